@@ -1,0 +1,3 @@
+from pabehav.cli import main
+
+main(prog_name="pabehav")

@@ -1,0 +1,57 @@
+"""The few primitives that every netlist is printed from.
+
+A netlist is an ordered list of named signals, all voltages against `ref`. Three are given to it: `v1` and `v2`, the
+port voltages, and `temp_c`, the simulator's temperature plus `trise`. A `Sum` or `Formula` uses only those, `Node`s,
+`Noise`s and signals before it, so that Verilog-A can hold it in a variable; SPICE gives every signal a node.
+"""
+
+from dataclasses import dataclass
+
+Terms = tuple[tuple[str, float], ...]  # (signal, gain) pairs, to be added up
+
+PORT_VOLTAGES = ("v1", "v2")
+TEMPERATURE = "temp_c"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A capacitor charged by controlled sources: farad * dV/dt = sum of terms. With 0 farad, the terms sum to zero."""
+
+    name: str
+    farad: float
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A linear controlled source: the signal is the sum of its terms."""
+
+    name: str
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A small expression of `{signal}` fields, numbers, + - * /, and tanh, exp, sqrt, min and max."""
+
+    name: str
+    expression: str
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A white noise voltage with zero mean, independent of every other and of temperature."""
+
+    name: str
+    volts2_per_hz: float
+
+
+@dataclass(frozen=True)
+class PortCurrent:
+    """The current into a port, back out of `ref`, in ampere: the sum of its terms. Port 0 is `rf_in`."""
+
+    port: int
+    terms: Terms
+
+
+Primitive = Node | Sum | Formula | Noise | PortCurrent

@@ -1,0 +1,33 @@
+"""The `pabehav` command. Each subcommand imports its heavy parts when it runs, so that `--help` stays quick."""
+
+from typing import Any
+
+import click
+
+from pabehav import __version__
+from pabehav.errors import InputError, SimulationError
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (InputError, OSError) as error:
+            raise _Refusal(str(error)) from error
+        except SimulationError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="pabehav")
+def main() -> None:
+    """Turn an RF amplifier's data at a few temperatures into simulator-checked models.
+
+    Exit status: 0 done and nothing failed; 1 a check or limit failed; 2 bad input or usage, with nothing written.
+    """

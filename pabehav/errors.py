@@ -1,0 +1,13 @@
+"""The errors that pabehav raises on purpose. The command prints them without a traceback."""
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the file, the line and the remedy, as far as they apply."""
+
+
+class SimulationError(RuntimeError):
+    """A simulator rejected a circuit or did not converge."""
+
+
+class SimulatorMissingError(SimulationError):
+    """The simulator is not installed. The message says how to get it."""

@@ -1,0 +1,104 @@
+"""RF figures as pure functions of data."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pabehav.dataset import Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep
+
+KELVIN_AT_0C = 273.15
+NOISE_REFERENCE_K = 290.0
+PASSIVE_BAND_DB = 20.0
+SATURATED_SLOPE = 0.1  # dB of output for each dB of input
+
+
+def db(value: ArrayLike) -> Array:
+    """20 log10 of the magnitude; an exact zero gives -400 dB."""
+    return 20 * np.log10(np.maximum(np.abs(value), 1e-20))
+
+
+def from_db(magnitude_db: ArrayLike, angle_deg: ArrayLike = 0.0) -> Array:
+    return 10 ** (np.asarray(magnitude_db) / 20) * np.exp(1j * np.radians(angle_deg))
+
+
+def wrap_deg(angle_deg: ArrayLike) -> Array:
+    return (np.asarray(angle_deg) + 180) % 360 - 180
+
+
+def peak_volts(power_dbm: ArrayLike) -> Array:
+    """The amplitude of a sine of this power across 50 ohm."""
+    return np.sqrt(2 * Z0_OHM * 1e-3) * 10 ** (np.asarray(power_dbm) / 20)
+
+
+def power_dbm(volts: ArrayLike) -> Array:
+    """The power of a sine of this amplitude across 50 ohm."""
+    return db(volts) - db(peak_volts(0.0))
+
+
+def mu(s: Array) -> Array:
+    """The Edwards-Sinsky stability factor of S (..., 2, 2): above 1 where no passive ends can make it oscillate."""
+    s11, s12, s21, s22 = s[..., 0, 0], s[..., 0, 1], s[..., 1, 0], s[..., 1, 1]
+    determinant = s11 * s22 - s12 * s21
+    return (1 - abs(s11) ** 2) / np.maximum(abs(s22 - determinant * s11.conj()) + abs(s12 * s21), 1e-12)
+
+
+def noise_figure_db(noise: NoiseParameters, gamma_source: ArrayLike = 0.0) -> Array:
+    distance = abs(gamma_source - noise.gamma_opt) ** 2 / (1 - np.abs(gamma_source) ** 2)
+    excess = 4 * noise.rn_ohm / Z0_OHM * distance / abs(1 + noise.gamma_opt) ** 2
+    return 10 * np.log10(10 ** (noise.nfmin_db / 10) + excess)
+
+
+def low_power_value(pin_dbm: Array, values: Array, tolerance: float) -> float:
+    """Where a curve over rising Pin tends at zero drive.
+
+    A weak nonlinearity changes gain and phase in proportion to the power in watts, so this is the intercept of a
+    line in watts through the points up to where the curve has left its start by `tolerance` for good.
+    """
+    near = np.flatnonzero(abs(values - np.median(values[:3])) <= tolerance)
+    gaps = np.flatnonzero(np.diff(near) > 3)  # a curve that expands and then compresses passes its start again
+    count = 1 + near[gaps[0] if gaps.size else -1] if near.size else 1
+    if count < 3 or pin_dbm[count - 1] - pin_dbm[0] < 3:
+        return float(values[:count].mean())
+    watts = 10 ** ((pin_dbm[:count] - pin_dbm[count - 1]) / 10)
+    return float(np.polynomial.polynomial.polyfit(watts, values[:count], 1)[0])
+
+
+def small_signal_gain_db(curve: PowerSweep) -> float:
+    return low_power_value(curve.pin_dbm, curve.gain_db, tolerance=0.2)
+
+
+def p1db_dbm(curve: PowerSweep) -> float:
+    """Output power where gain is first 1 dB under its small-signal value; NaN if the curve does not get there."""
+    compression_db = small_signal_gain_db(curve) - curve.gain_db
+    past = np.flatnonzero(compression_db >= 1)
+    if not past.size or past[0] == 0:
+        return np.nan
+    step = slice(past[0] - 1, past[0] + 1)
+    return float(np.interp(1, compression_db[step], curve.pout_dbm[step]))
+
+
+def psat_dbm(curve: PowerSweep) -> float:
+    """The highest output; NaN while output still rises by more than 0.1 dB per dB at the top of the curve."""
+    top = curve.pin_dbm >= min(curve.pin_dbm[-1] - 1, curve.pin_dbm[-2:][0])
+    if np.ptp(curve.pin_dbm[top]) == 0:
+        return np.nan
+    slope = np.polynomial.polynomial.polyfit(curve.pin_dbm[top], curve.pout_dbm[top], 1)[1]
+    return float(curve.pout_dbm.max()) if slope <= SATURATED_SLOPE else np.nan
+
+
+def oip3_dbm(pout_dbm: Array, im3_dbm: Array) -> Array:
+    return pout_dbm + (pout_dbm - im3_dbm) / 2
+
+
+def peak_gain_db(data: Dataset) -> float:
+    gains_db = [db(block.s[:, 1, 0]) for block in data.sparams] or ([data.sweep.gain_db] if data.sweep else [])
+    return float(np.nanmax(np.concatenate(gains_db)))
+
+
+def gain_band_hz(data: Dataset) -> tuple[float, float]:
+    """From the first to the last frequency with gain at any temperature; for a passive, within 20 dB of its peak."""
+    if not data.sparams:
+        return data.freq_range_hz
+    peak_db = peak_gain_db(data)
+    floor_db = 0.0 if peak_db > 1 else peak_db - PASSIVE_BAND_DB  # a cable's ripple can pass 0 dB
+    above_hz = np.concatenate([block.freq_hz[db(block.s[:, 1, 0]) > floor_db] for block in data.sparams])
+    return float(above_hz.min()), float(above_hz.max())

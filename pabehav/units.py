@@ -1,0 +1,66 @@
+"""Frequencies, lists and bands as people type them. Imports nothing heavy, so that `--help` stays quick."""
+
+import math
+import re
+from collections.abc import Callable
+
+from pabehav.errors import InputError
+
+HZ_PER_UNIT = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9, "thz": 1e12}
+MAX_LIST_VALUES = 1_000_000
+
+
+def parse_number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{text!r} is not a number. Write it like -40 or 27.5.")
+    return value
+
+
+def parse_freq_hz(text: str) -> float:
+    """`2.4GHz`, `2400 MHz` or `2.4e9`, which is in hertz."""
+    match = re.fullmatch(r"\s*\+?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmgt]?hz)?\s*", text.lower())
+    if not match:
+        raise InputError(f"{text!r} is not a frequency. Write it like 2.4GHz, 900MHz or 2.4e9.")
+    return float(f"{parse_number(match[1]) * HZ_PER_UNIT[match[2] or 'hz']:.15g}")
+
+
+def parse_list(text: str, parse: Callable[[str], float] = parse_number) -> list[float]:
+    """`-10,55,105` or `-40:120:10`, or a mix of both. A range includes its end when a step lands on it."""
+    values: list[float] = []
+    for item in text.split(","):
+        fields = [parse(field) for field in item.split(":")]
+        if len(fields) == 1:
+            values += fields
+            continue
+        if len(fields) != 3 or fields[2] <= 0 or fields[1] < fields[0]:
+            raise InputError(f"{item!r} is not a range. Write START:STOP:STEP, rising, like -40:120:10.")
+        start, stop, step = fields
+        steps = (stop - start) / step + 1e-9
+        if len(values) + steps >= MAX_LIST_VALUES:
+            raise InputError(f"{item!r} makes more than {MAX_LIST_VALUES:,} values. Use a larger step.")
+        values += [round(start + index * step, 9) for index in range(int(steps) + 1)]
+    return values
+
+
+def parse_band_hz(text: str) -> tuple[float, float]:
+    """`2GHz:20GHz`."""
+    edges_hz = [parse_freq_hz(edge) for edge in text.split(":")]
+    if len(edges_hz) != 2 or edges_hz[0] > edges_hz[1]:
+        raise InputError(f"{text!r} is not a band. Write LOW:HIGH, like 2GHz:20GHz.")
+    return edges_hz[0], edges_hz[1]
+
+
+def format_freq(freq_hz: float) -> str:
+    for unit in ("GHz", "MHz", "kHz"):
+        if freq_hz >= HZ_PER_UNIT[unit.lower()]:
+            return f"{freq_hz / HZ_PER_UNIT[unit.lower()]:.6g} {unit}"
+    return f"{freq_hz:.6g} Hz"
+
+
+def format_band(band_hz: tuple[float, float]) -> str:
+    low, high = map(format_freq, band_hz)
+    return low if low == high else f"{low} to {high}"

@@ -1,0 +1,1 @@
+"""The text of every export, as Jinja2 templates."""
