@@ -23,7 +23,7 @@ class _Arrays:
             frozen.flags.writeable = False
             object.__setattr__(self, name, frozen)
 
-    def _columns(self) -> dict[str, Array]:
+    def _columns(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray | list)}
 
