@@ -1,0 +1,64 @@
+"""What `measure` can be asked for. Source and load are 50 ohm."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class SmallSignal:
+    """All four S-parameters at every frequency and temperature, into `Dataset.sparams`, sorted and without repeats."""
+
+    freq_hz: ArrayLike
+    temps_c: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Noise parameters at every frequency above 0 Hz and temperature, into `Dataset.noise`, likewise sorted."""
+
+    freq_hz: ArrayLike
+    temps_c: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Drive:
+    """Pout, phase and large-signal S11 under one tone, into `Dataset.sweep`.
+
+    The three arrays broadcast to a list of points, and the result has one row for each, in the same order.
+    A transient runs until it has settled, and for at least `settle_s`.
+    """
+
+    temp_c: ArrayLike
+    freq_hz: ArrayLike
+    pin_dbm: ArrayLike
+    settle_s: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class TwoTones:
+    """Pout and IM3 under two tones of `pin_dbm` each, either side of `freq_hz`, into `Dataset.two_tone`.
+
+    Points and settling are as in `Drive`.
+    """
+
+    temp_c: ArrayLike
+    freq_hz: ArrayLike
+    pin_dbm: ArrayLike
+    spacing_hz: float = 20e6
+    settle_s: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Baseband:
+    """Pout and phase of a Verilog-A module (i_in, q_in, i_out, q_out, ref), into `Dataset.sweep`.
+
+    Points are as in `Drive`; each frequency is given to the module as its `carrier`.
+    """
+
+    temp_c: ArrayLike
+    freq_hz: ArrayLike
+    pin_dbm: ArrayLike
+
+
+Analysis = SmallSignal | Noise | Drive | TwoTones | Baseband
