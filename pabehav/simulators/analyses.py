@@ -26,13 +26,14 @@ class Drive:
     """Pout, phase and large-signal S11 under one tone, into `Dataset.sweep`.
 
     The three arrays broadcast to a list of points, and the result has one row for each, in the same order.
-    A transient runs until it has settled, and for at least `settle_s`.
+    VACASK balances `harmonics` harmonics. A transient runs until it has settled, and for at least `settle_s`.
     """
 
     temp_c: ArrayLike
     freq_hz: ArrayLike
     pin_dbm: ArrayLike
     settle_s: float = 0.0
+    harmonics: int = 11
 
 
 @dataclass(frozen=True, eq=False)

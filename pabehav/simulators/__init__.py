@@ -1,0 +1,23 @@
+"""One `measure(two_port, analysis)`, in ngspice or VACASK."""
+
+from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
+from pabehav.simulators.large_signal import ConvergenceError
+from pabehav.simulators.measuring import measure
+from pabehav.simulators.programs import Simulator, is_installed
+from pabehav.simulators.running import run_deck
+from pabehav.simulators.two_port import TwoPort
+
+__all__ = [
+    "Analysis",
+    "Baseband",
+    "ConvergenceError",
+    "Drive",
+    "Noise",
+    "Simulator",
+    "SmallSignal",
+    "TwoPort",
+    "TwoTones",
+    "is_installed",
+    "measure",
+    "run_deck",
+]

@@ -1,0 +1,128 @@
+"""Steady states under one tone or two, a curve (one temperature and frequency, rising drive) at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from pabehav.dataset import Array, Dataset
+from pabehav.errors import SimulationError
+from pabehav.metrics import peak_volts
+from pabehav.simulators.bench import run_bench
+from pabehav.simulators.rawfile import Vectors
+from pabehav.simulators.two_port import TwoPort
+
+STEPS_PER_PERIOD = 64
+FIRST_SETTLING_PERIODS = 32
+TRANSIENT_ATTEMPTS = 5
+SETTLED = 2e-4  # the change of a tone, relative to itself, over the second half of the settling time
+SETTLED_IM3 = 1e-2
+RAMP_DB = np.arange(-30.0, 0.5, 1.0)
+PORTS = ("bench_in", "bench_out")
+
+
+class ConvergenceError(SimulationError):
+    """Some points found no steady state. `partial` holds the others."""
+
+    def __init__(self, message: str, partial: Dataset, failed: Array) -> None:
+        super().__init__(message)
+        self.partial = partial
+        self.failed = failed  # rows of temp_c, freq_hz, pin_dbm
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    parts: Sequence[TwoPort]
+    temp_c: float
+    freq_hz: float
+    pin_dbm: Array  # ascending
+
+
+def one_tone(curve: Curve, harmonics: int, settle_s: float) -> Array:
+    """Both port voltages over the incident wave, (points, 2); NaN where no steady state was found."""
+    volts = np.full((curve.pin_dbm.size, 2), np.nan, complex)
+    if curve.parts[0].simulator == "vacask":
+        volts = _harmonic_balance(curve, curve.pin_dbm, harmonics)
+        for row in np.flatnonzero(np.isnan(volts[:, 0])):
+            volts[row] = _harmonic_balance(curve, curve.pin_dbm[row] + RAMP_DB, harmonics)[-1]
+    left = np.isnan(volts[:, 0])
+    volts[left] = _transients(curve, curve.pin_dbm[left], tones=[1], products=[], settle_s=settle_s)[:, :, 0]
+    return volts
+
+
+def two_tones(curve: Curve, spacing_hz: float, settle_s: float) -> Array:
+    """The output over one incident wave at the two tones and the two IM3 products, (points, 4).
+
+    Always by transient: it is quicker than two-tone harmonic balance, which also fails in compression. The spacing is
+    moved to the nearest that divides both tones.
+    """
+    lower = round(curve.freq_hz / spacing_hz - 0.5)
+    return _transients(curve, curve.pin_dbm, [lower, lower + 1], [lower - 1, lower + 2], settle_s)[:, 1]
+
+
+def baseband(curve: Curve) -> Array:
+    """The output envelope over the input envelope, which is put off both axes to exercise all four ports."""
+    envelope = peak_volts(curve.pin_dbm)
+    direction = 0.6 + 0.8j
+    run = run_bench(curve.parts, "baseband", curve.temp_c, freq_hz=curve.freq_hz, volts=envelope, direction=direction)
+    vectors = run.results["bias"]
+    gain = np.full((envelope.size, 1), np.nan, complex)
+    done = vectors["i_out"].size
+    gain[:done, 0] = (vectors["i_out"] + 1j * vectors["q_out"]) / (envelope[:done] * direction)
+    return gain
+
+
+def _harmonic_balance(curve: Curve, pin_dbm: Array, harmonics: int) -> Array:
+    """Each point starts from the one before it, and the sweep stops at the first that fails."""
+    wave = peak_volts(pin_dbm)
+    run = run_bench(curve.parts, "balance", curve.temp_c, freq_hz=curve.freq_hz, volts=2 * wave, harmonics=harmonics)
+    volts = np.full((wave.size, 2), np.nan, complex)
+    if spectra := run.results.get("balance"):
+        fundamental = np.transpose([spectra[port][1 :: harmonics + 1] for port in PORTS])
+        volts[: len(fundamental)] = fundamental
+    return volts / (-1j * wave[:, None])  # the source is a sine
+
+
+def _transients(curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], settle_s: float) -> Array:
+    """Port voltages over the incident wave, (points, 2, lines). Lines are counted in multiples of the beat frequency."""
+    beat_periods = float(np.mean(tones))
+    settling = max(FIRST_SETTLING_PERIODS, settle_s * curve.freq_hz)
+    tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))
+    volts = np.full((pin_dbm.size, 2, tolerance.size), np.nan, complex)
+    for row, wave in enumerate(peak_volts(pin_dbm)):
+        periods, steps = settling, STEPS_PER_PERIOD
+        for _ in range(TRANSIENT_ATTEMPTS):
+            # The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that.
+            period_s = np.tan(np.pi / steps) / (np.pi / steps) / curve.freq_hz
+            beat_s, starts_s = beat_periods * period_s, np.array([periods // 2, periods // 1]) * period_s
+            waveforms = _transient(curve, wave, np.array(tones) / beat_s, period_s / steps, starts_s, beat_s)
+            if not waveforms:
+                steps *= 2
+                continue
+            early, late = _lines(waveforms, starts_s, beat_s, tones + products, round(beat_periods * steps)) / wave
+            allowed = tolerance * abs(late) + 1e-6 * abs(late[:, :1]) + [[SETTLED], [0]]
+            if (abs(late - early) < allowed).all():
+                volts[row], settling = late, periods  # the next drive is likely to need as long
+                break
+            periods *= 3
+    return volts
+
+
+def _transient(curve: Curve, wave: float, tones_hz: Array, step_s: float, starts_s: Array, beat_s: float) -> Vectors:
+    """Empty if the simulator gave up."""
+    start_s, stop_s = starts_s[0] - 4 * step_s, starts_s[1] + beat_s + 4 * step_s
+    run = run_bench(
+        curve.parts, "transient", curve.temp_c, volts=2 * wave, tones_hz=tones_hz, times_s=(step_s, start_s, stop_s)
+    )
+    vectors = run.results.get("transient", {})
+    finished = vectors and vectors["time"].size and vectors["time"][-1] > stop_s - step_s
+    return vectors if finished and all(np.isfinite(vectors[port]).all() for port in PORTS) else {}
+
+
+def _lines(waveforms: Vectors, starts_s: Array, beat_s: float, lines: list[int], samples: int) -> Array:
+    """Phasors against a sine, over one beat from each start: (starts, ports, lines)."""
+    time_s, rows = np.unique(waveforms["time"], return_index=True)
+    spline = CubicSpline(time_s / beat_s, [waveforms[port][rows] for port in PORTS], axis=1)
+    turns = starts_s[:, None] / beat_s + np.arange(samples) / samples
+    return np.einsum("psn,snl->spl", spline(turns), 2j / samples * np.exp(-2j * np.pi * turns[..., None] * lines))

@@ -1,0 +1,114 @@
+"""Shares an analysis out among simulator runs, and gathers their answers into a Dataset."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from pabehav.dataset import Array, Dataset, PowerSweep, TwoToneSweep
+from pabehav.errors import InputError
+from pabehav.metrics import KELVIN_AT_0C, db
+from pabehav.simulators import large_signal, small_signal
+from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
+from pabehav.simulators.large_signal import ConvergenceError, Curve
+from pabehav.simulators.programs import TITLES, require
+from pabehav.simulators.running import in_parallel
+from pabehav.simulators.two_port import TwoPort
+from pabehav.units import format_freq
+
+Block = TypeVar("Block")
+
+MAX_BEAT_PERIODS = 20_000
+
+
+def measure(two_port: TwoPort | Sequence[TwoPort], analysis: Analysis) -> Dataset:
+    """Simulate a two-port, or several in cascade, on all cores."""
+    parts = [two_port] if isinstance(two_port, TwoPort) else list(two_port)
+    _check_parts(parts, analysis)
+    require(parts[0].simulator)
+    match analysis:
+        case SmallSignal():
+            return Dataset(sparams=_by_temperature(small_signal.s_parameters, parts, analysis))
+        case Noise():
+            return Dataset(noise=_by_temperature(small_signal.noise_parameters, parts, analysis))
+        case _:
+            return _under_drive(parts, analysis)
+
+
+def _check_parts(parts: list[TwoPort], analysis: Analysis) -> None:
+    if len({part.simulator for part in parts}) != 1:
+        raise InputError("The parts of a cascade must all be for the same simulator.")
+    for part in parts:
+        if isinstance(analysis, Baseband) and part.pins != 5:
+            raise InputError(f"{part.name} has {part.pins} pins, not i_in, q_in, i_out, q_out and ref.")
+        if not isinstance(analysis, Baseband) and part.pins not in (2, 3):
+            raise InputError(
+                f"{part.name} has {part.pins} pins. A two-port has input, output and perhaps a reference: wrap it in "
+                "a subcircuit that holds its supplies."
+            )
+
+
+def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None:
+    if not (temp_c.size and freq_hz.size and (temp_c > -KELVIN_AT_0C).all() and np.isfinite(freq_hz).all()):
+        raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
+    if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
+        raise InputError(f"Power and noise need a frequency above 0 Hz, not {format_freq(freq_hz.min())}.")
+    if isinstance(analysis, TwoTones):
+        closest_hz, widest_hz = freq_hz.max() / MAX_BEAT_PERIODS, freq_hz.min() / 5
+        if not closest_hz <= analysis.spacing_hz <= widest_hz:
+            raise InputError(f"Space the two tones by {format_freq(closest_hz)} to {format_freq(widest_hz)}.")
+
+
+def _by_temperature(
+    work: Callable[[Sequence[TwoPort], Array, float], Block], parts: list[TwoPort], analysis: SmallSignal | Noise
+) -> tuple[Block, ...]:
+    freq_hz, temps_c = (np.unique(np.asarray(axis, float)) for axis in (analysis.freq_hz, analysis.temps_c))
+    _check_conditions(temps_c, freq_hz, analysis)
+    label = f"{TITLES[parts[0].simulator]}: {'noise' if isinstance(analysis, Noise) else 'S-parameters'}"
+    return tuple(in_parallel(lambda temp_c: work(parts, freq_hz, temp_c), temps_c.tolist(), label))
+
+
+def _under_drive(parts: list[TwoPort], analysis: Drive | TwoTones | Baseband) -> Dataset:
+    axes = np.broadcast_arrays(analysis.temp_c, analysis.freq_hz, analysis.pin_dbm)
+    points = np.column_stack([axis.ravel() for axis in axes]).astype(float)
+    _check_conditions(points[:, 0], points[:, 1], analysis)
+    distinct, place = np.unique(points, axis=0, return_inverse=True)
+    groups = np.split(distinct, np.flatnonzero(np.diff(distinct[:, :2], axis=0).any(axis=1)) + 1)
+    curves = [Curve(parts, group[0, 0], group[0, 1], group[:, 2]) for group in groups]
+    label = f"{TITLES[parts[0].simulator]}: {'two tones' if isinstance(analysis, TwoTones) else 'power sweep'}"
+    ratios = np.concatenate(in_parallel(lambda curve: _solve(curve, analysis), curves, label))[place.ravel()]
+    solved = np.isfinite(ratios).all(axis=1)
+    data = _as_dataset(points[solved], ratios[solved], analysis)
+    if not solved.all():
+        temp_c, freq_hz, pin_dbm = points[~solved][0]
+        message = (
+            f"{TITLES[parts[0].simulator]} found no steady state at {(~solved).sum()} of {solved.size} points, the "
+            f"first at {temp_c:g} C, {format_freq(freq_hz)} and {pin_dbm:g} dBm in. The circuit may oscillate there, "
+            "or settle very slowly."
+        )
+        raise ConvergenceError(message, data, points[~solved])
+    return data
+
+
+def _solve(curve: Curve, analysis: Drive | TwoTones | Baseband) -> Array:
+    match analysis:
+        case Drive():
+            return large_signal.one_tone(curve, analysis.harmonics, analysis.settle_s)
+        case TwoTones():
+            return large_signal.two_tones(curve, analysis.spacing_hz, analysis.settle_s)
+        case Baseband():
+            return large_signal.baseband(curve)
+
+
+def _as_dataset(points: Array, ratios: Array, analysis: Drive | TwoTones | Baseband) -> Dataset:
+    temp_c, freq_hz, pin_dbm = points.T
+    if isinstance(analysis, TwoTones):
+        pout_dbm, im3_dbm = pin_dbm + db(ratios).reshape(-1, 2, 2).mean(axis=2).T
+        return Dataset(two_tone=TwoToneSweep(temp_c, freq_hz, pin_dbm, pout_dbm, im3_dbm))
+    gain = ratios[:, -1]
+    sweep = PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True))
+    if isinstance(analysis, Drive):
+        s11 = ratios[:, 0] - 1
+        sweep = replace(sweep, s11_db=db(s11), s11_deg=np.angle(s11, deg=True))
+    return Dataset(sweep=sweep)

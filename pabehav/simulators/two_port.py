@@ -1,0 +1,140 @@
+"""A two-port as a simulator takes it: a Verilog-A module, or an ngspice or VACASK subcircuit."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from pabehav.errors import InputError
+from pabehav.simulators.programs import Simulator
+
+MAX_NETLIST_BYTES = 100_000_000
+MAX_INCLUDE_DEPTH = 16
+
+_BUILT_IN_SOURCES = ("vsource", "isource", "vcvs", "vccs", "ccvs", "cccs", "mutual")
+_BUNDLED_DEVICES = ("resistor", "capacitor", "inductor", "diode", "tline_ideal")
+_MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*\(([^)]*)\)", re.M)
+_SUBCIRCUIT: dict[Simulator, re.Pattern[str]] = {
+    "ngspice": re.compile(r"^[ \t]*\.subckt[ \t]+([\w.+-]+)(.*?)(?:params:|\w+[ \t]*=|;|\s\$|$)", re.M | re.I),
+    "vacask": re.compile(r"^[ \t]*subckt\s+(\w+)\s*\(([^)]*)\)", re.M),
+}
+# What a complete deck says about its own simulation, which would override ours.
+_COMMANDS: dict[Simulator, re.Pattern[str]] = {
+    "ngspice": re.compile(
+        r"^[ \t]*\.(?:control\b(?s:.*?)^[ \t]*\.endc"
+        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*",
+        re.M | re.I,
+    ),
+    "vacask": re.compile(r"^[ \t]*control\b(?s:.*?)^[ \t]*endc\b.*", re.M),
+}
+_FILE_REFERENCE = re.compile(
+    r"""^[ \t]*(?P<keyword>\.inc(?:lude)?|\.lib(?=[ \t]+\S+[ \t]+\w)|`include|include|load)[ \t]+"""
+    r"""(?:"(?P<quoted>[^"\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>\S+))(?P<rest>.*)""",
+    re.M | re.I,
+)
+
+
+@dataclass(frozen=True)
+class TwoPort:
+    """Its pins are input, output and, if there are three, the reference."""
+
+    simulator: Simulator
+    name: str
+    pins: int
+    netlist: str = ""  # defines the subcircuit, and names other files by their absolute paths only
+    module: Path | None = None  # or the Verilog-A file that defines the module
+    parameters: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_file(
+        cls, path: str | PathLike[str], name: str | None = None, *, modules: Sequence[Path] = (), **parameters: float
+    ) -> Self:
+        """The module or subcircuit `name`, or else the one that no other in the file uses.
+
+        A VACASK netlist is given the models that it uses and does not define: the built-in ones, and the modules of
+        the Verilog-A files beside it or in `modules`.
+        """
+        path = Path(path).absolute()
+        if path.suffix == ".va":
+            text = verilog_a_text(path)
+            name, pins = _choose(path, text, _MODULE, name)
+            return cls("vacask", name, pins, module=path, parameters=parameters)
+        text = _flattened(path)
+        simulator: Simulator = "vacask" if _SUBCIRCUIT["vacask"].search(text) else "ngspice"
+        text = _without_commands(text, simulator)
+        name, pins = _choose(path, text, _SUBCIRCUIT[simulator], name)
+        if simulator == "vacask":
+            text = _missing_models(text, [*sorted(path.parent.glob("*.va")), *modules]) + text
+        return cls(simulator, name, pins, netlist=text, parameters=parameters)
+
+
+def verilog_a_text(path: Path) -> str:
+    """The source with its own include files in place, less comments."""
+    return re.sub(r"//.*|/\*(?s:.*?)\*/", "", _flattened(path))
+
+
+def _flattened(path: Path, depth: int = 0) -> str:
+    """The text with included files in place and other paths made absolute, so that it can run in any folder."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing or is not a file.")
+    if path.stat().st_size > MAX_NETLIST_BYTES:
+        raise InputError(f"{path} is over {MAX_NETLIST_BYTES // 10**6} MB, too large for a netlist.")
+    if depth > MAX_INCLUDE_DEPTH:
+        raise InputError(f"{path} includes itself, directly or through another file. Remove one of the includes.")
+    if re.search(r'["\r\n]', str(path)):
+        raise InputError(f"A simulator cannot take the path {str(path)!r}. Remove its quotes and line breaks.")
+
+    def resolved(reference: re.Match[str]) -> str:
+        keyword, rest = reference["keyword"], reference["rest"]
+        target = path.parent / (reference["quoted"] or reference["single"] or reference["bare"])
+        if not target.is_file():
+            return reference[0]  # the simulator may have it in its own library
+        if keyword.lower() in (".lib", "load") or "=" in rest:
+            return f'{keyword} "{target.as_posix()}"{rest}'
+        return _flattened(target, depth + 1)
+
+    return _FILE_REFERENCE.sub(resolved, path.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+def _without_commands(text: str, simulator: Simulator) -> str:
+    if simulator == "ngspice":
+        text = re.sub(r"\n[ \t]*\+", " ", text)
+    is_deck = re.search(r"^[ \t]*(\.end|endc)[ \t]*$", text, re.M | re.I)
+    if is_deck and not re.match(r"[ \t]*(\.|subckt\b|load\b|model\b|include\b|/\*)", text):
+        text = text.partition("\n")[2]  # the title
+    return _COMMANDS[simulator].sub("", text)
+
+
+def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, int]:
+    pins = {found: len(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
+    if not pins:
+        raise InputError(
+            f"{path} defines no two-port. Wrap the amplifier in `.subckt NAME in out` for ngspice, or in "
+            "`subckt NAME (in out)` for VACASK."
+        )
+    instances = "\n".join(re.findall(r"^[ \t]*(?!subckt|ends|module)\w.*", text, re.M))
+    outermost = [found for found in pins if not re.search(rf"[\s)]{re.escape(found)}(\s|$)", instances, re.I)]
+    named = [found for found in pins if found.lower() == (name or "").lower()]
+    candidates = named if name else list(pins) if len(pins) == 1 else outermost
+    if len(candidates) != 1:
+        problem = f"has no {name!r}" if name else "has several subcircuits"
+        raise InputError(f"{path} {problem}. Name one of: {', '.join(list(pins)[:20])}.")
+    return candidates[0], pins[candidates[0]]
+
+
+def _missing_models(text: str, verilog_a: Sequence[Path]) -> str:
+    text = re.sub(r"//.*", "", text)
+    defined = set(re.findall(r"^\s*(?:model|subckt)\s+(\w+)", text, re.M))
+    if re.search(r'^\s*include\s+"builtins.inc"', text, re.M):
+        defined.update(_BUILT_IN_SOURCES)
+    placed = set(re.findall(r"\)\s*(\w+)", text)) - defined
+    used = placed | set(re.findall(r"^\s*model\s+\w+\s+(\w+)", text, re.M))
+    loaded = {Path(file).stem for file in re.findall(r'^\s*load\s+"([^"]+)"', text, re.M)}
+    files = {device: Path(f"{device}.osdi") for device in _BUNDLED_DEVICES}
+    files |= {module: path for path in verilog_a for module, _ in _MODULE.findall(verilog_a_text(path))}
+    loads = {files[device] for device in used & set(files) if files[device].stem not in loaded}
+    models = placed & {*files, *_BUILT_IN_SOURCES}
+    lines = [f'load "{path.as_posix()}"' for path in sorted(loads)] + [f"model {m} {m}" for m in sorted(models)]
+    return "".join(f"{line}\n" for line in lines)
