@@ -85,7 +85,7 @@ def _harmonic_balance(curve: Curve, pin_dbm: Array, harmonics: int) -> Array:
 
 
 def _transients(curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], settle_s: float) -> Array:
-    """Port voltages over the incident wave, (points, 2, lines). Lines are counted in multiples of the beat frequency."""
+    """Port voltages over the incident wave, (points, 2, lines). Lines are multiples of the beat frequency."""
     beat_periods = float(np.mean(tones))
     settling = max(FIRST_SETTLING_PERIODS, settle_s * curve.freq_hz)
     tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))

@@ -24,7 +24,7 @@ def s_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) -> SPa
 def noise_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) -> NoiseParameters:
     """From the noise behind four noiseless sources, all 50 ohm at DC so that the bias stays as it is.
 
-    Referred to a source Z, the two-port's noise is |v + Z i|^2 = Cvv + |Z|^2 Cii + 2 Re(Z* Cvi), linear in four unknowns.
+    Referred to a source Z, the noise is |v + Z i|^2 = Cvv + |Z|^2 Cii + 2 Re(Z* Cvi), linear in four unknowns.
     """
     omega, middle = 2 * np.pi * freq_hz, 2 * np.pi * np.sqrt(freq_hz[0] * freq_hz[-1])
     rows, densities = [], []

@@ -1,0 +1,25 @@
+"""Other tests rely on these amplifiers being hard in the ways that they claim."""
+
+import numpy as np
+
+from pabehav.metrics import db
+from pabehav.simulators import Drive, measure
+from tests.amplifiers import CLASS_AB, TWO_STAGE
+from tests.simulators_available import needs_vacask
+
+pytestmark = needs_vacask
+
+
+def test_two_stage_gain_drifts_7_db_along_a_curve():
+    train, check = TWO_STAGE.train(sweep=False), TWO_STAGE.check(sweep=False)
+    train_db, check_db = ([db(block.s[34, 1, 0]) for block in data.sparams] for data in (train, check))
+    assert 6.5 < np.ptp(train_db) < 7.5
+    assert max(abs(np.interp(check.temps_c, train.temps_c, train_db) - check_db)) > 0.2
+
+
+def test_class_ab_expands_then_compresses_deeply_and_turns_its_phase():
+    curve = measure(CLASS_AB.two_port, Drive(40, 2.2e9, CLASS_AB.pin_dbm)).sweep
+    change_db = curve.gain_db - curve.gain_db[0]
+    assert 0.8 < change_db.max() < 1.5
+    assert change_db[-1] < -8
+    assert np.ptp(np.unwrap(curve.phase_deg, period=360)) > 5
