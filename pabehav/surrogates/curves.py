@@ -1,0 +1,91 @@
+"""A power sweep as curves of change from small signal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pabehav.dataset import Array, PowerSweep
+from pabehav.metrics import from_db, low_power_value, wrap_deg
+from pabehav.surrogates.resample import bin_means
+from pabehav.surrogates.small_signal import SmallSignal, as_complex, as_pairs
+
+FINEST_STEP_DB = 0.45  # closer points are averaged
+START_DB = 6.0  # the stretch of a curve that shows whether it starts in small signal
+SETTLED = {"s21": (0.1, 1.0), "s11": (0.01, 0.01), "s22": (0.01, 0.01)}  # still the low-power end, for each quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    temp_c: float
+    freq_hz: float
+    top_pin_dbm: float
+    uncompressed_dbm: Array  # Pin plus the small-signal gain, ascending
+    change: Array  # (points, quantities), from the curve's own low-power end
+    gap: Array  # (quantities,): how far that end lies from the S-parameters
+
+    def knee_dbm(self, compression_db: float) -> float:
+        """The uncompressed output from which gain stays this far down; NaN if it never gets there."""
+        down_db = -self.change[:, 0]
+        if down_db[-1] < compression_db:
+            return np.nan
+        under = np.flatnonzero(down_db < compression_db)
+        if not under.size:
+            return float(self.uncompressed_dbm[0] - down_db[0] + compression_db)
+        step = slice(under[-1], under[-1] + 2)
+        return float(np.interp(compression_db, down_db[step], self.uncompressed_dbm[step]))
+
+
+def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[Curve]:
+    """The curves of S21, S11 or S22, by temperature and then frequency; none if the sweep lacks that parameter."""
+    if name != "s21" and getattr(sweep, f"{name}_db") is None:
+        return []
+    all_rows = sweep.curve_rows()
+    firsts = [rows[0] for rows in all_rows]
+    freq_hz, temp_c = sweep.freq_hz[firsts], sweep.temp_c[firsts]
+    gain_db, phase_deg = small_signal.gain(freq_hz, temp_c)
+    if name == "s21":
+        columns = [sweep.gain_db] if sweep.phase_deg is None else [sweep.gain_db, sweep.phase_deg]
+        values, references = np.column_stack(columns), np.column_stack([gain_db, phase_deg])
+    else:
+        values, references = _reflections(name, sweep, as_complex(getattr(small_signal, name)(freq_hz, temp_c)))
+
+    curves = []
+    known = np.isfinite(values).all(axis=1)
+    for index, rows in enumerate(all_rows):
+        rows = rows[known[rows]]
+        if not rows.size:
+            continue
+        offsets = values[rows] - references[index, : values.shape[1]]
+        if name == "s21" and sweep.phase_deg is not None:
+            offsets[:, 1] = _phase_offset_deg(values[rows, 1], phase_deg[index])
+        cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
+        pin_dbm, offsets = bin_means(cells, sweep.pin_dbm[rows], offsets)
+        gap = np.array([_gap(pin_dbm, *each) for each in zip(offsets.T, SETTLED[name], strict=False)])
+        top_dbm = sweep.pin_dbm[rows[-1]]
+        curves.append(Curve(temp_c[index], freq_hz[index], top_dbm, pin_dbm + gain_db[index], offsets - gap, gap))
+    return curves
+
+
+def _reflections(name: str, sweep: PowerSweep, small_signal: Array) -> tuple[Array, Array]:
+    magnitude_db, angle_deg = getattr(sweep, f"{name}_db"), getattr(sweep, f"{name}_deg")
+    if angle_deg is None:
+        return abs(from_db(magnitude_db))[:, None], abs(small_signal)[:, None]
+    return as_pairs(from_db(magnitude_db, angle_deg)), as_pairs(small_signal)
+
+
+def _phase_offset_deg(phase_deg: Array, small_signal_deg: float) -> Array:
+    """Phase may be absolute or relative to low power: take the reading that starts nearer to no change."""
+    start_deg = min(wrap_deg([phase_deg[0], phase_deg[0] - small_signal_deg]), key=abs)
+    return np.unwrap(phase_deg, period=360) - phase_deg[0] + start_deg
+
+
+def _gap(pin_dbm: Array, offsets: Array, settled: float) -> float:
+    """No gap if the curve starts where its own slope says that drive has already taken it."""
+    if len(pin_dbm) < 2:
+        return 0.0
+    start = slice(max(int(np.searchsorted(pin_dbm, pin_dbm[0] + START_DB)), 2))
+    drive_db = pin_dbm[start] - pin_dbm[start].mean()
+    trend = START_DB * (drive_db @ offsets[start]) / (drive_db @ drive_db)
+    if offsets[0] * trend > 0 and abs(offsets[0]) < 2 * abs(trend) * max(abs(trend) / START_DB * 2, 1):
+        return 0.0
+    return low_power_value(pin_dbm, offsets, settled)

@@ -1,0 +1,74 @@
+"""A table as polynomials in temperature, whose coefficients are the targets that a network learns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.surrogates.network import Layer, Network
+from pabehav.surrogates.resample import interpolate, subdivide
+from pabehav.surrogates.surface import Surface, temperature_terms
+from pabehav.surrogates.table import Table
+from pabehav.surrogates.task import Task
+
+MAX_DEGREE = 6
+MAX_AMPLIFICATION = 6.0  # of an error in the data, anywhere between the temperatures
+MIN_ROWS = 25  # along frequency
+
+
+def highest_degree(temps_c: Array) -> int:
+    """Many temperatures, or two close together, make a polynomial through them all swing in between."""
+    range_c = temps_c[0], temps_c[-1]
+    for degree in range(min(len(temps_c) - 1, MAX_DEGREE), 0, -1):
+        influence = interpolation_matrix(temps_c, np.linspace(*range_c, 101), degree)
+        if abs(influence).sum(axis=1).max() <= MAX_AMPLIFICATION:
+            return degree
+    return 0
+
+
+def interpolation_matrix(temps_c: Array, at_c: Array, degree: int) -> Array:
+    """What takes values at `temps_c` to their least-squares polynomial at `at_c`."""
+    range_c = temps_c[0], temps_c[-1]
+    return temperature_terms(at_c, range_c, degree) @ np.linalg.pinv(temperature_terms(temps_c, range_c, degree))
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The polynomials are orthonormal over the measured temperatures, so each coefficient has the data's own noise."""
+
+    table: Table
+    degree: int
+
+    @cached_property
+    def task(self) -> Task:
+        """Rows between the measured frequencies, from a spline, keep the network in order there."""
+        table = self.table
+        x = table.freq_axis(table.freq_hz)
+        parts = max(2, -(-MIN_ROWS // len(x)))
+        fine_x = subdivide(x, parts)
+        coefficients = np.einsum("fdtq,tp->fdpq", table.values / self._units, self._polynomials[0])
+        targets = interpolate(x, coefficients, fine_x).reshape(-1, (self.degree + 1) * len(self._units))
+        spread = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
+        spread = np.column_stack([np.interp(fine_x, x, column) for column in spread.T]) * np.sqrt(parts)
+        axes = [fine_x] if table.drive_db is None else [fine_x, table.drive_db]
+        inputs = np.column_stack([grid.ravel() for grid in np.meshgrid(*axes, indexing="ij")])
+        return Task(inputs, targets, 1 / spread.reshape(-1, 1))
+
+    def surface(self, kind: str, network: Network) -> Surface:
+        """Fold the units and the change to plain powers into the output layer."""
+        change = np.kron(np.linalg.inv(self._polynomials[1]).T, np.diag(self._units))
+        output = Layer(network.output.weights @ change, network.output.bias @ change)
+        return Surface(kind, Network(network.hidden, output), self.table.freq_axis, self._range_c, self.degree)
+
+    @cached_property
+    def _units(self) -> Array:
+        return np.median(self.table.allowed[self.table.judged], axis=0)
+
+    @cached_property
+    def _polynomials(self) -> tuple[Array, Array]:
+        return np.linalg.qr(temperature_terms(self.table.temps_c, self._range_c, self.degree))
+
+    @property
+    def _range_c(self) -> tuple[float, float]:
+        return float(self.table.temps_c[0]), float(self.table.temps_c[-1])

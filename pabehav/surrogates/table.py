@@ -1,0 +1,111 @@
+"""Traces on any grids, brought to one table of frequency, drive and temperature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.health.scatter import scatter
+from pabehav.surrogates.resample import bin_means, interpolate
+from pabehav.surrogates.surface import FrequencyAxis
+
+MAX_FREQUENCIES = 2000  # more are averaged in bins
+OUT_OF_BAND_TOLERANCE = 10.0  # times that in the band
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    temp_c: float
+    freq_hz: Array
+    values: Array  # (frequencies, quantities), or (frequencies, drives, quantities); NaN where unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    freq_axis: FrequencyAxis
+    freq_hz: Array
+    temps_c: Array
+    values: Array  # (frequencies, drives, temperatures, quantities), with one drive if there is no such axis
+    allowed: Array  # (frequencies, drives, quantities): the rms error that noise and tolerance allow
+    judged: Array  # (frequencies, drives): in the band, and measured
+    drive_db: Array | None = None
+
+    def with_frequencies(self, rows: Array) -> "Table":
+        parts = {name: getattr(self, name)[rows] for name in ("freq_hz", "values", "allowed", "judged")}
+        return replace(self, **parts)
+
+    def with_temperatures(self, columns: Array) -> "Table":
+        return replace(self, temps_c=self.temps_c[columns], values=self.values[:, :, columns])
+
+
+def tabulate(
+    traces: Sequence[Trace], band_hz: tuple[float, float], tolerance: Array | float, limit: int = MAX_FREQUENCIES
+) -> Table:
+    """One trace a temperature, ascending. `tolerance` is the error in band that is not worth another neuron."""
+    traces = [known for known in map(_known, traces) if known.freq_hz.size]
+    axis = _frequency_axis(np.unique(np.concatenate([trace.freq_hz for trace in traces])))
+    traces = [_thinned(trace, axis, band_hz, limit) for trace in traces]
+    freq_hz = _common_grid([trace.freq_hz for trace in traces])
+    values = np.stack([interpolate(axis(trace.freq_hz), trace.values, axis(freq_hz)) for trace in traces], axis=2)
+    covered = np.column_stack([in_band(freq_hz, trace.freq_hz[[0, -1]]) for trace in traces])
+    # The points that flank the band shape the model inside it.
+    flanked = np.array([np.searchsorted(freq_hz, band_hz[0], "right") - 1, np.searchsorted(freq_hz, band_hz[1])])
+    judged = in_band(np.arange(len(freq_hz)), flanked)[:, None].repeat(values.shape[1], axis=1)
+    allowed = np.where(judged, 1, OUT_OF_BAND_TOLERANCE)[..., None] * np.broadcast_to(tolerance, values.shape[-1:])
+    temps_c = np.array([trace.temp_c for trace in traces])
+    return Table(axis, freq_hz, temps_c, _continued(values, covered), allowed, judged)
+
+
+def allowing_noise(table: Table) -> Table:
+    """Widen the allowed error by the scatter along frequency. The fewer the points, the more of it may be shape."""
+    traces = table.values[:, 0].transpose(1, 2, 0)
+    noise = np.array([[scatter(table.freq_hz, trace) for trace in quantities] for quantities in traces])
+    noise = np.sqrt(np.mean(noise**2, axis=0)).T[:, None]
+    return replace(table, allowed=np.hypot(table.allowed, np.minimum(noise, table.allowed * len(table.freq_hz) / 2)))
+
+
+def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
+    return (freq_hz >= band_hz[0] * (1 - 1e-9)) & (freq_hz <= band_hz[1] * (1 + 1e-9))
+
+
+def _known(trace: Trace) -> Trace:
+    values = trace.values[:, None] if trace.values.ndim == 2 else trace.values
+    known = np.isfinite(values).all(axis=(1, 2))
+    return Trace(trace.temp_c, trace.freq_hz[known], values[known])
+
+
+def _frequency_axis(freq_hz: Array) -> FrequencyAxis:
+    first_step_hz = freq_hz[1] - freq_hz[0] if len(freq_hz) > 1 else 1.0
+    return FrequencyAxis((float(freq_hz[0]), float(freq_hz[-1])), float(first_step_hz))
+
+
+def _thinned(trace: Trace, axis: FrequencyAxis, band_hz: tuple[float, float], limit: int) -> Trace:
+    """A third of the bins each go evenly to the points, to the logarithmic axis and to the band."""
+    if len(trace.freq_hz) <= limit:
+        return trace
+    x, inside = axis(trace.freq_hz), np.cumsum(in_band(trace.freq_hz, band_hz))
+    cells = np.floor(limit / 3 * (np.linspace(0, 1, len(x)) + x / x[-1] + inside / max(inside[-1], 1)))
+    cells[[0, -1]] = -1  # the ends stay as they are
+    return Trace(trace.temp_c, *bin_means(cells, trace.freq_hz, trace.values))
+
+
+def _common_grid(grids: list[Array]) -> Array:
+    """At each frequency, the points of the grid that is clearly the finest there."""
+    union = np.unique(np.concatenate(grids))
+    finest, keep = np.full(len(union), np.inf), np.zeros(len(union), dtype=bool)
+    for grid in sorted(grids, key=len, reverse=True):
+        steps = np.interp(union, grid, np.gradient(grid) if len(grid) > 1 else [union[-1] + 1])
+        finer = in_band(union, grid[[0, -1]]) & (steps < finest / 1.5)
+        finest[finer], keep[finer] = steps[finer], np.isin(union[finer], grid)
+    return union[keep]
+
+
+def _continued(values: Array, covered: Array) -> Array:
+    """Past its own span a trace runs parallel to the others, so that no temperature's coefficient jumps."""
+    measured = (covered[1:] & covered[:-1])[:, None, :, None]
+    steps = np.diff(values, axis=0)
+    typical = np.sum(steps * measured, axis=2, keepdims=True) / np.maximum(measured.sum(axis=2, keepdims=True), 1)
+    drift = np.cumsum(np.concatenate([np.zeros_like(values[:1]), np.where(measured, 0, typical - steps)]), axis=0)
+    own_start = covered.argmax(axis=0)[None, None, :, None]
+    return values + drift - np.take_along_axis(drift, own_start, axis=0)

@@ -1,0 +1,147 @@
+"""From data to a Model."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pabehav.dataset import Array, Dataset, PowerSweep
+from pabehav.errors import InputError
+from pabehav.metrics import gain_band_hz, wrap_deg
+from pabehav.progress import track
+from pabehav.surrogates.compression import Compression, gate
+from pabehav.surrogates.curves import Curve, curves_of
+from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_db, onset_table, top_table
+from pabehav.surrogates.kinds import KINDS
+from pabehav.surrogates.model import ExpectedError, Model
+from pabehav.surrogates.noise import noise_table
+from pabehav.surrogates.selection import fit_surface, unseen_temperature_errors
+from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
+from pabehav.surrogates.surface import Surface
+from pabehav.surrogates.table import Table, in_band
+from pabehav.units import format_band, format_freq
+
+NOTABLE_GAP_DB = 0.15
+
+
+def train(
+    data: Dataset, completed: Dataset, kind: str = "auto", seed: int = 0, band_hz: tuple[float, float] | None = None
+) -> Model:
+    """Train on `completed`, which has S-parameters with phase; the model keeps `data`, as it was read."""
+    if kind != "auto" and kind not in KINDS:
+        raise InputError(f"{kind!r} is not a kind of model. Choose from auto, {', '.join(KINDS)}.")
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
+    span_hz = Dataset(completed.sparams).freq_range_hz
+    band_hz = _band_in_span(band_hz or gain_band_hz(completed), span_hz)
+    sweep, notes = _sweep_in_span(completed.sweep, span_hz)
+    fitter = _Fitter(list(KINDS) if kind == "auto" else [kind], seed)
+    with threadpool_limits(1):  # more threads only slow these small matrices, and would change the last digits
+        tables, delay_s = small_signal_tables(completed.sparams, band_hz)
+        small_signal = SmallSignal(**fitter.fit_all(tables), delay_s=delay_s)
+        compression = None
+        if sweep is not None:
+            curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}
+            compression = _compression(fitter, curves, band_hz)
+            notes += _gap_notes(curves["s21"], band_hz)
+        noise_surface = fitter.fit("noise", noise_table(completed.noise)) if completed.noise else None
+    temps_c = completed.temps_c
+    return Model(
+        data=data,
+        kind=kind,
+        band_hz=band_hz,
+        temp_range_c=(temps_c[0], temps_c[-1]),
+        pin_range_dbm=None if sweep is None else (float(sweep.pin_dbm.min()), float(sweep.pin_dbm.max())),
+        small_signal=small_signal,
+        compression=compression,
+        noise_surface=noise_surface,
+        from_datasheet=sweep is not None and sweep.from_datasheet,
+        has_phase=_phase_was_measured(data),
+        expected_error=_expected_error(fitter, sweep),
+        history=fitter.history,
+        notes=completed.notes + notes,
+    )
+
+
+class _Fitter:
+    """Fits named tables, and keeps what each fit says of itself."""
+
+    def __init__(self, kinds: list[str], seed: int) -> None:
+        self.kinds, self.seed = kinds, seed
+        self.history: dict[str, Array] = {}
+        self.fitted: dict[str, tuple[Table, Surface]] = {}
+
+    def fit(self, name: str, table: Table) -> Surface:
+        fit = fit_surface(table, self.kinds, self.seed)
+        self.history[name], self.fitted[name] = fit.history, (table, fit.surface)
+        return fit.surface
+
+    def fit_all(self, tables: dict[str, Table]) -> dict[str, Surface]:
+        return {name: self.fit(name, table) for name, table in track(tables.items(), "Training")}
+
+    def worst_unseen(self, name: str) -> Array | None:
+        """For each quantity, in band."""
+        table, surface = self.fitted[name]
+        errors = unseen_temperature_errors(table, surface)
+        if errors is None:
+            return None
+        return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.judged].max(axis=0)
+
+
+def _compression(fitter: _Fitter, curves: dict[str, list[Curve]], band_hz: tuple[float, float]) -> Compression:
+    onset = fitter.fit("onset", onset_table(curves["s21"], band_hz))
+    grid_db = drive_grid_db(drives_db(curves["s21"], onset))
+    tables = {name: change_table(name, own, onset, grid_db, band_hz) for name, own in curves.items() if own}
+    changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
+    s21, s11, s22 = changes["s21 under drive"], changes.get("s11 under drive"), changes.get("s22 under drive")
+    top_pin = fit_surface(top_table(curves["s21"]), ["elm"], fitter.seed).surface
+    return Compression(onset, top_pin, (float(grid_db[0]), float(grid_db[-1])), s21, s11, s22)
+
+
+def _expected_error(fitter: _Fitter, sweep: PowerSweep | None) -> ExpectedError:
+    gain = fitter.worst_unseen("s21")
+    if gain is None:
+        return ExpectedError()
+    pout_db = None
+    if sweep is not None and not sweep.from_datasheet:
+        onset, change = fitter.worst_unseen("onset"), fitter.worst_unseen("s21 under drive")
+        if onset is not None and change is not None:
+            # Below the knee Pout follows the gain, above it the onset.
+            pout_db = float(np.hypot(max(gain[0], onset[0]), change[0]))
+    return ExpectedError(float(gain[0]), float(gain[1]), pout_db)
+
+
+def _band_in_span(band_hz: tuple[float, float], span_hz: tuple[float, float]) -> tuple[float, float]:
+    low_hz, high_hz = max(band_hz[0], span_hz[0]), min(band_hz[1], span_hz[1])
+    if low_hz > high_hz:
+        raise InputError(f"The band {format_band(band_hz)} is outside the data, {format_band(span_hz)}. Choose within.")
+    return float(low_hz), float(high_hz)
+
+
+def _sweep_in_span(sweep: PowerSweep | None, span_hz: tuple[float, float]) -> tuple[PowerSweep | None, tuple[str, ...]]:
+    if sweep is None or (inside := in_band(sweep.freq_hz, span_hz)).all():
+        return sweep, ()
+    if not inside.any():
+        raise InputError(
+            f"The power sweep, {format_band((sweep.freq_hz.min(), sweep.freq_hz.max()))}, has no frequency within "
+            f"the S-parameters, {format_band(span_hz)}. Check its frequency unit, or give it alone."
+        )
+    note = f"{np.sum(~inside)} rows of the power sweep lie outside the S-parameters' frequencies and were not used."
+    return sweep.take(inside), (note,)
+
+
+def _gap_notes(curves: list[Curve], band_hz: tuple[float, float]) -> tuple[str, ...]:
+    curves = [curve for curve in curves if in_band(np.array(curve.freq_hz), band_hz)] or curves
+    worst = max(curves, key=lambda curve: abs(curve.gap[0]))
+    if abs(worst.gap[0]) < NOTABLE_GAP_DB:
+        return ()
+    return (
+        f"The sweep's low-power gain differs from S21 by {np.mean([curve.gap[0] for curve in curves]):+.2f} dB on "
+        f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {worst.temp_c:g} C). "
+        "Small signal follows the S-parameters, and compressed output follows the sweep.",
+    )
+
+
+def _phase_was_measured(data: Dataset) -> bool:
+    if data.sparams or data.sweep is None or data.sweep.phase_deg is None:
+        return any(block.has_phase for block in data.sparams)
+    starts_deg = data.sweep.phase_deg[[rows[0] for rows in data.sweep.curve_rows()]]
+    return bool(np.any(abs(wrap_deg(starts_deg)) > 2))  # else it is relative to low power
