@@ -1,0 +1,61 @@
+"""Which reader a file goes to, and which files in a folder are not data."""
+
+import re
+from collections.abc import Callable
+
+from pabehav.readers.amplifier_mdif import read_mdif
+from pabehav.readers.citi import read_citi
+from pabehav.readers.dscr import listed_files
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.spreadsheet import read_delimited, read_workbook
+from pabehav.readers.table import Table
+from pabehav.readers.touchstone import read_touchstone
+
+Reader = Callable[[InputFile], list[Table]]
+
+_BY_SUFFIX: dict[str, Reader] = {
+    r"\.([syzgh]\d+p|snp|ts)": read_touchstone,
+    r"\.(mdf|mdif|s2pmdif|p2d|s2d|dscr)": read_mdif,
+    r"\.(cti|citi|cit)": read_citi,
+    r"\.(csv|tsv)": read_delimited,
+    r"\.xls[xm]": read_workbook,
+}
+_BY_CONTENT: dict[str, Reader] = {
+    r"CITIFILE\b": read_citi,
+    r"BEGIN\b[^\n]*\n(\s*[#!][^\n]*\n)*\s*%": read_mdif,
+    r"\[Version\]|# *([kmg]?hz|dbm)\s+[syzgh]\s": read_touchstone,
+}
+_ANY_TEXT = (".txt", ".dat", ".asc", ".tab", ".prn")
+_OLD_WORKBOOKS = (".xls", ".xlsb", ".ods")
+_PROSE = re.compile(r"read.?me|licen[cs]e|copying|change(log|s)|notes?$|disclaimer|terms", re.IGNORECASE)
+
+
+def read_tables(file: InputFile) -> list[Table]:
+    """No tables for a document or picture that was found beside the data. A data file that is bad is an error."""
+    if file.suffix in _OLD_WORKBOOKS:
+        raise file.error("this kind of workbook cannot be read. Save it as .xlsx or .csv, or move it away.")
+    reader = next((read for suffix, read in _BY_SUFFIX.items() if re.fullmatch(suffix, file.suffix)), None)
+    if reader is None and file.found and (file.suffix not in _ANY_TEXT or _PROSE.match(file.stem)):
+        return []
+    tables = (reader or _by_content(file))(file)
+    if not tables and (reader or not file.found):
+        raise file.error("it holds no rows of numbers under a row of titles. Save it again, or move it away.", 1)
+    return tables
+
+
+def _by_content(file: InputFile) -> Reader:
+    start = "\n".join(line.strip() for line in file.read_lines()[:500])
+    found = (read for mark, read in _BY_CONTENT.items() if re.search(f"^(?:{mark})", start, re.I | re.MULTILINE))
+    return next(found, read_delimited)
+
+
+def follow_indexes(files: list[InputFile], told: dict[str, str]) -> list[InputFile]:
+    """Each DSCR index replaced by the files that it lists, which are then not read a second time."""
+    listed = {file: listed_files(file, told) for file in files if _is_dscr(file)}
+    indexed = {str(file.location) for entries in listed.values() for file in entries}
+    return [entry for file in files if str(file.location) not in indexed for entry in listed.get(file) or [file]]
+
+
+def _is_dscr(file: InputFile) -> bool:
+    may_be = file.suffix in (".mdf", ".mdif", ".txt", ".dat")
+    return file.suffix == ".dscr" or (may_be and bool(re.search(rb"(?i)begin\s+dscr", file.read_bytes()[:20_000])))

@@ -1,0 +1,71 @@
+"""What a file's name and header say of the part, the unit and the bias that it holds."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.temperature import in_name
+
+FILE_LABELS = ("model", "unit", "bias", "folder", "name", "file")
+NONE = "none"
+
+_BIAS = re.compile(r"(?<![\d.])(\d+(?:[.p]\d+)?) ?(?:(v)(\d(?![\d.]*m?a))?|(ma|a))(?![a-z])", re.IGNORECASE)
+_UNIT = re.compile(
+    r"(?<![a-z])(?:s/?n|serial|unit|dut|sample|die|board)[ _#:=-]*(\d+|(?<=[ _#])[a-z])(?![a-z\d])", re.I
+)
+_HEADER_BIAS = re.compile(
+    r"(?<!\w)(?:v_?(?:dd|cc|ds?|ce?|supply)|i_?(?:dq|dd|cc|ds?|cq?))\b *[=:]? *\+?(\d+\.?\d* ?(?:v|ma|a))\b", re.I
+)
+_HEADER_MODEL = re.compile(r"(?:^|\s)(?:model|part(?: no\.?| number)?) *[:=] *(\S+)", re.IGNORECASE)
+# Words that change from one temperature to the next in the files of one part.
+_INCIDENTAL = re.compile(
+    r"cold|hot|room|ambient|amb|rt|temp|at|(run|meas|test|step|trace|data|file)?\d*|[\d-]+t[\d-]+|[\d-]+", re.IGNORECASE
+)
+_FREQUENCY = re.compile(r"(?<![a-z\d.,])(?<!\d-)(\d+(?:[.p]\d+)?)[ _]?([kmg]hz)(?![a-z])", re.IGNORECASE)
+
+
+def file_labels(file: InputFile, comments: Sequence[tuple[int, str]]) -> dict[str, str]:
+    folder = _without_temperature(str(PurePosixPath(file.name).parent))
+    name = _without_temperature(f"{file.stem}_{file.sheet}")
+    path = f"{_without_temperature(file.folders[0]) if not folder.strip('.') else folder}/{name}"
+    labels = dict.fromkeys(FILE_LABELS, NONE) | header_labels(comments)
+    if biases := [_bias(match) for match in _BIAS.finditer(name)] or [_bias(match) for match in _BIAS.finditer(path)]:
+        labels["bias"] = "_".join(biases)
+    if unit := _UNIT.search(name) or _UNIT.search(path):
+        labels["unit"] = unit[1].lstrip("0") or "0"
+    name = _FREQUENCY.sub("_", _UNIT.sub("_", _BIAS.sub("_", name)))
+    return labels | {"folder": _words(folder), "name": _words(name), "file": file.name} | file.labels
+
+
+def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
+    text = "\n".join(comment[:300] for _, comment in comments[:300])
+    found = {
+        "model": _HEADER_MODEL.findall(text)[:1],
+        "unit": [unit.lstrip("0") or "0" for unit in _UNIT.findall(text)[:1]],
+        "bias": [_bias(match) for value in _HEADER_BIAS.findall(text) if (match := _BIAS.match(value))][:2],
+    }
+    return {label: "_".join(dict.fromkeys(values)) for label, values in found.items() if values}
+
+
+def frequency_in_name(file: InputFile) -> str | None:
+    """Such as 2.4GHz, if there is just one."""
+    found = _FREQUENCY.findall(file.sheet) or _FREQUENCY.findall(file.stem)
+    is_split = re.search(r"(?<![a-z\d])\d_\d+ ?ghz", f"{file.sheet} {file.stem}".lower())  # 2_4GHz
+    return found[0][0].lower().replace("p", ".") + found[0][1] if len(found) == 1 and not is_split else None
+
+
+def _bias(match: re.Match[str]) -> str:
+    value = float(match[1].lower().replace("p", ".")) + int(match[3] or 0) / 10  # 3V3
+    return f"{value:g}V" if match[2] else f"{value * (1 if match[4].lower() == 'ma' else 1000):g}mA"
+
+
+def _without_temperature(name: str) -> str:
+    for mention in reversed(in_name(name)):
+        name = f"{name[: mention.start]}_{name[mention.start + len(mention.text) :]}"
+    return name
+
+
+def _words(name: str) -> str:
+    words = [word.strip("-") for word in re.split(r"[_ ./()]+", name)]
+    return "_".join(word for word in words if word.strip("+") and not _INCIDENTAL.fullmatch(word)) or NONE

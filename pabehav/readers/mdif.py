@@ -1,0 +1,132 @@
+"""The block structure of MDIF, which S2PMDIF, P2D, S2D and DSCR files share, and generalized MDIF."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.table import Column, Line, Table, numbers, to_floats
+
+_TYPED = re.compile(r"(.+?)\((real|integer|int|string|complex|[0-3])\)", re.IGNORECASE)
+
+
+@dataclass
+class Section:
+    """One or more `%` lines of titles, and the rows under them."""
+
+    line: int
+    titles: list[str]
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+
+
+@dataclass
+class Block:
+    line: int
+    name: str
+    variables: dict[str, str]
+    option_line: Line | None = None
+    sections: list[Section] = field(default_factory=list)
+
+
+def read_blocks(file: InputFile) -> tuple[list[Block], list[Line]]:
+    """The blocks, each with the variables in force, and the comments."""
+    blocks, comments, block = [], [], None
+    variables: dict[str, str] = {}
+    for number, line in enumerate(file.read_lines(), 1):
+        text, _, comment = line.partition("!")
+        words = re.findall(r'"[^"]*"|\S+', text) if '"' in text else text.split()
+        keyword = words[0].upper() if words else "REM"
+        if keyword == "REM":
+            comments += [(number, comment or text)] if comment or words else []
+        elif block is not None and keyword == "END":
+            blocks.append(block)
+            block = None
+        elif block is not None and keyword not in ("BEGIN", "VAR"):
+            _add_line(file, block, number, text.strip(), words)
+        elif block is None and keyword == "BEGIN":
+            block = Block(number, " ".join(words[1:]).upper(), dict(variables))
+        elif block is None and (match := re.fullmatch(r"\s*VAR\s+([^=]+)=(.+)", text, re.IGNORECASE)):
+            variables[_untyped(match[1].strip())[0]] = match[2].strip().strip('"')
+        elif block is not None:
+            break
+        elif not keyword.startswith("#"):
+            raise file.error(
+                f"{text.strip()[:40]!r} stands outside any block. Expected VAR NAME = VALUE or BEGIN.", number
+            )
+    if block is not None:
+        raise file.error("this block has no END. Is the file cut short?", block.line)
+    if not blocks:
+        raise file.error("there is no BEGIN ... END block. Save the file again, or move it away.", 1)
+    return blocks, comments
+
+
+def _add_line(file: InputFile, block: Block, number: int, text: str, words: list[str]) -> None:
+    if text.startswith("#"):
+        block.option_line = number, text
+    elif text.startswith("%"):
+        if not block.sections or block.sections[-1].rows:
+            block.sections.append(Section(number, []))
+        block.sections[-1].titles += re.sub(r"(?<=,)\s+|\s+(?=\()", "", text[1:]).split()
+    elif block.sections:
+        block.sections[-1].rows.append((number, words))
+    elif block.name != "IMTDATA":
+        raise file.error("no line of column names, starting with %, stands above this row.", number)
+
+
+def _untyped(title: str) -> tuple[str, str]:
+    match = _TYPED.fullmatch(title)
+    return (match[1].strip(), match[2].lower()) if match else (title, "")
+
+
+def split_rows(file: InputFile, section: Section, width: int) -> Array:
+    """The line on which each row starts. A row may wrap over lines, but it ends where a line does."""
+    if not section.rows or not width:
+        raise file.error("there are no data rows under these column names.", section.line)
+    starts, filled = [], 0
+    for line, words in section.rows:
+        if not filled:
+            starts.append(line)
+        filled += len(words)
+        if filled > width:
+            break
+        filled %= width
+    if filled:
+        raise file.error(f"this row does not have the {width} values that its column names call for.", starts[-1])
+    return np.array(starts)
+
+
+def section_numbers(file: InputFile, section: Section) -> tuple[Array, Array]:
+    """The line of each row, and the rows."""
+    return split_rows(file, section, len(section.titles)), numbers(file, section.rows).reshape(-1, len(section.titles))
+
+
+def generalized_tables(file: InputFile, block: Block) -> Iterator[Table]:
+    for section in block.sections:
+        titles = [_untyped(title) for title in section.titles]
+        widths = [2 if kind in ("complex", "3") else 1 for _, kind in titles]
+        lines = split_rows(file, section, sum(widths))
+        words = [word for _, row in section.rows for word in row]
+        columns = []
+        for (title, _), width, end in zip(titles, widths, np.cumsum(widths), strict=True):
+            texts = words[end - 1 :: sum(widths)]
+            if width == 2:
+                columns.append(Column(title, to_floats(words[end - 2 :: sum(widths)]) + 1j * to_floats(texts)))
+            else:
+                columns.append(Column(title, _numbers_or_text([text.strip('"') for text in texts])))
+        yield Table(file, lines, tuple(columns), ads_units=True)
+
+
+def _numbers_or_text(texts: list[str]) -> Array:
+    values = to_floats(texts)
+    return values if np.isfinite(values).all() else np.array(texts, dtype=object)
+
+
+def with_variables(table: Table, block: Block, comments: list[Line]) -> Table:
+    variables = tuple(
+        Column(name, np.repeat(_numbers_or_text([value]), len(table.lines)), swept=True)
+        for name, value in block.variables.items()
+    )
+    return replace(table, columns=variables + table.columns, comments=tuple(comments))

@@ -1,0 +1,180 @@
+"""From a table's columns to the quantities that they hold, in our units and referred to 50 ohm."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from skrf.network import renormalize_s
+
+from pabehav.dataset import S_INDEX, Z0_OHM, Array
+from pabehav.errors import InputError
+from pabehav.metrics import db, from_db
+from pabehav.readers import cells
+from pabehav.readers.table import Column, Table
+from pabehav.readers.titles import COMPLEX_QUANTITIES, Meaning, compact, is_unit, recognise, unit_named
+
+DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm")
+# Outside these a value is a mistake of unit, or an instrument's code for "no reading".
+_PLAUSIBLE = {"hz": (0, 1e13), "c": (-273.15, 600), "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
+_PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    values: dict[str, Array]  # real columns, named like pin_dbm or s11_deg
+    unused: list[Column]
+    doubts: dict[str, InputError]  # quantities whose unit is not stated: an error if they turn out to be needed
+
+
+def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
+    """`told` gives the meaning of titles, as --column does."""
+    found = Quantities({}, [], {})
+    stated = {column: text for column in table.columns if (text := told_meaning(table, column, told))}
+    settled: set[str] = set()
+    for column in sorted(table.columns, key=lambda column: column not in stated):
+        if stated.get(column) == "ignore" or (column.cells.dtype == object and not any(column.cells)):
+            continue
+        meaning = (
+            _stated(table, column, stated[column]) if column in stated else recognise(column.title, table.ads_units)
+        )
+        if meaning is None or (meaning.quantity in settled and column not in stated):
+            found.unused.append(column)
+        elif _lacks_unit(column, meaning):
+            found.doubts[meaning.quantity] = _ask_for_unit(table, column, meaning)
+        else:
+            _add(found.values, table, column, _values(table, column, meaning))
+            settled |= {meaning.quantity} if column in stated else set()
+    _to_polar(found.values)
+    _check(table, found.values)
+    _to_50_ohm(table, found.values)
+    return found
+
+
+def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str | None:
+    """A column may be named by its title or its number, on either side of the equals sign."""
+    names = {compact(column.title), compact(column.alias), str(table.columns.index(column) + 1)} - {""}
+    titles = {compact(name) for other in table.columns for name in (other.title, other.alias)}
+    for left, right in told.items():
+        if compact(left) in names:
+            return right
+        if compact(right) in names and compact(left) not in titles and (meant := recognise(left)) and meant.unit:
+            return left
+    return None
+
+
+def _stated(table: Table, column: Column, text: str) -> Meaning:
+    meaning = recognise(column.title) if is_unit(text) else recognise(text)
+    if meaning and is_unit(text):
+        meaning = replace(meaning, unit=unit_named(text)) if unit_named(text) in meaning.units else None
+    if meaning is None:
+        examples = "freq_mhz, temp_c, pin_dbm, pout_w, gain_db, phase_deg, s11_db or ignore"
+        raise table.file.error(f"--column cannot make {column.title!r} mean {text!r}. Give one such as {examples}.")
+    own = recognise(column.title, table.ads_units)
+    return own if meaning.unit is None and own and own.quantity == meaning.quantity else meaning
+
+
+def _lacks_unit(column: Column, meaning: Meaning) -> bool:
+    if cells.is_polar(column):  # magnitude/angle and dB/angle look alike
+        return meaning.unit is None
+    return meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning)
+
+
+def _ask_for_unit(table: Table, column: Column, meaning: Meaning) -> InputError:
+    stem = meaning.quantity.rpartition("_")[0]
+    choices = ", ".join(f"{stem}_{unit}" for unit in meaning.units)
+    return table.file.error(
+        f'the unit of {column.title!r} is not stated. Add it to the title, or give --column "{column.title}='
+        f'{meaning.quantity}" (one of {choices}, ignore).'
+    )
+
+
+def _values(table: Table, column: Column, meaning: Meaning) -> dict[str, Array]:
+    stem = meaning.quantity.rpartition("_")[0]
+    if stem in ("z1", "z2"):
+        return {meaning.quantity: _real_impedance(table, column, meaning)}
+    if stem in COMPLEX_QUANTITIES and cells.is_complex(column):
+        values = cells.complex_values(table, column)
+        found = {f"{stem}_re": values.real, f"{stem}_im": values.imag}
+    elif stem in COMPLEX_QUANTITIES and cells.is_polar(column):
+        size, angle = cells.polar_halves(column)
+        found = {meaning.quantity: cells.real_values(table, size, meaning)}
+        found[f"{stem}_deg"] = cells.real_values(table, angle, Meaning("", "deg", {"deg": np.asarray}))
+    else:
+        if np.iscomplexobj(column.cells):  # ADS stores some real results as complex
+            column = replace(column, cells=np.where(column.cells.imag == 0, column.cells.real, np.nan))
+        found = {meaning.quantity: cells.real_values(table, column, meaning)}
+    may_be_empty = any(quantity in DATASHEET for other in table.columns for quantity in _quantity_of(other))
+    empty = np.isin(column.cells, ("", "-")) if may_be_empty and column.cells.dtype == object else False
+    if (bad := ~np.isfinite(sum(found.values())) & ~np.asarray(empty)).any():
+        row = int(np.argmax(bad))
+        cell = str(column.cells[row])[:40]
+        fault = f"{cell!r} under {column.title!r} is not a valid number" if cell else f"{column.title!r} is empty"
+        raise table.file.error(f"{fault}. Correct or delete the row.", table.lines[row])
+    return found
+
+
+def _quantity_of(column: Column) -> list[str]:
+    meaning = recognise(column.title)
+    return [meaning.quantity] if meaning else []
+
+
+def _real_impedance(table: Table, column: Column, meaning: Meaning) -> Array:
+    ohm = cells.complex_values(table, column) if cells.is_complex(column) else cells.real_values(table, column, meaning)
+    if (bad := ~((ohm.real > 1e-3) & (ohm.real < 1e6) & (abs(ohm.imag) <= 1e-6 * ohm.real))).any():
+        message = "the reference impedance is not a positive resistance. Save the data normalised to 50 ohm."
+        raise table.file.error(message, table.lines[np.argmax(bad)])
+    return ohm.real
+
+
+def _add(values: dict[str, Array], table: Table, column: Column, found: dict[str, Array]) -> None:
+    """A quantity may stand twice, say in dBm and in watts, if the two agree."""
+    for quantity, new in found.items():
+        old = values.setdefault(quantity, new)
+        if old is not new and not np.allclose(old, new, rtol=1e-4, atol=0.05, equal_nan=True):
+            raise table.file.error(
+                f"{column.title!r} and an earlier column both hold {quantity}, with different values. "
+                f'Choose one, like --column "{column.title}={quantity}" with its unit, or "{column.title}=ignore".'
+            )
+
+
+def _to_polar(values: dict[str, Array]) -> None:
+    for name in COMPLEX_QUANTITIES:
+        if f"{name}_re" in values and f"{name}_im" in values:
+            _store(values, name, values.pop(f"{name}_re") + 1j * values.pop(f"{name}_im"))
+
+
+def _store(values: dict[str, Array], name: str, value: Array) -> None:
+    values[f"{name}_db"], values[f"{name}_deg"] = db(value), np.angle(value, deg=True)
+
+
+def _check(table: Table, values: dict[str, Array]) -> None:
+    for quantity, column in values.items():
+        low, high = _PLAUSIBLE.get(quantity.rpartition("_")[2], _PLAUSIBLE_OTHERWISE)
+        if (bad := (column < low) | (column > high)).any():
+            row = int(np.argmax(bad))
+            message = f"{quantity} = {column[row]:g} cannot be right. Check the value and the unit of its column."
+            raise table.file.error(message, table.lines[row])
+    for quantity, decimals in (("freq_hz", 3), ("temp_c", 6), ("pin_dbm", 9)):  # so that 2.1 GHz equals 2100 MHz
+        if quantity in values:
+            values[quantity] = np.round(values[quantity], decimals) + 0.0
+
+
+def _to_50_ohm(table: Table, values: dict[str, Array]) -> None:
+    z0_ohm = np.stack([values.pop(name, np.full(len(table.lines), Z0_OHM)) for name in ("z1_ohm", "z2_ohm")], axis=1)
+    if (z0_ohm == Z0_OHM).all():
+        return
+    if {"gamma_opt_db", "gamma_opt_deg"} <= values.keys():
+        gamma, step = from_db(values["gamma_opt_db"], values["gamma_opt_deg"]), _reflection(z0_ohm[:, 0])
+        _store(values, "gamma_opt", (gamma + step) / (1 + step * gamma))
+    present = [f"{name}_{part}" in values for name in S_INDEX for part in ("db", "deg")]
+    if any(present) and (not all(present) or len(np.unique(values.get("pin_dbm", 0))) > 1):
+        raise table.file.error("only complete small-signal S-parameters can be converted to 50 ohm. Save it at 50 ohm.")
+    if all(present):
+        s = np.stack([from_db(values[f"{name}_db"], values[f"{name}_deg"]) for name in sorted(S_INDEX)], axis=1)
+        s = renormalize_s(s.reshape(-1, 2, 2), z0_ohm, Z0_OHM)
+        for name, (row, column) in S_INDEX.items():
+            _store(values, name, s[:, row, column])
+
+
+def _reflection(ohm: Array) -> Array:
+    return (ohm - Z0_OHM) / (ohm + Z0_OHM)

@@ -1,0 +1,153 @@
+"""`read`: the steps from sources to a Dataset, in order."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pabehav.dataset import Dataset, Datasheet
+from pabehav.errors import InputError
+from pabehav.readers import groups
+from pabehav.readers.assembly import assemble
+from pabehav.readers.quantities import DATASHEET, told_meaning
+from pabehav.readers.records import NUMBERS, S_PARAMETERS, SWEEP, Record, to_records, with_frequency, with_temperature
+from pabehav.readers.sources import source_tables
+from pabehav.readers.table import Table
+from pabehav.readers.temperature import how_to_state, parse_stated
+from pabehav.readers.titles import recognise
+
+Pairs = Mapping[str, Any] | Iterable[str] | str | None
+
+
+def read(
+    *sources: Any,
+    where: Pairs = None,
+    columns: Pairs = None,
+    temp_c: float | None = None,
+    freq_hz: float | None = None,
+    input_loss_db: float = 0.0,
+    output_loss_db: float = 0.0,
+    p1db_dbm: float | None = None,
+    psat_dbm: float | None = None,
+    oip3_dbm: float | None = None,
+    require_temperature: bool = True,
+) -> Dataset:
+    """Read the data of one part at one bias.
+
+    A source is a file, folder, ZIP or wildcard; `"FILE@85"`; `(path, 85)`; `(skrf.Network, 85)`; `{85: either}`; or a
+    list of those. `where` picks one data set out of several, and `columns` says what titles mean: each is a dict, or
+    "NAME=VALUE" texts. `temp_c` and `freq_hz` are for files that state none. The losses are those of the cables
+    around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without `require_temperature`, one
+    measurement that states no temperature gets NaN.
+    """
+    told, conditions = dict(_pairs(columns)), _pairs(where)
+    with np.errstate(all="ignore"):  # absurd values overflow on their way to the check that names their line
+        tables, passed_over = source_tables(sources, told)
+        _check_tables(tables, passed_over, told)
+        records = to_records(tables, told, [name for name, _ in conditions])
+        records = _chosen(records, conditions, temp_c)
+        _check_temperatures(records, require_temperature)
+        _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
+        records, unneeded = _with_results([with_frequency(record, freq_hz) for record in records])
+        notes = groups.require_one_set(records, [name for name, _ in conditions])
+        data = assemble(records, input_loss_db, output_loss_db)
+    if not data.sparams and data.sweep is None:
+        raise records[0].table.file.error(f"{records[0].kind} are not enough. Add S-parameters or a power sweep.")
+    data = _with_numbers(data, dict(zip(DATASHEET, (p1db_dbm, psat_dbm, oip3_dbm), strict=True)))
+    unused = [title for record in records for title in record.unused if not record.table.ads_units]
+    return data.noting(
+        *notes, *_listed("Not read as data", passed_over + unneeded), *_listed("Columns not used", unused)
+    )
+
+
+def _pairs(given: Pairs) -> list[tuple[str, str]]:
+    if isinstance(given, Mapping):
+        return [(str(name), str(value)) for name, value in given.items()]
+    split = [text.rpartition("=") for text in ([given] if isinstance(given, str) else given or [])]
+    return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def _check_tables(tables: list[Table], passed_over: list[str], told: dict[str, str]) -> None:
+    if not tables:
+        found = f" Only these were found: {', '.join(passed_over[:8])}." if passed_over else ""
+        raise InputError(f"There are no Touchstone, MDIF, CITI, CSV or XLSX files to read.{found}")
+    for title, meaning in told.items():
+        if not any(told_meaning(table, column, {title: meaning}) for table in tables for column in table.columns):
+            titles = ", ".join(dict.fromkeys(repr(column.title) for table in tables for column in table.columns))
+            raise InputError(
+                f'--column "{title}={meaning}" names no column. Write TITLE=MEANING, for one of {titles[:600]}.'
+            )
+
+
+def _chosen(records: list[Record], conditions: list[tuple[str, str]], default_c: float | None) -> list[Record]:
+    """The records that --where asks for, with their temperatures."""
+    on_temperature = [
+        (name, value) for name, value in conditions if getattr(recognise(name), "quantity", "") == "temp_c"
+    ]
+    files = dict.fromkeys(record.table.file for record in records)
+    neighbours = list({name for file in files for name in (file.sheet, file.stem, *file.folders)})
+    for name, value in conditions:
+        if (name, value) not in on_temperature:
+            records = groups.select(records, name, value)
+    records = [with_temperature(record, neighbours, default_c) for record in records]
+    for name, value in on_temperature:
+        wanted_c = [parse_stated(text) for text in value.split(",")]
+        kept = [r if r.kind == NUMBERS else r.take(np.isin(r.values["temp_c"], wanted_c)) for r in records]
+        if not (records := [record for record in kept if len(record.lines)]):
+            raise InputError(f"--where {name}={value} matches no temperature of the data, in Celsius.")
+    return records
+
+
+def _check_temperatures(records: list[Record], is_required: bool) -> None:
+    measured = [record for record in records if record.kind != NUMBERS]
+    lacking = [record.table.file for record in measured if np.isnan(record.values["temp_c"]).any()]
+    files_with_s = {record.table.file for record in measured if record.kind == S_PARAMETERS}
+    if lacking and (is_required or len(lacking) < len(measured) or len(files_with_s) > 1):
+        remedy = f"{how_to_state(lacking[0])} Or give --temp for all the files that state none."
+        raise lacking[0].error(f"no temperature was found in its name, folder, header or columns. {remedy}")
+
+
+def _check_options(records: list[Record], temp_c: float | None, freq_hz: float | None, *losses_db: float) -> None:
+    """An option that would change nothing is a misunderstanding."""
+    if temp_c is not None and not any((record.values["temp_c"] == temp_c).any() for record in records):
+        raise InputError("--temp is for files that state no temperature, and all do. To overrule one, write FILE@85.")
+    if freq_hz is not None and not any(np.any(record.values.get("freq_hz", freq_hz) == freq_hz) for record in records):
+        raise InputError("--freq is for a power sweep that states no frequency, and there is none. Leave it out.")
+    if not all(0 <= loss_db <= 100 for loss_db in losses_db):
+        raise InputError("--input-loss and --output-loss are losses in dB, from 0 to 100. Write 0.5, not -0.5.")
+    if any(losses_db) and not any(record.kind == SWEEP for record in records):
+        raise InputError("--input-loss and --output-loss correct a power sweep, and there is none. Leave them out.")
+
+
+def _with_results(records: list[Record]) -> tuple[list[Record], list[str]]:
+    """Leave out a file of other results, such as efficiency, over a sweep whose Pout another file has."""
+    useful = [record for record in records if record.results]
+    covered = set().union(*(groups.places(record) for record in useful if record.kind == SWEEP))
+    others = [record for record in records if not record.results]
+    for record in others:
+        if not groups.places(record) <= covered:
+            raise record.complaint
+    return useful, [record.table.file.title for record in others]
+
+
+def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
+    stated = {name: value for name, value in given.items() if value is not None}
+    if not stated:
+        return data
+    sheet = data.datasheet or Datasheet(*np.full((5, 1), np.nan))
+    for name, value in stated.items():
+        option = f"--{name.removesuffix('_dbm')}"
+        if not (math.isfinite(value) and -100 <= value <= 120):
+            raise InputError(f"{option} {value:g} cannot be right. Give the power at the output, in dBm.")
+        if np.isfinite(getattr(sheet, name)).any():
+            raise InputError(f"{option} is also in the table of datasheet numbers. Give it once.")
+        sheet = replace(sheet, **{name: np.full(len(sheet.temp_c), value)})
+    return replace(data, datasheet=sheet)
+
+
+def _listed(what: str, names: list[str]) -> list[str]:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return [f"{what}: {', '.join(names[:5])}{more}."] if names else []

@@ -1,0 +1,71 @@
+"""Everything that `read` accepts as a source, as tables."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from skrf import Network
+
+from pabehav.errors import InputError
+from pabehav.readers.discovery import find_files
+from pabehav.readers.formats import follow_indexes, read_tables
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.table import Table, make_table
+from pabehav.readers.touchstone import network_columns
+
+
+def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Table], list[str]]:
+    """The tables, and the names of the files that were passed over as not being data."""
+    tables, files = [], []
+    for source, temp_c in _flatten(sources):
+        if isinstance(source, Network):
+            tables += _network_tables(source, temp_c)
+        else:
+            files += find_files(source, temp_c)
+    stated = {str(file.location) for file in files if file.temp_c is not None and not file.found}
+    files = [file for file in files if str(file.location) not in stated or (file.temp_c is not None and not file.found)]
+    once = {(str(file.location), file.temp_c): file for file in files}
+    passed_over = []
+    for file in follow_indexes(list(once.values()), told):
+        own = read_tables(file)
+        tables += own
+        passed_over += [] if own else [file.name]
+    return tables, passed_over
+
+
+def _flatten(sources: Iterable[Any]) -> Iterator[tuple[Any, float | None]]:
+    for source in sources:
+        if isinstance(source, str | os.PathLike | Network):
+            yield source, None
+        elif isinstance(source, Mapping):
+            yield from _flatten((item, temp_c) for temp_c, item in source.items())
+        elif isinstance(source, tuple | list) and len(source) == 2 and isinstance(source[1], Real):
+            yield from ((item, float(source[1])) for item, _ in _flatten(source[:1]))
+        elif isinstance(source, Iterable) and not isinstance(source, bytes):
+            yield from _flatten(source)
+        else:
+            raise InputError(f"{source!r} is not a source of data. Give a path, or a pair such as (network, 85).")
+
+
+def _network_tables(network: Network, temp_c: float | None) -> list[Table]:
+    name = f"{Path(network.name or 'network').name}.s2p"
+    file = InputFile(Path(name), name, temp_c)
+    if not len(network.f) or network.nports != 2:
+        raise file.error("the network must be a two-port with at least one frequency.")
+    comments = list(enumerate((network.comments or "").splitlines(), 1))
+    rows = np.arange(1, len(network.f) + 1)
+    tables = [make_table(file, rows, network_columns(network.f, network.s, network.z0), comments)]
+    if network.noisy:
+        on_own_grid = Network(frequency=network.noise_freq, s=np.zeros((len(network.noise_freq), 2, 2)), z0=50)
+        on_own_grid.noise, on_own_grid.noise_freq = network.noise, network.noise_freq
+        columns = {
+            "freq": on_own_grid.f,
+            "NFmin": on_own_grid.nfmin_db,
+            "Sopt": on_own_grid.g_opt,
+            "Rn": on_own_grid.rn,
+        }
+        tables.append(make_table(file, np.arange(1, len(on_own_grid.f) + 1), columns, comments))
+    return tables

@@ -1,0 +1,206 @@
+"""Tables in long form: CSV, tab-separated text, XLSX, and the exports of the ADS Data Display."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+
+import numpy as np
+
+from pabehav import limits
+from pabehav.readers.cells import is_number, tidy
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.labels import header_labels
+from pabehav.readers.table import Column, Line, Table, to_floats
+from pabehav.readers.temperature import in_header
+from pabehav.readers.titles import is_unit
+
+Row = tuple[int, list[str]]
+_MAX_COLUMNS = 1000
+_ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dB|dBm|phase|mag)\(|^(HB\d*\.)?freq(\[1\])?$")
+
+
+@dataclass
+class _Block:
+    titles: list[str]
+    comments: list[Line]
+    rows: list[Row] = field(default_factory=list)
+
+
+def read_delimited(file: InputFile) -> list[Table]:
+    lines = file.read_lines()
+    delimiter = _delimiter(lines)
+    try:
+        return _plain_table(file, lines, delimiter) or _tables(file, _rows(lines, delimiter), ragged=False)
+    except csv.Error as error:
+        raise file.error(f"it cannot be read as a table ({error}). Look for a quote that is not closed.") from error
+
+
+def read_workbook(file: InputFile) -> list[Table]:
+    import openpyxl
+
+    archive, sheets = file.open_archive(), {}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
+            for sheet in openpyxl.load_workbook(archive.fp, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                cells = sheet.iter_rows(values_only=True)
+                if sheet.sheet_state == "visible":
+                    sheets[sheet.title] = [
+                        (number, ["" if cell is None else tidy(str(cell)) for cell in row[:_MAX_COLUMNS]])
+                        for number, row in zip(range(1, limits.MAX_ROWS), cells, strict=False)
+                        if any(cell is not None for cell in row)
+                    ]
+    except Exception as error:  # openpyxl raises whatever a damaged part leads it to
+        raise file.error(f"it cannot be read as a workbook ({error}). Save it again from Excel.") from error
+    return [table for name, rows in sheets.items() for table in _tables(replace(file, sheet=name), rows, ragged=True)]
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """The first mark that most rows hold; None for blanks. A comma comes last, since it may be a decimal mark."""
+    sample = [line.strip() for line in lines[:: 1 + len(lines) // 200] if re.search(r"\d.*\d", line)]
+    return next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
+
+
+def _rows(lines: list[str], delimiter: str | None) -> Iterator[Row]:
+    if delimiter is None:
+        for number, line in enumerate(lines, 1):  # a unit stays with the name or the number before it
+            yield (
+                number,
+                re.split(r"\s+(?![\s(\[]|[kMG]?Hz\b)", tidy(line.lstrip("#!% ")) if line[:1] == "%" else tidy(line)),
+            )
+        return
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    start = 1
+    for cells in reader:
+        yield start, [tidy(cell) for cell in cells]
+        start = reader.line_num + 1
+
+
+def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> list[Table]:
+    """The quick way, for nothing but numbers under the titles. Anything else gives no tables."""
+    block = next(_blocks(file, _rows(lines[:200], delimiter)), None)
+    if block is None:
+        return []
+    first = block.rows[0][0]
+    try:
+        values = np.loadtxt(lines[first - 1 :], delimiter=delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return []
+    if values.shape != (len(lines) - first + 1, len(block.titles)):
+        return []
+    return [_table(file, block, np.arange(first, len(lines) + 1), list(values.T))]
+
+
+def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[Table]:
+    tables = []
+    for block in _blocks(file, rows):
+        if not ragged:
+            _check_widths(file, block)
+        columns = zip_longest(*(cells for _, cells in block.rows), fillvalue="")
+        lines = np.array([line for line, _ in block.rows])
+        tables.append(_table(file, block, lines, [_numbers_or_text(cells) for cells in columns]))
+    return tables
+
+
+def _numbers_or_text(cells: tuple[str, ...]) -> np.ndarray:
+    may_be_grouped = all(re.fullmatch(r"-?\d{1,3}(\.\d{3})?", cell) for cell in cells)  # 1.500 beside decimal commas
+    if not may_be_grouped and np.isfinite(to_floats(cells[:1])[0]) and np.isfinite(values := to_floats(cells)).all():
+        return values
+    return np.array(cells, dtype=object)
+
+
+def _check_widths(file: InputFile, block: _Block) -> None:
+    """A row that is short may be cut inside a number; one that is long may have been split at decimal commas."""
+    usual = int(np.median([len(cells) for _, cells in block.rows]))
+    for line, cells in block.rows:
+        if any(cells[len(block.titles) :]) or (
+            line == block.rows[-1][0] and len(cells) < min(usual, len(block.titles))
+        ):
+            message = (
+                f"this row has {len(cells)} cells under {len(block.titles)} titles. Is it cut short, or are commas"
+            )
+            raise file.error(f"{message} both separators and decimal marks? Correct the row.", line)
+
+
+def _blocks(file: InputFile, rows: Iterable[Row]) -> Iterator[_Block]:
+    """Runs of data rows. A new one starts under other titles, or under text that states a temperature or a bias."""
+    block, text_rows = None, []
+    for line, cells in rows:
+        if not any(cells):
+            continue
+        if not _is_data(cells, under_titles=block is not None):
+            text_rows.append((line, cells))
+            continue
+        if block is None or text_rows:
+            following = _block_under(text_rows, cells, block)
+            if block is not None and following is not block:
+                yield block
+            block, text_rows = following, []
+        block.rows.append((line, cells))
+    if block is not None:
+        # A last row of data that has lost its numbers is no footnote.
+        block.rows += [row for row in text_rows if not _is_comment(row[1]) and any(map(is_number, row[1]))]
+        yield block
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith(("#", "!", "%", "//"))
+
+
+def _is_data(cells: list[str], under_titles: bool) -> bool:
+    if _is_comment(cells):
+        return False
+    return (under_titles and is_number(cells[0])) or sum(map(is_number, cells)) >= 2
+
+
+def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block | None) -> _Block:
+    titles = _titles([cells for _, cells in text_rows], sum(map(bool, first_cells)))
+    comments = [(line, " ".join(cells)) for line, cells in text_rows]
+    if previous is None:
+        return _Block(titles or [""] * len(first_cells), comments)
+    if in_header(comments):
+        return _Block(titles or previous.titles, comments)
+    if header_labels(comments) or titles not in ([], previous.titles):
+        return _Block(titles or previous.titles, comments + previous.comments)
+    return previous
+
+
+def _titles(text_rows: list[list[str]], width: int) -> list[str]:
+    """The last row that is wide enough, joined with a row of units under it."""
+    for index, cells in reversed(list(enumerate(text_rows))):
+        filled = [cell for cell in cells if cell]
+        if index and 2 * sum(map(is_unit, filled)) >= len(filled) > 1:
+            return [f"{name} {unit}".strip() for name, unit in zip_longest(text_rows[index - 1], cells, fillvalue="")]
+        if _is_comment(cells):
+            cells = cells[1:] if cells[0] in ("#", "!", "%") else cells
+            if len(cells) == width and all(map(_is_comment, text_rows)):
+                return cells
+        elif len(filled) >= max(2, width - 1) and not any(map(is_number, filled)):
+            return cells
+    return []
+
+
+def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> Table:
+    written = [title.partition("\n")[0].strip() for title in block.titles]
+    columns = tuple(
+        Column(title or f"column {index}", values, alias=alias)
+        for index, (title, alias, values) in enumerate(zip(_untangled(written), written, cells, strict=False), 1)
+    )
+    return Table(file, lines, columns, tuple(block.comments), ads_units=any(map(_ADS_TITLE.search, block.titles)))
+
+
+def _untangled(titles: list[str]) -> list[str]:
+    """The Data Display writes the columns of `plot_vs(real(y), x)` as `indep(__d, 1)` and that expression."""
+    plots = [re.fullmatch(r"(?:plot_)?vs\((.+), *([^,]+)\)", title) for title in titles]
+    x_title = next((plot[2] for plot in plots if plot), None)
+    tidied = []
+    for title, plot in zip(titles, plots, strict=True):
+        if plot:
+            title = re.sub(r"^real\((\w+)\)$", r"\1", plot[1])
+        elif x_title and re.fullmatch(r"indep\(\w+(, *1)?\)", title):
+            title = x_title
+        tidied.append(re.sub(r"^HB\d*\.|(?<=freq)\[1\]$|\[(::, *)*::\]$", "", title))
+    return tidied

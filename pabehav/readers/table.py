@@ -1,0 +1,83 @@
+"""What every format is parsed into: titled columns, before anything is known of their meaning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.metrics import from_db
+from pabehav.readers.input_file import InputFile
+
+Line = tuple[int, str]  # its number, from 1, and its text
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    title: str
+    cells: Array  # real, complex, or text still to be parsed
+    swept: bool = False  # the format declares it an independent variable
+    alias: str = ""  # the title as written, where `title` is a tidied one
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    file: InputFile
+    lines: Array  # the line of each row
+    columns: tuple[Column, ...]
+    comments: tuple[Line, ...] = ()
+    ads_units: bool = False  # ADS defines frequency as Hz, temperature as Celsius, NFmin as dB and Rn as ohm
+
+
+def make_table(file: InputFile, lines: Array, columns: dict[str, Array], comments: Sequence[Line] = ()) -> Table:
+    titled = tuple(Column(title, np.broadcast_to(cells, len(lines))) for title, cells in columns.items())
+    return Table(file, lines, titled, tuple(comments), ads_units=True)
+
+
+def stack(tables: Sequence[Table]) -> list[Table]:
+    """Join the tables that have the same titles."""
+    alike: dict[tuple[str, ...], list[Table]] = {}
+    for table in tables:
+        alike.setdefault(tuple(column.title for column in table.columns), []).append(table)
+    return [
+        replace(
+            parts[0],
+            lines=np.concatenate([part.lines for part in parts]),
+            columns=tuple(
+                replace(pieces[0], cells=np.concatenate([piece.cells for piece in pieces]))
+                for pieces in zip(*(part.columns for part in parts), strict=True)
+            ),
+        )
+        for parts in alike.values()
+    ]
+
+
+def numbers(file: InputFile, rows: Sequence[tuple[int, list[str]]]) -> Array:
+    """The words of all the rows, each row with its line number, as one flat array of finite numbers."""
+    values = to_floats([word for _, words in rows for word in words])
+    if np.isfinite(values).all():
+        return values
+    line, word = [(line, word) for line, words in rows for word in words][np.argmin(np.isfinite(values))]
+    raise file.error(f"{word[:40]!r} is not a finite number. Correct or delete the row.", line)
+
+
+def to_floats(words: Sequence[str]) -> Array:
+    """NaN where a word is not a number."""
+    try:
+        return np.array(words, dtype=float)
+    except ValueError:
+        return np.array([_to_float(word) for word in words])
+
+
+def _to_float(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return np.nan
+
+
+def pair_to_complex(first: Array, second: Array, form: str) -> Array:
+    """`form` is ri, ma or db; angles are in degrees."""
+    if form == "ri":
+        return first + 1j * second
+    return from_db(first, second) if form == "db" else first * from_db(0, second)

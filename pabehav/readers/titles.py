@@ -1,0 +1,137 @@
+"""What a column's title means: a quantity and the unit that it is in."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.metrics import KELVIN_AT_0C, db
+from pabehav.units import HZ_PER_UNIT
+
+Convert = Callable[[Array], Array]
+
+
+def _times(factor: float, plus: float = 0.0) -> Convert:
+    return lambda values: values * factor + plus
+
+
+def _watts(unit_dbm: float) -> Convert:
+    return lambda values: 10 * np.log10(values) + unit_dbm
+
+
+_SAME = _times(1)
+_FREQUENCY = {unit: _times(factor) for unit, factor in HZ_PER_UNIT.items()}
+_TEMPERATURE = {"c": _SAME, "k": _times(1, -KELVIN_AT_0C), "f": _times(1 / 1.8, -32 / 1.8)}
+_POWER = {"dbm": _SAME, "dbw": _times(1, 30), "w": _watts(30), "mw": _watts(0), "uw": _watts(-30), "kw": _watts(60)}
+_ANGLE: dict[str, Convert] = {"deg": _SAME, "rad": np.degrees}
+_LOSS: dict[str, Convert] = {"db": lambda values: -abs(values)}  # people write a loss with either sign
+_VSWR: dict[str, Convert] = {"": lambda vswr: np.where(vswr >= 1, db((vswr - 1) / (vswr + 1)), np.nan)}
+_MAGNITUDE: dict[str, Convert] = {"db": _SAME, "mag": lambda values: np.where(values >= 0, db(values), np.nan)}
+
+_SPELLINGS = {
+    "c": "degc|degreesc|celsius|degcelsius|degreescelsius|degreec|oc",
+    "k": "kelvin|degk",
+    "f": "degf|fahrenheit",
+    "w": "watts?",
+    "deg": "degrees?|degs",
+    "rad": "radians?",
+    "mag": "lin|linear|magnitude|linmag|maglin|magnitudelinear|abs",
+    "db": "magdb|magnitudedb|logmag|logmagdb|dbmag",
+    "ohm": "ohms",
+}
+_PHASE = "(?:phase|phs|angle|ang|arg)"
+_COMPLEX = {"s11": "s11", "s21": "s21", "s12": "s12", "s22": "s22", "gamma_opt": "(?:sopt|gammaopt|gopt)"}
+
+# Quantity, the pattern of its usual names without spaces or signs, and its units. The first unit is ours.
+_NAMES: list[tuple[str, str, dict[str, Convert]]] = [
+    ("freq_hz", "(?:rf|test|carrier|cw|center|centre|fund)?(?:frequency|frequenz|freq|frq|f)0?|stimulus", _FREQUENCY),
+    (
+        "temp_c",
+        "(?:ambient|amb|case|base(?:plate)?|chamber|chuck|oven|dut|flange|sim)?(?:temperature?|temp|t)"
+        "(?:ambient|amb|case|base(?:plate)?|chamber|a|c)??|ambient",
+        _TEMPERATURE,
+    ),
+    (
+        "pin_dbm",
+        "(?:rf)?(?:pin|(?:input|in|source|available|avail|availablesource|availableinput|drive|incident)(?:rf)?"
+        "(?:power|pwr|level)|(?:power|pwr|p)(?:in|input|source|src)|pavs?|pavail|pinav(?:ail|s)?)|rfpower|rfin|drive",
+        _POWER,
+    ),
+    (
+        "pout_dbm",
+        "(?:rf|fund|fundamental)?(?:pout|(?:output|out|load)(?:rf)?(?:power|pwr|level)|(?:power|pwr|p)(?:out|output|load)"
+        "|pdel|po)|rfout",
+        _POWER,
+    ),
+    ("gain_db", "(?:rf|power|trans|transducer|transducerpower|largesignal|smallsignal)?gain|gt|g", {"db": _SAME}),
+    ("s21_deg", f"(?:gain|output|out|insertion|transmission)?{_PHASE}(?:shift|out)?|am(?:to)?pm", _ANGLE),
+    ("s11_db", "(?:input|in)(?:returnloss|rl)|(?:returnloss|rl)(?:input|in)|irl", _LOSS),
+    ("s22_db", "(?:output|out)(?:returnloss|rl)|(?:returnloss|rl)(?:output|out)|orl", _LOSS),
+    ("s12_db", "(?:reverse)?isolation", _LOSS),
+    ("s11_db", "(?:input|in)vswr|vswr(?:input|in)", _VSWR),
+    ("s22_db", "(?:output|out)vswr|vswr(?:output|out)", _VSWR),
+    ("p1db_dbm", "(?:output|o)?p1db|poutat1db|1dbc", _POWER),
+    ("psat_dbm", "(?:output|o)?psat|saturated(?:output)?power", _POWER),
+    ("oip3_dbm", "(?:output|o)(?:ip3|toi)|ip3out(?:put)?", _POWER),
+    ("nfmin_db", "n?fmin", {"db": _SAME}),
+    ("rn_ohm", "rn", {"ohm": _SAME}),
+    ("z1_ohm", "portz1", {"ohm": _SAME, "": _SAME}),
+    ("z2_ohm", "portz2", {"ohm": _SAME, "": _SAME}),
+    *(
+        entry
+        for name, spelt in _COMPLEX.items()
+        for entry in (
+            (f"{name}_db", spelt, _MAGNITUDE),
+            (f"{name}_deg", f"{spelt}{_PHASE}?|{_PHASE}{spelt}", _ANGLE),
+            (f"{name}_re", f"{spelt}re(?:al)?|re(?:al)?{spelt}", {"": _SAME}),
+            (f"{name}_im", f"{spelt}im(?:ag)?|im(?:ag)?{spelt}", {"": _SAME}),
+        )
+    ),
+]
+_ADS_UNITS = {"freq_hz": "hz", "temp_c": "c", "nfmin_db": "db", "rn_ohm": "ohm"}
+COMPLEX_QUANTITIES = tuple(_COMPLEX)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    quantity: str  # named with our unit, such as pin_dbm
+    unit: str | None  # that of the column; None if the title does not state it
+    units: dict[str, Convert]
+
+
+def compact(title: str) -> str:
+    """Lower-case letters and digits, so that `P_in [dBm]` and `Pin (dBm)` are the same."""
+    title = re.sub("[\u00b0\u00ba\ufffd]", "deg", title.replace("\u2103", "degc"))
+    title = unicodedata.normalize("NFKC", title).lower().replace("\u03bc", "u")
+    return re.sub(r"[^a-z0-9]", "", title)
+
+
+def unit_named(text: str) -> str:
+    word = compact(text)
+    return next((unit for unit, spellings in _SPELLINGS.items() if re.fullmatch(spellings, word)), word)
+
+
+def is_unit(text: str) -> bool:
+    return any(unit_named(text) in units for *_, units in _NAMES if "" not in units)
+
+
+def recognise(title: str, ads_units: bool = False) -> Meaning | None:
+    """The unit may follow the name, as in `Pout (W)`, or precede it, as in `dB(S(2,1))`."""
+    word = re.sub("measured|meas|actual", "", compact(title))
+    if len(word) > 60 or re.search(r"/ *dB\b", title):  # a slope, such as AM/PM in deg/dB
+        return None
+    splits = [(word[:cut], word[cut:].removeprefix("in")) for cut in range(1, len(word))]
+    splits += [(word[cut:], word[:cut]) for cut in range(2, len(word) - 1)]
+    for name, unit in [(name, unit_named(unit)) for name, unit in splits if unit]:
+        for quantity, pattern, units in _NAMES:
+            if unit in units and re.fullmatch(pattern, name):
+                return Meaning(quantity, unit, units)
+    for quantity, pattern, units in _NAMES:
+        if re.fullmatch(pattern, word):
+            is_ads_phase = ads_units and word.startswith("phase") and word != "phase"  # phase() gives degrees
+            implied = "deg" if is_ads_phase else _ADS_UNITS.get(quantity) if ads_units else None
+            return Meaning(quantity, "" if "" in units else implied, units)
+    return None

@@ -1,0 +1,206 @@
+"""Touchstone 1 and 2 two-ports.
+
+scikit-rf converts the values. It is handed checked rows under a header of our making, because on a file as it comes it
+takes a row out of order for noise, misreads a misspelt data order and normalised Y, and cannot name a bad line.
+"""
+
+import io
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from skrf.io import Touchstone
+
+from pabehav import limits
+from pabehav.dataset import S_INDEX, Array
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.option_line import Options, noise_columns, parse_options
+from pabehav.readers.table import Line, Table, make_table, numbers, to_floats
+
+Row = tuple[int, list[str]]
+_NOISE_WIDTH = 5
+_NOT_A_TWO_PORT = "Only two-ports can be modelled: save the amplifier's input and output as an .s2p file."
+
+
+@dataclass
+class _Sections:
+    comments: list[Line] = field(default_factory=list)
+    option_lines: list[Line] = field(default_factory=list)
+    keywords: dict[str, Line] = field(default_factory=dict)
+    data: dict[str, list[Line]] = field(default_factory=dict)  # by the keyword above it
+
+
+def read_touchstone(file: InputFile) -> list[Table]:
+    sections = _split_sections(file)
+    _check_ports(file, sections)
+    options = _options(file, sections)
+    is_version_2 = sections.keywords.get("version", (0, "1"))[1].startswith("2")
+    matrix = sections.keywords.get("matrix format", (0, "full"))[1].lower()
+    width = 7 if matrix in ("lower", "upper") else 9
+    lines = _words(sections.data.get("network data", []) + sections.data.get("", []), options)
+    rows, noise = _group_rows(file, lines, width)
+    noise += _words(sections.data.get("noise data", []), options)
+    _check_count(file, sections, "number of frequencies", len(rows))
+    _check_count(file, sections, "number of noise frequencies", len(noise))
+
+    z0_ohm = _reference_ohm(file, sections, options, len(rows))
+    order = "12_21" if width == 7 else _data_order(file, sections, is_version_2)
+    # Version 1 holds Y, Z, G and H normalised, which is the same as referred to 1 ohm.
+    header_ohm = z0_ohm[0] if is_version_2 else (1, 1)
+    freq, s = _convert(file, rows, options, order, matrix if width == 7 else "full", header_ohm)
+    columns = network_columns(freq * options.hz_per_unit, s, z0_ohm)
+    tables = [make_table(file, _line_numbers(rows), columns, sections.comments)]
+    if noise:
+        _check_width(file, noise, _NOISE_WIDTH)
+        rn_unit_ohm = 1.0 if is_version_2 else options.reference_ohm[0]
+        columns = noise_columns(numbers(file, noise).reshape(-1, _NOISE_WIDTH), options, "ma", rn_unit_ohm)
+        tables.append(make_table(file, _line_numbers(noise), columns, sections.comments))
+    return tables
+
+
+def network_columns(freq_hz: Array, s: Array, z0_ohm: Array) -> dict[str, Array]:
+    entries = {name: s[:, row, column] for name, (row, column) in S_INDEX.items()}
+    return {"freq": freq_hz, **entries, "PortZ1": z0_ohm[:, 0], "PortZ2": z0_ohm[:, 1]}
+
+
+def _split_sections(file: InputFile) -> _Sections:
+    sections, keyword = _Sections(), ""
+    for number, line in enumerate(file.read_lines(), 1):
+        text, _, comment = line.partition("!")
+        text = text.strip()
+        if comment:
+            sections.comments.append((number, comment))
+        if match := re.match(r"\[([^\]]*)\](.*)", text):
+            name = " ".join(match[1].lower().replace("-", " ").split())
+            sections.keywords[name] = (number, match[2].strip())
+            keyword = name if name in ("reference", "network data", "noise data", "begin information", "end") else ""
+        elif text.startswith("#"):
+            sections.option_lines.append((number, text))
+        elif text:
+            sections.data.setdefault(keyword, []).append((number, text))
+    if "end" in sections.data:
+        raise file.error("there is data after [End]. Keep one measurement in a file.", sections.data["end"][0][0])
+    return sections
+
+
+def _check_ports(file: InputFile, sections: _Sections) -> None:
+    first_row = min((lines[0][0] for lines in sections.data.values()), default=1)
+    from_suffix = re.sub(r"\D", "", file.suffix) if re.fullmatch(r"\.[syzgh]\d+p", file.suffix) else "2"
+    line, ports = sections.keywords.get("number of ports", (first_row, from_suffix))
+    if ports != "2":
+        raise file.error(f"this is a {ports[:20]}-port. {_NOT_A_TWO_PORT}", line)
+    if "mixed mode order" in sections.keywords:
+        raise file.error(f"this is mixed-mode data. {_NOT_A_TWO_PORT}", sections.keywords["mixed mode order"][0])
+
+
+def _options(file: InputFile, sections: _Sections) -> Options:
+    if not sections.option_lines:
+        first_row = min((lines[0][0] for lines in sections.data.values()), default=1)
+        raise file.error("no option line gives the units. Add one such as '# GHz S MA R 50' above the data.", first_row)
+    first, *others = (parse_options(file, line, text, Options()) for line, text in sections.option_lines)
+    if any(other != first for other in others):
+        raise file.error("a second option line contradicts the first. Delete one.", sections.option_lines[-1][0])
+    return first
+
+
+def _words(lines: list[Line], options: Options) -> list[Row]:
+    text = "\n".join(text for _, text in lines)
+    has_decimal_commas = "." not in text and not re.search(r",\s|\s,|,[^\s;]*,", text)
+    text = text.replace(",", "." if has_decimal_commas else " ").replace(";", " ").replace("\u2212", "-")
+    if options.form == "db":  # how some programs write a magnitude of zero
+        text = re.sub(r"-inf(inity)?\b", "-400", text, flags=re.IGNORECASE)
+    rows = [(number, line.split()) for (number, _), line in zip(lines, text.split("\n"), strict=False)]
+    return [row for row in rows if row[1]]
+
+
+def _group_rows(file: InputFile, lines: list[Row], width: int) -> tuple[list[Row], list[Row]]:
+    """The network rows, which may wrap over lines, and the noise rows of version 1."""
+    if not lines:
+        raise file.error("there are no data rows. Save the file again, or move it away.", 1)
+    numbers(file, lines)
+    if all(len(words) == 3 for _, words in lines) and (np.diff(to_floats([w[0] for _, w in lines])) > 0).all():
+        raise file.error(f"rows of 3 numbers are those of a one-port. {_NOT_A_TWO_PORT}", lines[0][0])
+    rows: list[Row] = []
+    for index, (number, words) in enumerate(lines):
+        if rows and len(rows[-1][1]) < width:
+            if len(rows[-1][1]) + len(words) > width:
+                break
+            rows[-1][1].extend(words)
+        elif rows and _starts_noise(rows[-1][1], words, lines[index + 1 : index + 2]):
+            return _checked(file, rows, width), lines[index:]
+        else:
+            rows.append((number, list(words)))
+    return _checked(file, rows, width), []
+
+
+def _starts_noise(last_row: list[str], words: list[str], following: list[Row]) -> bool:
+    """Noise rows have five numbers and do not go on upwards in frequency. A wrapped row has five, then four or two."""
+    is_wrapped = bool(following) and len(following[0][1]) < _NOISE_WIDTH and len(following[0][1]) % 2 == 0
+    return len(words) == _NOISE_WIDTH and float(words[0]) <= float(last_row[0]) and not is_wrapped
+
+
+def _checked(file: InputFile, rows: list[Row], width: int) -> list[Row]:
+    limits.check(len(rows), limits.MAX_FREQUENCIES, f"{file.name}: the number of frequencies", "Save fewer points.")
+    _check_width(file, rows, width)
+    return rows
+
+
+def _check_width(file: InputFile, rows: list[Row], width: int) -> None:
+    for line, words in rows:
+        if len(words) != width:
+            message = f"this row has {len(words)} numbers where a two-port has {width}. Is it cut short, or not a"
+            raise file.error(f"{message} two-port? Correct or delete the row.", line)
+
+
+def _check_count(file: InputFile, sections: _Sections, keyword: str, count: int) -> None:
+    line, stated = sections.keywords.get(keyword, (0, str(count)))
+    if stated.lstrip("0") != str(count).lstrip("0"):
+        raise file.error(f"[{keyword.title()}] is {stated[:20]}, but {count} rows follow. Is the file cut short?", line)
+
+
+def _data_order(file: InputFile, sections: _Sections, is_version_2: bool) -> str:
+    line, text = sections.keywords.get("two port data order", sections.keywords.get("version", (1, "")))
+    if not is_version_2 and "two port data order" not in sections.keywords:
+        return "21_12"
+    order = "_".join(re.findall(r"\d+", text))
+    if order not in ("12_21", "21_12"):
+        raise file.error("the place of S21 is unknown. State [Two-Port Data Order] 21_12 or 12_21.", line)
+    return order
+
+
+def _reference_ohm(file: InputFile, sections: _Sections, options: Options, count: int) -> Array:
+    """Shape (rows, 2). Field solvers and scikit-rf may give each row its own in a comment."""
+    per_row = [
+        (line, match[1].split())
+        for line, comment in sections.comments
+        if (match := re.fullmatch(r"\s*port impedance((?:\s*[-+.\d][-+.\de]*)(?:\s+[-+.\de]+){3})\s*", comment.lower()))
+    ]
+    if len(per_row) == count:
+        return numbers(file, per_row).view(complex).reshape(-1, 2)
+    if "reference" in sections.keywords:
+        line, text = sections.keywords["reference"]
+        values = numbers(file, _words([(line, text), *sections.data.get("reference", [])], options))
+        if len(values) != 2 or values.min() <= 0:
+            raise file.error("[Reference] must hold two positive impedances, followed by [Network Data].", line)
+        options = replace(options, reference_ohm=(values[0], values[1]))
+    return np.tile(options.reference_ohm, (count, 1))
+
+
+def _convert(
+    file: InputFile, rows: list[Row], options: Options, order: str, matrix: str, z0_ohm: Array | tuple[int, int]
+) -> tuple[Array, Array]:
+    header = (
+        f"[Version] 2.0\n# Hz {options.parameter} {options.form} R 50\n[Number of Ports] 2\n"
+        f"[Two-Port Data Order] {order}\n[Matrix Format] {matrix}\n[Reference] {z0_ohm[0].real} {z0_ohm[1].real}\n"
+    )
+    stream = io.StringIO(header + "\n".join(" ".join(words) for _, words in rows))
+    stream.name = "checked.ts"
+    try:
+        parsed = Touchstone(stream)
+    except np.linalg.LinAlgError as error:
+        raise file.error(f"its {options.parameter.upper()}-parameters cannot be converted to S-parameters.") from error
+    return parsed.f, parsed.s
+
+
+def _line_numbers(rows: list[Row]) -> Array:
+    return np.array([line for line, _ in rows])
