@@ -1,0 +1,47 @@
+"""Compression that is right at every frequency at once.
+
+With y = S21 a1 in units of a knee voltage, the outgoing wave is tanh(y) + sum G_m(s, T) bump(y / x_m). The limiter has
+slope 1 at zero and the bumps none, so small signal stays exact; the bumps fade at high drive, so overdrive stays
+bounded. Over a wide band causality ties the AM/PM of such branches to their AM/AM; more of them behind a low-pass
+loosen that.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.dataset import Array
+from pabehav.rational.poles import basis
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The choices that are made before the fit."""
+
+    centres: Array  # each x_m, in knees
+    poles_hz: Array  # of every G_m
+    lowpasses: tuple[tuple[float, float], ...]  # (corner in Hz, gain at DC) before each further set of bumps
+    temp_terms: int
+
+    def branches(self, freq_hz: Array, drive: Array, harmonic: int = 1) -> Array:
+        """Each bump's output over y, for a sine y of amplitude `drive`; shape (..., branches)."""
+        filters = [np.ones_like(freq_hz), *(gain / (1 + 1j * freq_hz / hz) for hz, gain in self.lowpasses)]
+        scales = np.concatenate([response[..., None] / self.centres for response in filters], axis=-1)
+        return scales * BUMP.gain(abs(scales) * drive[..., None], harmonic)
+
+
+@dataclass(frozen=True)
+class CompressionCircuit:
+    temps: TemperatureBasis
+    knee_level: Array  # in volts, as a level over temperature
+    shape: Shape
+    residues: Array  # (branches, states + 1, temperature terms)
+
+    def ratio(self, freq_hz: Array, temp_c: Array, linear_volts: Array) -> Array:
+        """The complex gain over the small-signal gain, where that would give an amplitude of `linear_volts`."""
+        drive = linear_volts / self.temps.level(self.knee_level, temp_c)
+        temp_basis = self.temps.orthonormal(temp_c)[..., : self.shape.temp_terms]
+        filters = np.einsum("mnk,...n,...k->...m", self.residues, basis(freq_hz, self.shape.poles_hz), temp_basis)
+        return LIMITER.gain(drive) + np.sum(filters * self.shape.branches(freq_hz, drive), axis=-1)

@@ -1,0 +1,100 @@
+"""A model's compression, sampled as the curves that a circuit is fitted to, each point with its tolerance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pabehav.circuit.sampling import filled, inside, thinned, widened
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.dataset import Array
+from pabehav.metrics import from_db, peak_volts, power_dbm
+from pabehav.surrogates import Model
+
+LOWEST_DRIVE = 0.04  # of the knee
+STEPS = np.linspace(1, 0, 28) ** 1.4  # from there to the top of the sweep, closer together near the top
+OVERDRIVE_DB = np.array([2.0, 4.0, 7.0, 11.0, 16.0, 22.0, 30.0])
+OVERDRIVE_TOLERANCE = 0.12
+OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
+UNKNOWN_PHASE_SLACK = 8.0
+UNSWEPT_SLACK = 4.0  # in the band
+OUT_OF_BAND_SLACK = 40.0  # enough to keep harmonics and far-off tones plausible
+
+
+@dataclass(frozen=True)
+class DriveSamples:
+    """Curves over drive. Arrays are by (curve, point), but for the first two."""
+
+    freq_hz: Array
+    temp_c: Array
+    drive: Array  # the small-signal output's amplitude over the knee
+    ratio: Array  # complex gain over small-signal gain
+    tolerance: Array  # of the relative magnitude
+    phase_tolerance_rad: Array
+    judged: Array
+    knee_level: Array
+
+
+def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
+    freq_hz, slack = _frequencies(model)
+    swept_hz = np.clip(freq_hz, *model.sweep_range_hz)[:, None, None]  # elsewhere the nearest swept curve holds
+    temp_c = temps.samples_c(5)[:, None]
+    small = model.s(swept_hz, temp_c)[..., 1, 0]
+    top_dbm = model.top_pin_dbm(swept_hz, temp_c)
+
+    knee_level = _knee_level(model, temps, freq_hz[slack == 1])
+    knee_volts = temps.level(knee_level, temp_c)
+    lowest_dbm = np.minimum(power_dbm(LOWEST_DRIVE * knee_volts / small), top_dbm - 15)
+    pin_dbm = np.concatenate([top_dbm + STEPS * (lowest_dbm - top_dbm), top_dbm + OVERDRIVE_DB], axis=-1)
+    overdriven = pin_dbm > top_dbm
+    ratio = model.s(swept_hz, temp_c, pin_dbm)[..., 1, 0] / small
+    drive = abs(small) * peak_volts(pin_dbm) / knee_volts
+
+    output = abs(ratio) * drive
+    ceiling = np.where(overdriven, 0, output).max(axis=(0, 2), keepdims=True) * from_db(OVERDRIVE_CEILING_DB).real
+    ratio = ratio * np.minimum(ceiling / output, 1)
+
+    # Small departures are met in proportion, since they set the intermodulation.
+    departure = np.maximum.accumulate(abs(np.log(ratio)), axis=-1)
+    tolerance = np.minimum(0.0006 + 0.013 * np.tanh(departure / 0.12) + 0.022 * departure**2, 0.045)
+    tolerance = np.where(overdriven, OVERDRIVE_TOLERANCE, tolerance) * slack[:, None, None]
+    tolerance = np.minimum(tolerance, np.where(overdriven, 1.0, 0.5))
+    phase_slack = np.where(overdriven, 4.0, 1.0 if model.has_am_pm else UNKNOWN_PHASE_SLACK)
+    judged = np.broadcast_to(slack[:, None, None] < UNSWEPT_SLACK, drive.shape)
+    by_point = (
+        array.reshape(-1, drive.shape[-1]) for array in (drive, ratio, tolerance, tolerance * phase_slack, judged)
+    )
+    drive, ratio, tolerance, phase_tolerance, judged = by_point
+    by_curve = np.repeat(freq_hz, len(temp_c)), np.tile(temp_c.ravel(), len(freq_hz))
+    return DriveSamples(*by_curve, drive, ratio, tolerance, phase_tolerance, judged, knee_level)
+
+
+def _frequencies(model: Model) -> tuple[Array, Array]:
+    """Frequencies from far below the band to far above it, and how many times the tolerance holds at each."""
+    low_hz, high_hz = widened(model.sweep_range_hz)
+    low_hz = max(low_hz, 1e-4 * high_hz)
+    swept_hz = np.linspace(np.sqrt(low_hz), np.sqrt(high_hz), 40) ** 2
+    if model.data.sweep is not None:
+        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), 60)
+    grid_hz = filled(np.union1d(swept_hz, [low_hz, high_hz]), 25)
+    away = np.array([1.02, 1.05, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])
+    freq_hz = np.concatenate([low_hz / away[::-1], grid_hz, high_hz * away])
+    in_band = inside(freq_hz, widened(model.band_hz))
+    matters = in_band if in_band[np.isin(freq_hz, swept_hz)].any() else np.ones_like(in_band)
+    slack = np.select(
+        [
+            np.isin(freq_hz, swept_hz) & matters,
+            np.isin(freq_hz, grid_hz) & matters,
+            in_band | np.isin(freq_hz, grid_hz),
+        ],
+        [1.0, 2.0, UNSWEPT_SLACK],
+        OUT_OF_BAND_SLACK,
+    )
+    return freq_hz, slack
+
+
+def _knee_level(model: Model, temps: TemperatureBasis, freq_hz: Array) -> Array:
+    """The knee whose square wave has the model's saturated output as its fundamental."""
+    freq_hz, temp_c = freq_hz[:, None], temps.samples_c()
+    pin_dbm = model.top_pin_dbm(freq_hz, temp_c) + 10
+    saturated_volts = abs(model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0]) * peak_volts(pin_dbm)
+    return temps.fit_level(np.pi / 4 * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)

@@ -1,0 +1,158 @@
+"""The fitted parts as one list of primitives.
+
+Each port is a pair of waves: with a going in and b coming out, V = a + b and I = (a - b) / 50. That holds for any
+source and load.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+from scipy.constants import Boltzmann
+
+from pabehav.circuit.compression import CompressionCircuit
+from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.linear import LinearCircuit
+from pabehav.circuit.noise import NoiseCircuit
+from pabehav.circuit.primitives import (
+    PORT_VOLTAGES,
+    TEMPERATURE,
+    Formula,
+    Node,
+    Noise,
+    PortCurrent,
+    Primitive,
+    Sum,
+    Terms,
+)
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.dataset import Z0_OHM, Array
+from pabehav.metrics import NOISE_REFERENCE_K
+from pabehav.rational.poles import state_space
+from pabehav.temperature_law import EXTRAPOLATION_C
+
+
+def primitives(
+    linear: LinearCircuit, compression: CompressionCircuit | None, noise: NoiseCircuit | None
+) -> tuple[Primitive, ...]:
+    netlist = _Netlist(linear.temps)
+    incident, noise_out = netlist.add_noise(noise) if noise else ("a1", [])
+    waves = netlist.add_linear(linear, {"1": incident, "2": "a2"})
+    forward = netlist.add_compression(compression, waves["s21"]) if compression else waves["s21"]
+    outgoing = ([waves["s11"], waves["s12"], *noise_out], [forward, waves["s22"]])
+    for port, (volts, parts) in enumerate(zip(PORT_VOLTAGES, outgoing, strict=True)):
+        a = f"a{port + 1}"
+        netlist.add(Node(a, 0.0, ((volts, 1.0), (a, -1.0), *((part, -1.0) for part in parts))))
+        netlist.items.append(PortCurrent(port, ((a, 2 / Z0_OHM), (volts, -1 / Z0_OHM))))
+    return (*_temperature_signals(linear.temps, netlist.degree), *netlist.items)
+
+
+def _temperature_signals(temps: TemperatureBasis, degree: int) -> Iterator[Primitive]:
+    """t1, t2, ... are `TemperatureBasis.powers`."""
+    low_c, high_c = map(_number, temps.range_c)
+    yield Formula("t_edge", f"min(max({{{TEMPERATURE}}}, {low_c}), {high_c})")
+    yield Sum("out_of_range", ((TEMPERATURE, 1.0), ("t_edge", -1.0)))
+    if degree:
+        half_span_c, reach_c = _number(temps.half_span_c), _number(EXTRAPOLATION_C)
+        yield Formula("t_scaled", f"({{t_edge}} - {_number(temps.centre_c)}) / {half_span_c}")
+        yield Formula("t_beyond", f"min(max({{out_of_range}}, -{reach_c}), {reach_c}) / {half_span_c}")
+    for power in range(1, degree + 1):
+        yield Formula(f"t{power}", "{t_scaled} * " * (power - 1) + f"({{t_scaled}} + {power}.0 * {{t_beyond}})")
+
+
+def _number(value: float) -> str:
+    return f"({float(value)!r})" if value < 0 else repr(float(value))
+
+
+def _terms(signals: Sequence[str], gains: Array) -> Terms:
+    return tuple((signal, float(gain)) for signal, gain in zip(signals, gains, strict=True) if gain)
+
+
+class _Netlist:
+    def __init__(self, temps: TemperatureBasis) -> None:
+        self.temps = temps
+        self.items: list[Primitive] = []
+        self.states: dict[tuple[str, complex], list[str]] = {}  # by source and pole, so that fits share them
+        self.degree = 0  # the highest power of temperature in use
+
+    def add(self, item: Node | Sum | Formula | Noise) -> str:
+        self.items.append(item)
+        return item.name
+
+    def polynomial(self, coefficients: Sequence[str]) -> str:
+        self.degree = max(self.degree, len(coefficients) - 1)
+        return " + ".join(text + (f" * {{t{power}}}" if power else "") for power, text in enumerate(coefficients))
+
+    def add_level(self, name: str, coefficients: Array) -> str:
+        return self.add(Formula(name, f"exp({self.polynomial([_number(value) for value in coefficients])})"))
+
+    def add_mix(self, name: str, signals: Sequence[str], residues: Array, level: str | None = None) -> str:
+        """The sum of signals, each with a gain that depends on temperature."""
+        by_power = self.temps.in_powers(residues).T
+        if len(by_power) == 1 and level is None:
+            return self.add(Sum(name, _terms(signals, by_power[0])))
+        sums = [self.add(Sum(f"{name}_{power}", _terms(signals, gains))) for power, gains in enumerate(by_power)]
+        mixed = self.polynomial([f"{{{each}}}" for each in sums])
+        return self.add(Formula(name, f"{{{level}}} * ({mixed})" if level else mixed))
+
+    def add_states(self, prefix: str, a: Array, drives: Sequence[Terms]) -> list[str]:
+        """Nodes for s x = A x + drives, each row divided by its largest gain."""
+        names = [f"{prefix}{index}" for index in range(len(a))]
+        for name, row, drive in zip(names, a, drives, strict=True):
+            rate_hz = abs(row).max()
+            terms = _terms(names, row / rate_hz) + tuple((signal, gain / rate_hz) for signal, gain in drive)
+            self.add(Node(name, float(1 / (2 * np.pi * rate_hz)), tuple((n, float(gain)) for n, gain in terms)))
+        return names
+
+    def add_bank(self, poles_hz: Array, source: str) -> list[str]:
+        """The signals of `basis`: the states that one source drives, then the source itself."""
+        for pole_hz in poles_hz:
+            if (source, pole_hz) not in self.states:
+                a, b = state_space(np.array([pole_hz]))
+                drives = [_terms([source], gain[None]) for gain in b]
+                self.states[source, pole_hz] = self.add_states(f"x{len(self.states)}_", a, drives)
+        return [*(name for pole_hz in poles_hz for name in self.states[source, pole_hz]), source]
+
+    def add_linear(self, linear: LinearCircuit, incident: dict[str, str]) -> dict[str, str]:
+        waves = {}
+        for name, fit in linear.fits.items():
+            signals = self.add_bank(fit.poles_hz, incident[name[2]])
+            level = self.add_level("gain_level", linear.gain_level) if name == "s21" else None
+            waves[name] = self.add_mix(name, signals, fit.residues, level)
+        return waves
+
+    def add_compression(self, compression: CompressionCircuit, linear_wave: str) -> str:
+        shape = compression.shape
+        knee = self.add_level("knee", compression.knee_level)
+        per_knee = self.add_level("per_knee", -compression.knee_level)
+        # A node of its own keeps the Jacobian of each branch to one entry. Branches work in units of the knee.
+        scaled = self.add(Formula("y_in", f"{{{linear_wave}}} * {{{per_knee}}}"))
+        sources = [(self.add(Node("y", 0.0, ((scaled, 1.0), ("y", -1.0)))), 1.0)]
+        for corner_hz, gain in shape.lowpasses:
+            sources.append((self.add_bank(np.array([-corner_hz + 0j]), "y")[0], gain))
+        limited = self.add(Formula("limited", LIMITER.expression.replace("z", "{y}")))
+        branches = []
+        for index, ((source, gain), centre) in enumerate(product(sources, shape.centres)):
+            argument = self.add(Sum(f"z{index}", ((source, float(gain / centre)),)))
+            branches.append(self.add(Formula(f"bump{index}", BUMP.expression.replace("z", f"{{{argument}}}"))))
+        # Transposed, so that all branches share the states: each state takes a mix, and the output adds them up.
+        a, b = state_space(shape.poles_hz)
+        rates_hz = abs(a).max(axis=1, initial=0)
+        mixes = [
+            self.add_mix(f"g{n}", branches, residues) for n, residues in enumerate(compression.residues.swapaxes(0, 1))
+        ]
+        states = self.add_states("xg", a.T, [((mix, rate_hz),) for mix, rate_hz in zip(mixes, rates_hz, strict=False)])
+        total = self.add(Sum("u_total", ((limited, 1.0), (mixes[-1], 1.0), *_terms(states, b / rates_hz))))
+        return self.add(Formula("forward", f"{{{knee}}} * {{{total}}}"))
+
+    def add_noise(self, noise: NoiseCircuit) -> tuple[str, list[str]]:
+        """The incident wave with its noise, and the noise that leaves toward the source."""
+        signals = []
+        for index in range(2):
+            source = self.add(Noise(f"white{index}", Boltzmann * NOISE_REFERENCE_K * Z0_OHM))
+            signals += self.add_bank(noise.poles_hz, source)
+        inward, outward = (
+            self.add_mix(name, signals, residues.reshape(len(signals), -1))
+            for name, residues in zip(("noise_in", "noise_out"), noise.residues, strict=True)
+        )
+        return self.add(Node("a1_noisy", 0.0, (("a1", 1.0), (inward, 1.0), ("a1_noisy", -1.0)))), [outward]

@@ -1,0 +1,100 @@
+"""Noise as two correlated waves at the input: one joins the incident wave, one leaves toward the source.
+
+Both are filtered from two white sources. Only their powers and their correlation matter, so the filters are fitted to
+the noise figure from a spread of source impedances.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
+
+from pabehav import tolerances
+from pabehav.circuit.sampling import widened
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.dataset import Z0_OHM, Array, NoiseParameters
+from pabehav.metrics import noise_figure_db
+from pabehav.rational.poles import basis, spread
+from pabehav.surrogates import Model
+
+SOURCES = np.concatenate([[0, 0], 0.5 * np.exp(2j * np.pi * np.arange(5) / 5)])  # 50 ohm counts twice
+ORDERS = (0, 2, 4, 6, 8, 12, 16)
+GOAL_DB = tolerances.NOISE_FIGURE_DB / 8
+RIDGE_DB = 3e-3
+POINTS = 60
+
+
+@dataclass(frozen=True)
+class NoiseCircuit:
+    temps: TemperatureBasis
+    poles_hz: Array
+    residues: Array  # (wave, source, states + 1, temperature terms); waves in units of the noise of 290 K
+
+    def parameters(self, freq_hz: ArrayLike, temp_c: float) -> NoiseParameters:
+        temp_basis = self.temps.orthonormal(temp_c)[: self.residues.shape[-1]]
+        inward, outward = self.residues @ temp_basis @ basis(np.asarray(freq_hz), self.poles_hz).T
+        power_in, power_out = np.sum(abs(inward) ** 2, axis=0), np.sum(abs(outward) ** 2, axis=0)
+        cross = np.sum(inward * outward.conj(), axis=0)
+        # (F - 1)(1 - |G|^2) = |inward + G outward|^2 = (Fmin - 1)(1 - |G|^2) + steepness |G - Gopt|^2
+        total = power_in + power_out
+        steepness = (total + np.sqrt(np.maximum(total**2 - 4 * abs(cross) ** 2, 0))) / 2 + 1e-30
+        gamma_opt = -cross / steepness
+        rn_ohm = steepness * abs(1 + gamma_opt) ** 2 * Z0_OHM / 4
+        return NoiseParameters(temp_c, np.asarray(freq_hz), 10 * np.log10(1 + steepness - power_out), gamma_opt, rn_ohm)
+
+
+def fit_noise(model: Model, seed: int = 0) -> NoiseCircuit:
+    temps = TemperatureBasis(model.temp_range_c)
+    band_hz = widened(model.noise_range_hz)
+    band_hz = (max(band_hz[0], 1e-3 * band_hz[1]), band_hz[1])
+    freq_hz = np.linspace(*np.sqrt(band_hz), POINTS) ** 2
+    figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in temps.samples_c()])
+    temp_basis = _needed_terms(temps.orthonormal(temps.samples_c()), figures_db)
+    rows = slice(None, None, 2)
+    best_db, best = np.inf, None
+    for order in ORDERS:
+        poles_hz = spread(band_hz, order)
+        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows], seed)
+        if best is None or error_db < 0.9 * best_db:
+            best_db, best = error_db, NoiseCircuit(temps, poles_hz, residues)
+        if best_db <= GOAL_DB:
+            break
+    assert best is not None
+    return best
+
+
+def _needed_terms(temp_basis: Array, figures_db: Array) -> Array:
+    amplitude = np.sqrt(10 ** (figures_db.reshape(len(temp_basis), -1) / 10) - 1 + 1e-12)
+    for terms in range(1, min(temp_basis.shape[1], 4) + 1):
+        kept = temp_basis[:, :terms]
+        fitted = kept @ kept.T @ amplitude
+        if abs(10 * np.log10((1 + fitted**2) / (1 + amplitude**2))).max() <= GOAL_DB / 2:
+            break
+    return kept
+
+
+def _fit(states: Array, temp_basis: Array, figures_db: Array, seed: int) -> tuple[Array, float]:
+    """Residues and their worst error in dB. `figures_db` is by (temperature, source impedance, frequency)."""
+    reach = np.stack([np.ones_like(SOURCES), SOURCES], axis=1) / np.sqrt(1 - abs(SOURCES[:, None]) ** 2)
+    design = np.einsum("gw,fn,tk->tgfwnk", reach, states, temp_basis).reshape(figures_db.size, -1)
+    size = np.sqrt(np.mean(10 ** (figures_db / 10) - 1) + 1e-9) / abs(temp_basis[0, 0])
+    ridge = RIDGE_DB / size
+
+    def factor(weights: Array) -> tuple[Array, Array]:
+        waves = design @ weights.reshape(2, -1).T
+        return 1 + np.sum(abs(waves) ** 2, axis=1), waves
+
+    def residuals(weights: Array) -> Array:
+        return np.concatenate([10 * np.log10(factor(weights)[0]) - figures_db.ravel(), ridge * weights])
+
+    def jacobian(weights: Array) -> Array:
+        total, waves = factor(weights)
+        slopes = (20 / np.log(10) * waves.conj() / total[:, None])[:, :, None] * design[:, None, :]
+        return np.vstack([slopes.real.reshape(len(total), -1), ridge * np.eye(weights.size)])
+
+    # Start from two uncorrelated flat waves, nudged off the saddle where the states have no effect.
+    start = 0.02 * size * np.random.default_rng(seed).standard_normal((2, 2, states.shape[1], temp_basis.shape[1]))
+    start[..., -1, 0] += size * np.eye(2)
+    result = least_squares(residuals, start.ravel(), jacobian, max_nfev=40, ftol=1e-3)
+    return result.x.reshape(start.shape).swapaxes(0, 1), float(abs(result.fun[: figures_db.size]).max())

@@ -1,0 +1,48 @@
+"""Where to sample a model to fit a circuit to it."""
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.surrogates import Model
+
+MOST_POINTS = 1200
+LEAST_POINTS = 100
+SINGLE_FREQUENCY_SPAN = 0.02  # a model of one frequency is held this far to each side, so that modulation passes
+
+
+def widened(band_hz: tuple[float, float]) -> tuple[float, float]:
+    low_hz, high_hz = band_hz
+    return (
+        band_hz if low_hz < high_hz else (low_hz * (1 - SINGLE_FREQUENCY_SPAN), high_hz * (1 + SINGLE_FREQUENCY_SPAN))
+    )
+
+
+def inside(freq_hz: Array, band_hz: tuple[float, float]) -> Array:
+    return (freq_hz >= band_hz[0]) & (freq_hz <= band_hz[1])
+
+
+def thinned(freq_hz: Array, count: int) -> Array:
+    """At most about `count` of the frequencies; the lowest all stay, since that is where grids are coarsest."""
+    if len(freq_hz) <= count:
+        return freq_hz
+    rows = np.concatenate([np.linspace(1, len(freq_hz), count * 9 // 10), np.geomspace(1, len(freq_hz), count // 10)])
+    return freq_hz[np.unique(np.round(rows).astype(int)) - 1]
+
+
+def filled(freq_hz: Array, count: int) -> Array:
+    """The frequencies, with each gap divided evenly until there are at least `count`."""
+    parts = -(-(count - 1) // (len(freq_hz) - 1))
+    return np.interp(np.arange((len(freq_hz) - 1) * parts + 1) / parts, np.arange(len(freq_hz)), freq_hz)
+
+
+def small_signal_grid(model: Model) -> tuple[Array, Array]:
+    """Frequencies, and which of them were measured. Between those the model only interpolates, and not causally."""
+    data, band_hz = model.data, model.band_hz
+    grids = [block.freq_hz for block in data.sparams] or ([] if data.sweep is None else [data.sweep.freq_hz])
+    measured_hz = np.unique(np.concatenate(grids))
+    in_band = inside(measured_hz, band_hz)
+    band_grid_hz = np.union1d(thinned(measured_hz[in_band], MOST_POINTS), widened(band_hz))
+    rest_hz = np.union1d(thinned(measured_hz[~in_band], MOST_POINTS // 3), model.freq_range_hz)
+    freq_hz = np.union1d(filled(band_grid_hz, LEAST_POINTS), rest_hz)
+    freq_hz = np.union1d(freq_hz, filled(np.union1d(rest_hz, band_grid_hz), LEAST_POINTS))
+    return freq_hz, np.isin(freq_hz, measured_hz)

@@ -1,0 +1,182 @@
+"""Residues for given poles: near-minimax inside the data, and within a bound at every frequency.
+
+Left free, a fit reflects more than it receives outside the data, and circuits made from it oscillate. Penalties do not
+stop that, so each peak over the bound becomes a linear inequality and the fit is solved again until none is left.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import null_space, solve_triangular
+from scipy.optimize import nnls
+
+from pabehav.dataset import Array
+from pabehav.rational.poles import basis, real_rows
+
+REWEIGHTINGS = 8
+MAX_ROUNDS = 80
+MARGIN = 0.002  # a cut goes this far inside the bound, so that the rounds end
+OUTSIDE_PULL = 0.002  # of a bound-sized value outside the data, in tolerances: only enough to settle what is free
+RIDGE = 1e-4
+OUT_OF_BAND_SLACK = 10.0  # data outside the band is still fitted, with this many times the tolerance
+USUAL_REFLECTION = 0.95
+PASSIVE_REFLECTION = 0.999
+
+
+@dataclass(frozen=True)
+class Target:
+    """Traces over frequency and temperature, and how closely each frequency should be met."""
+
+    freq_hz: Array
+    values: Array  # (frequencies, temperatures)
+    temp_basis: Array  # (temperatures, terms): orthonormal functions, of which each residue is a sum
+    tolerance: Array  # by frequency
+    judged: Array  # by frequency: where the worst error counts
+    zero_at_dc: bool = False
+    zero_at_infinity: bool = False
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A convex limit on a response. `excess(values)` gives how far each is over it, and the gradient of that."""
+
+    freq_hz: Array
+    temp_basis: Array
+    excess: Callable[[Array], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Rational:
+    poles_hz: Array
+    residues: Array  # (states + 1, temperature terms); the last row is the direct path
+
+    def __call__(self, freq_hz: Array, temp_basis: Array) -> Array:
+        """Values by (frequency, temperature)."""
+        return basis(freq_hz, self.poles_hz) @ self.residues @ temp_basis[:, : self.residues.shape[1]].T
+
+
+def magnitude_bound(freq_hz: Array, temp_basis: Array, limit: Array) -> Bound:
+    return Bound(freq_hz, temp_basis, lambda values: (abs(values) / limit - 1, np.exp(1j * np.angle(values)) / limit))
+
+
+def reflection_limit(grid_hz: Array, freq_hz: Array, largest: Array) -> Array:
+    """Under 1, with room above the data; over 1 only where the data clearly is."""
+    limit = np.where(largest > 1.02, largest + 0.03, np.clip(largest + 0.03, USUAL_REFLECTION, PASSIVE_REFLECTION))
+    corners_hz = np.concatenate([[0.9 * freq_hz[0]], freq_hz, [1.1 * freq_hz[-1]]])
+    ends = np.minimum(limit[[0, -1]], PASSIVE_REFLECTION)
+    return np.interp(grid_hz, corners_hz, np.concatenate([ends[:1], limit, ends[1:]]))[:, None]
+
+
+def bound_grid_hz(freq_hz: Array, poles_hz: Array) -> Array:
+    """From DC to far above the data, fine enough to see every peak that these poles can make."""
+    low_hz, high_hz = freq_hz[freq_hz > 0][0], freq_hz[-1]
+    around_hz = poles_hz.imag[:, None] + poles_hz.real[:, None] * np.tan(np.linspace(-1.4, 1.4, 25))
+    wide_hz = np.geomspace(low_hz / 300, 300 * high_hz, 400)
+    return np.unique(np.concatenate([[0, 1e5 * high_hz], wide_hz, freq_hz, around_hz[around_hz > 0]]))
+
+
+def errors(fit: Rational, target: Target) -> Array:
+    """The worst error over temperature at each frequency, in tolerances."""
+    return abs(fit(target.freq_hz, target.temp_basis) - target.values).max(axis=1) / target.tolerance
+
+
+def worst_error(fit: Rational, target: Target) -> float:
+    return float(errors(fit, target)[target.judged].max())
+
+
+def fit_residues(target: Target, poles_hz: Array, bound: Bound | None = None) -> Rational:
+    problem = _Problem(target, poles_hz)
+    limits = _Limits(bound, poles_hz, problem.free, target.temp_basis.shape[1]) if bound else None
+    emphasis = np.ones_like(target.tolerance)
+    for round_ in range(MAX_ROUNDS):
+        if round_ <= REWEIGHTINGS:
+            unwhiten, nearest = problem.whitened(emphasis)
+        weights = unwhiten @ (limits.project(nearest, unwhiten) if limits else nearest)
+        fit = Rational(poles_hz, problem.free @ weights)
+        within = limits is None or limits.cut(weights)
+        if round_ >= REWEIGHTINGS and within:
+            return fit
+        if round_ < REWEIGHTINGS:
+            emphasis = _toward_worst(emphasis, errors(fit, target), target.judged)
+    # Zero is within every bound, so shrinking is a last resort that always ends safe.
+    while limits and not limits.cut(weights):
+        weights = 0.99 * weights
+    return Rational(poles_hz, problem.free @ weights)
+
+
+def _toward_worst(emphasis: Array, error: Array, judged: Array) -> Array:
+    """Lawson's step toward minimax, with a floor so that no frequency is let go."""
+    raised = emphasis * np.sqrt(error + 1e-12)
+    return np.where(judged, np.maximum(raised / np.sqrt(np.mean(raised[judged] ** 2)), 0.3), 1.0)
+
+
+class _Problem:
+    """Weights depend on frequency alone, so frequency and temperature separate and each solve is small."""
+
+    def __init__(self, target: Target, poles_hz: Array) -> None:
+        self.tolerance = target.tolerance
+        at_dc = basis(np.zeros(1), poles_hz).real
+        direct = np.eye(at_dc.size)[-1:]
+        zeros = [row for row, wanted in ((at_dc, target.zero_at_dc), (direct, target.zero_at_infinity)) if wanted]
+        self.free = null_space(np.vstack(zeros)) if zeros else np.eye(at_dc.size)
+        self.free[-1] *= not target.zero_at_infinity
+        self.states = basis(target.freq_hz, poles_hz) @ self.free
+        low_hz, high_hz = target.freq_hz[target.freq_hz > 0][0], target.freq_hz[-1]
+        outside_hz = np.concatenate([low_hz * np.geomspace(0.03, 0.9, 12), high_hz * np.geomspace(1.1, 30, 12)])
+        outside = OUTSIDE_PULL * real_rows(basis(outside_hz, poles_hz))
+        size = max(abs(target.values).max(), target.tolerance.min())
+        self.penalty = np.vstack([outside, RIDGE * np.eye(at_dc.size)]) @ self.free / size
+        self.traces = target.values @ target.temp_basis
+
+    def whitened(self, emphasis: Array) -> tuple[Array, Array]:
+        """Coordinates in which the squared error is the squared distance from `nearest`, and the way back."""
+        weight = (emphasis / self.tolerance)[:, None]
+        count = self.states.shape[1]
+        rows = real_rows(weight * np.hstack([self.states, self.traces]))
+        triangle = np.linalg.qr(np.vstack([rows, np.pad(self.penalty, [(0, 0), (0, self.traces.shape[1])])]), mode="r")
+        return solve_triangular(triangle[:count, :count], np.eye(count)), triangle[:count, count:]
+
+
+class _Limits:
+    """The linear inequalities found so far: sum(normals * weights) <= offsets."""
+
+    def __init__(self, bound: Bound, poles_hz: Array, free: Array, terms: int) -> None:
+        self.excess = bound.excess
+        self.temp_basis = bound.temp_basis[:, :terms]
+        self.states = basis(bound.freq_hz, poles_hz) @ free
+        self.normals = np.zeros((0, free.shape[1], terms))
+        self.offsets = np.zeros(0)
+        self.idle = np.zeros(0, int)
+
+    def cut(self, weights: Array) -> bool:
+        """Add an inequality at each peak over the bound; true if there was none."""
+        values = self.states @ weights @ self.temp_basis.T
+        excess, gradient = self.excess(values)
+        padded = np.pad(excess, [(1, 1), (0, 0)], constant_values=-np.inf)
+        peaks = (excess > 0) & (excess >= padded[:-2]) & (excess > padded[2:])
+        at_freq, at_temp = np.nonzero(peaks)
+        slope = gradient[peaks].conj()
+        normals = (slope[:, None] * self.states[at_freq]).real[:, :, None] * self.temp_basis[at_temp, None, :]
+        offsets = np.maximum((slope * values[peaks]).real - excess[peaks] - MARGIN, 0)
+        self.normals = np.concatenate([self.normals, normals])
+        self.offsets = np.concatenate([self.offsets, offsets])
+        self.idle = np.concatenate([self.idle, np.zeros(len(offsets), int)])
+        return not peaks.any()
+
+    def project(self, nearest: Array, unwhiten: Array) -> Array:
+        """The closest point that meets the inequalities (Lawson and Hanson's least-distance programming)."""
+        if not self.offsets.size:
+            return nearest
+        normals = (unwhiten.T @ self.normals).reshape(len(self.offsets), -1)
+        lengths = np.linalg.norm(normals, axis=1) + 1e-300
+        overshoot = (normals @ nearest.ravel() - self.offsets) / lengths
+        scale = max(overshoot.max(), 1e-12)
+        system = np.vstack([-normals.T / lengths, overshoot / scale])
+        unit = np.eye(1, len(system), len(system) - 1)[0]
+        multipliers = nnls(system, unit, maxiter=30 * sum(system.shape))[0]
+        residual = system @ multipliers - unit
+        self.idle = np.where(multipliers > 0, 0, self.idle + 1)
+        kept = self.idle < 4
+        self.normals, self.offsets, self.idle = self.normals[kept], self.offsets[kept], self.idle[kept]
+        return nearest - scale * (residual[:-1] / min(residual[-1], -1e-14)).reshape(nearest.shape)

@@ -1,0 +1,98 @@
+"""Stable poles, the states that they make, and vector fitting to place them.
+
+Poles are in hertz, so s = j * freq_hz. A pole with a positive imaginary part stands for its conjugate too.
+scikit-rf's vector fitting takes no weights, and gain needs relative ones, hence the relocation step here
+(Gustavsen's relaxed form).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag, lstsq, qr
+
+from pabehav.dataset import Array
+
+OUTSIDE_DAMPING = 0.15  # of a pole beyond the data, relative to its distance from it
+
+
+def order_of(poles_hz: Array) -> int:
+    return len(poles_hz) + int(np.count_nonzero(poles_hz.imag))
+
+
+def state_space(poles_hz: Array) -> tuple[Array, Array]:
+    """A and b of s x = A x + b u, scaled so that every state peaks near 1."""
+    blocks = [[[p.real, p.imag], [-p.imag, p.real]] if p.imag else [[p.real]] for p in poles_hz]
+    inputs = [gain for p in poles_hz for gain in ((-2 * p.real, 0.0) if p.imag else (-p.real,))]
+    return block_diag(np.zeros((0, 0)), *blocks), np.array(inputs)
+
+
+def basis(freq_hz: Array, poles_hz: Array) -> Array:
+    """The response of each state of `state_space`, then a column of ones for the direct path."""
+    s = 1j * np.asarray(freq_hz)[..., None]
+    upper, lower = -poles_hz.real / (s - poles_hz), -poles_hz.real / (s - poles_hz.conj())
+    paired = poles_hz.imag > 0
+    columns = np.stack([np.where(paired, upper + lower, upper), 1j * (upper - lower)], axis=-1)
+    exists = np.stack([np.ones_like(paired), paired], axis=-1)
+    return np.concatenate([columns[..., exists], np.ones_like(s)], axis=-1)
+
+
+def real_rows(rows: Array) -> Array:
+    return np.concatenate([rows.real, rows.imag])
+
+
+def spread(band_hz: tuple[float, float], order: int) -> Array:
+    """Fixed, well damped poles that cover a band, for responses that are smooth across it."""
+    if order == 0:
+        return np.zeros(0, complex)
+    low_hz, high_hz = band_hz
+    edges_hz = np.linspace(np.sqrt(low_hz), np.sqrt(high_hz), order // 2 + 1) ** 2
+    centres_hz = (edges_hz[1:] + edges_hz[:-1]) / 2
+    return -np.maximum(np.diff(edges_hz), 0.02 * centres_hz) + 1j * centres_hz
+
+
+def first_guess(freq_hz: Array, order: int) -> Array:
+    """Pairs where the samples are, and a real pole if the order is odd."""
+    freq_hz = freq_hz[freq_hz > 0]
+    centres_hz = np.quantile(freq_hz, (np.arange(order // 2) + 0.5) / (order // 2))
+    return np.concatenate([centres_hz * (1j - 0.02), -freq_hz[: order % 2]])
+
+
+def relocate(freq_hz: Array, groups: Sequence[tuple[Array, Array]], poles_hz: Array) -> Array:
+    """One step of vector fitting. Each group is (weights by frequency, traces by frequency and column)."""
+    states = basis(freq_hz, poles_hz)
+    rows = []
+    for weight, traces in groups:
+        weighted = weight[:, None] * states
+        span = qr(real_rows(weighted), mode="economic", check_finite=False)[0]
+        for trace in traces.T:
+            block = real_rows(trace[:, None] * weighted)
+            rows.append(block - span @ (span.T @ block))
+    scale = np.sqrt(sum(np.sum(abs(weight[:, None] * traces) ** 2) for weight, traces in groups)) or 1.0
+    # The last row holds the mean of the denominator at 1; the ridge leaves a pole in place if nothing moves it.
+    ridge = 1e-9 * np.eye(states.shape[1])[:-1]
+    system = np.vstack([np.vstack(rows) / scale, ridge, states.real.mean(axis=0)])
+    denominator = lstsq(system, np.eye(1, len(system), len(system) - 1)[0], lapack_driver="gelsy")[0]
+    a, b = state_space(poles_hz)
+    direct = denominator[-1] if abs(denominator[-1]) > 1e-8 else 1e-8
+    zeros_hz = np.linalg.eigvals(a - np.outer(b, denominator[:-1]) / direct).astype(complex)
+    return _tamed(zeros_hz[zeros_hz.imag >= 0], freq_hz)
+
+
+def _tamed(poles_hz: Array, freq_hz: Array) -> Array:
+    """Stable, not far from the data, and no sharper than the samples can show."""
+    low_hz, high_hz = freq_hz[freq_hz > 0][0], freq_hz[-1]
+    size_hz = np.maximum(abs(poles_hz), 1e-30)
+    poles_hz = poles_hz * np.clip(size_hz, low_hz / 100, 10 * high_hz) / size_hz
+    spacing_hz = np.interp(poles_hz.imag, freq_hz, np.gradient(freq_hz))
+    outside_hz = np.maximum(low_hz - poles_hz.imag, poles_hz.imag - high_hz)
+    least_hz = np.maximum(np.minimum(spacing_hz, low_hz + poles_hz.imag) / 4, OUTSIDE_DAMPING * outside_hz)
+    damping_hz = np.maximum(abs(poles_hz.real), np.where(poles_hz.imag > 0, least_hz, 0))
+    return np.sort_complex(-damping_hz + 1j * poles_hz.imag)
+
+
+def guards(freq_hz: Array) -> Array:
+    """Poles beyond both ends of the data, which let a fit turn there without bending inside it."""
+    low_hz, high_hz = freq_hz[freq_hz > 0][0], freq_hz[-1]
+    below = np.array([-0.02, -0.25, -0.25 + 0.5j]) * low_hz
+    above = np.array([-0.2 + 1.25j, -0.8 + 2j]) * high_hz
+    return np.concatenate([below, above]) if freq_hz[0] > 0 else above

@@ -1,0 +1,28 @@
+"""How far an export may be from the data, at its worst point. The validator judges by these; fits are weighted by them."""
+
+import numpy as np
+
+from pabehav.dataset import Array
+
+GAIN_DB = 0.25
+GAIN_DEG = 2.0
+REFLECTION = 0.05  # complex difference
+LOOP_GAIN = 0.1  # complex difference of S12, times the magnitude of S21
+POUT_DB = 0.5
+POUT_DEG = 4.0
+NOISE_FIGURE_DB = 0.1
+
+# The largest relative error of S21, in any direction, that is within both of its limits.
+GAIN_RELATIVE = min(1 - 10 ** (-GAIN_DB / 20), float(np.sin(np.radians(GAIN_DEG))))
+
+
+def shares(s: Array, reference: Array) -> dict[str, Array]:
+    """The difference between two S (..., 2, 2) as a share of the limit, by S-parameter."""
+    difference = abs(s - reference)
+    gain = np.maximum(abs(reference[..., 1, 0]), 1e-20)
+    return {
+        "s11": difference[..., 0, 0] / REFLECTION,
+        "s21": difference[..., 1, 0] / gain / GAIN_RELATIVE,
+        "s12": difference[..., 0, 1] * gain / LOOP_GAIN,
+        "s22": difference[..., 1, 1] / REFLECTION,
+    }
