@@ -1,0 +1,139 @@
+"""S-parameters with phase at every temperature of the data, from whatever the data has."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pabehav.completion.minimum_phase import minimum_phase_rad
+from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
+from pabehav.metrics import db, from_db, low_power_value, small_signal_gain_db, wrap_deg
+
+_RELATIVE_PHASE_DEG = 2.0  # if every curve starts this near zero, its phase is relative to low power
+_DEEPEST_NULL_DB = 80.0  # under a trace's peak
+_ASSUMED = {"s11": "the input is matched", "s12": "nothing leaks backwards", "s22": "the output is matched"}
+
+
+def with_small_signal(data: Dataset) -> Dataset:
+    if data.sweep is not None and not data.sparams:
+        data = _from_sweep(data, data.sweep)
+    else:
+        data = _with_phase(data)
+        data = data if data.sweep is None else _at_swept_temperatures(data, data.sweep)
+    return _with_unknown_as_zero(data)
+
+
+def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:
+    curves = list(sweep.curves())
+    temp_c, freq_hz = np.transpose([(curve.temp_c[0], curve.freq_hz[0]) for curve in curves])
+    s = np.full((len(curves), 2, 2), np.nan + 0j)
+    gain_db = [small_signal_gain_db(curve) for curve in curves]
+    starts_deg = _low_power(curves, "phase_deg")
+    is_absolute = bool((abs(wrap_deg(starts_deg)) > _RELATIVE_PHASE_DEG).any())
+    s[:, 1, 0] = from_db(gain_db, starts_deg if is_absolute else 0)
+    phaseless = [] if is_absolute else ["s21"]
+    for name in ("s11", "s22"):
+        if getattr(sweep, f"{name}_db") is not None:
+            s[:, *S_INDEX[name]] = from_db(_low_power(curves, f"{name}_db"), _low_power(curves, f"{name}_deg"))
+            phaseless += [name] if getattr(sweep, f"{name}_deg") is None else []
+    blocks = tuple(SParameters(float(at), freq_hz[temp_c == at], s[temp_c == at]) for at in np.unique(temp_c))
+    data = replace(data, sparams=blocks).noting("There are no S-parameters: small signal is the sweep's low-power end.")
+    return _with_minimum_phase(data, phaseless)
+
+
+def _low_power(curves: list[PowerSweep], column: str) -> Array:
+    """Zero for a column that the sweep lacks."""
+    if getattr(curves[0], column) is None:
+        return np.zeros(len(curves))
+    if column.endswith("_db"):
+        return np.array([low_power_value(curve.pin_dbm, getattr(curve, column), 0.2) for curve in curves])
+    return np.array([low_power_value(c.pin_dbm, np.unwrap(getattr(c, column), period=360), 1.5) for c in curves])
+
+
+def _with_phase(data: Dataset) -> Dataset:
+    measured = [block for block in data.sparams if block.has_phase]
+    if not measured:
+        return _with_minimum_phase(data, [name for name in S_INDEX if _is_known(data, name)])
+    notes = [
+        f"The S-parameters at {block.temp_c:g} C have no phase, so they take that of the other temperatures."
+        for block in data.sparams
+        if not block.has_phase
+    ]
+    blocks = [block if block.has_phase else _with_phase_of(block, measured) for block in data.sparams]
+    return replace(data, sparams=tuple(blocks)).noting(*notes)
+
+
+def _with_phase_of(block: SParameters, measured: list[SParameters]) -> SParameters:
+    turns = [np.nan_to_num(np.exp(1j * np.angle(_resampled(other, block.freq_hz))), nan=0) for other in measured]
+    weights = [np.interp(block.temp_c, [other.temp_c for other in measured], unit) for unit in np.eye(len(measured))]
+    return replace(block, s=abs(block.s) * np.exp(1j * np.angle(np.tensordot(weights, turns, 1))), has_phase=True)
+
+
+def _resampled(block: SParameters, freq_hz: Array) -> Array:
+    return np.apply_along_axis(lambda trace: np.interp(freq_hz, block.freq_hz, trace), 0, block.s)
+
+
+def _with_minimum_phase(data: Dataset, names: list[str]) -> Dataset:
+    matrices = [block.s.copy() for block in data.sparams]
+    for name in names:
+        traces = [s[:, *S_INDEX[name]] for s in matrices]
+        known = [np.isfinite(trace) for trace in traces]
+        sizes = [
+            (block.freq_hz[rows], np.maximum(db(trace[rows]), db(trace[rows]).max(initial=-400) - _DEEPEST_NULL_DB))
+            for block, trace, rows in zip(data.sparams, traces, known, strict=True)
+        ]
+        for trace, rows, phase_rad in zip(traces, known, minimum_phase_rad(sizes), strict=True):
+            trace[rows] = abs(trace[rows]) * np.exp(1j * phase_rad)
+    blocks = tuple(replace(block, s=s, has_phase=True) for block, s in zip(data.sparams, matrices, strict=True))
+    note = f"The phase of {', '.join(names).upper()} was not measured: minimum phase is assumed, with no added delay."
+    return replace(data, sparams=blocks).noting(*[note] * bool(names))
+
+
+def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
+    """Where the sweep is colder or hotter than all the S-parameters, only it knows how the gain drifts."""
+    coldest, hottest = data.sparams[0], data.sparams[-1]
+    temps_c = np.unique(sweep.temp_c)
+    beyond_c = temps_c[(temps_c < coldest.temp_c - 1) | (temps_c > hottest.temp_c + 1)]
+    if not beyond_c.size:
+        return data
+    swept = _from_sweep(Dataset(), sweep).sparams
+    added = []
+    for temp_c in beyond_c:
+        edge = coldest if temp_c < coldest.temp_c else hottest
+        if len(swept) > 1:
+            drift_db = gain_db_at(swept, edge.freq_hz, temp_c) - gain_db_at(swept, edge.freq_hz, edge.temp_c)
+        else:
+            drift_db = gain_db_at(data.sparams, edge.freq_hz, temp_c) - db(edge.s[:, 1, 0])
+        s = edge.s.copy()
+        s[:, 1, 0] *= from_db(drift_db)
+        added.append(replace(edge, temp_c=float(temp_c), s=s))
+    return with_blocks(data, added).noting(
+        f"There are no S-parameters at {', '.join(f'{temp_c:g}' for temp_c in beyond_c)} C: the nearest ones are used, "
+        f"with S21 drifting as {'the low-power gain of the sweep does' if len(swept) > 1 else 'it does up to them'}."
+    )
+
+
+def with_blocks(data: Dataset, added: list[SParameters]) -> Dataset:
+    return replace(data, sparams=tuple(sorted([*data.sparams, *added], key=lambda block: block.temp_c)))
+
+
+def gain_db_at(blocks: tuple[SParameters, ...], freq_hz: Array, temp_c: float) -> Array:
+    """Held beyond the frequencies, and linear through the two nearest temperatures."""
+    upper = min(max(int(np.searchsorted([block.temp_c for block in blocks], temp_c)), 1), len(blocks) - 1)
+    cold, hot = blocks[max(upper - 1, 0)], blocks[upper]
+    cold_db, hot_db = (np.interp(freq_hz, block.freq_hz, db(block.s[:, 1, 0])) for block in (cold, hot))
+    return cold_db + (hot_db - cold_db) * (temp_c - cold.temp_c) / (hot.temp_c - cold.temp_c or 1)
+
+
+def _is_known(data: Dataset, name: str) -> bool:
+    return any(np.isfinite(block.s[:, *S_INDEX[name]]).any() for block in data.sparams)
+
+
+def _with_unknown_as_zero(data: Dataset) -> Dataset:
+    unknown = [name for name in _ASSUMED if not _is_known(data, name)]
+    matrices = [block.s.copy() for block in data.sparams]
+    for s in matrices:
+        for name in unknown:
+            s[:, *S_INDEX[name]] = 0
+    blocks = tuple(replace(block, s=s) for block, s in zip(data.sparams, matrices, strict=True))
+    notes = [f"{name.upper()} was not measured: it is taken as zero, as if {_ASSUMED[name]}." for name in unknown]
+    return replace(data, sparams=blocks).noting(*notes)
