@@ -6,7 +6,7 @@ from typing import Any
 
 from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Primitive, Sum
 from pabehav.exports.dialects import DIALECTS
-from pabehav.exports.rendering import number, render
+from pabehav.exports.rendering import Templates, number
 
 KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", PortCurrent: "port"}
 LITERAL = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -43,8 +43,9 @@ def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, An
 
 
 def veriloga_text(primitives: Sequence[Primitive], name: str = "pa") -> str:
-    return render("veriloga/circuit.va.j2", name=name, header=(), **veriloga_context(primitives))
+    return Templates().render("veriloga/circuit.va.j2", {"name": name, "header": (), **veriloga_context(primitives)})
 
 
 def spice_text(primitives: Sequence[Primitive], name: str = "pa", dialect: str = "ngspice") -> str:
-    return render("spice/circuit.lib.j2", name=name, header=(), **spice_context(primitives, dialect))
+    context = {"name": name, "header": (), **spice_context(primitives, dialect)}
+    return Templates().render("spice/circuit.lib.j2", context)

@@ -1,12 +1,19 @@
-"""Turns templates into plain ASCII text."""
+"""Turns templates, ours or the user's, into plain ASCII text."""
 
-from collections.abc import Iterable
-from functools import cache
+import traceback
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PackageLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from pabehav.dataset import Array
+from pabehav.errors import InputError
+from pabehav.metrics import db
+
+ARRAY_ATTRIBUTES = {"T", "real", "imag", "size", "shape", "min", "max", "tolist"}
 
 
 def number(value: float) -> str:
@@ -14,23 +21,62 @@ def number(value: float) -> str:
     return repr(float(value))
 
 
+def rows(*columns: Array) -> str:
+    """Columns side by side: 12 digits for the first, which is the sweep, and 9 for the rest."""
+    cells = np.column_stack(columns)
+    row = "%.12g" + " %.9g" * (cells.shape[1] - 1)
+    return "\n".join([row] * len(cells)) % tuple(cells.ravel().tolist())
+
+
 def comment(lines: Iterable[str], mark: str) -> str:
-    return "\n".join(f"{mark} {line}".rstrip() for line in lines)
+    return "\n".join(f"{mark} {line}" for line in lines)
 
 
-@cache
-def environment(own_templates: Path | None = None) -> ImmutableSandboxedEnvironment:
-    loaders: list[BaseLoader] = [FileSystemLoader(own_templates, encoding="utf-8-sig")] if own_templates else []
-    jinja = ImmutableSandboxedEnvironment(
-        loader=ChoiceLoader([*loaders, PackageLoader("pabehav.templates", ".")]),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    jinja.filters.update(number=number, comment=comment)
-    return jinja
+FILTERS = {
+    "number": number,
+    "short": lambda value: f"{value:.12g}",
+    "comment": comment,
+    "db": db,
+    "deg": lambda values: np.angle(values, deg=True),
+    "ri": lambda values: np.column_stack([values.real, values.imag]),
+    "ma": lambda values: np.column_stack([abs(values), np.angle(values, deg=True)]),
+    "db_deg": lambda values: np.column_stack([db(values), np.angle(values, deg=True)]),
+}
 
 
-def render(template: str, **context: Any) -> str:
-    return environment().get_template(template).render(context)
+class Templates(ImmutableSandboxedEnvironment):
+    """A file in `own_folder` takes the place of our template of the same name."""
+
+    def __init__(self, own_folder: Path | str | None = None) -> None:
+        ours = PackageLoader("pabehav.templates", ".")
+        own: list[BaseLoader] = [] if own_folder is None else [FileSystemLoader(own_folder, encoding="utf-8-sig")]
+        super().__init__(
+            loader=ChoiceLoader([*own, ours]),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self.filters.update(FILTERS)
+        self.globals["rows"] = rows
+        self.own = [name for loader in own for name in loader.list_templates() if name.endswith(".j2")]
+        self.added = [name for name in self.own if name not in ours.list_templates()]
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if isinstance(obj, np.ndarray | np.generic):  # these can write files
+            return attr in ARRAY_ATTRIBUTES
+        return super().is_safe_attribute(obj, attr, value)
+
+    def render(self, template: str, context: Mapping[str, Any]) -> str:
+        try:
+            text = self.get_template(template).render(context)
+        except Exception as error:  # the user's template can raise anything
+            if not self.own:
+                raise
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
+            place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else template
+            raise InputError(f"{place}: {error}. See docs/templates.md for what a template receives.") from error
+        if not text.isascii():
+            sign = next(sign for sign in text if not sign.isascii())
+            raise InputError(f"{template} prints {sign!a}, which simulators may misread. Keep to plain ASCII.")
+        return text

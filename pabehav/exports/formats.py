@@ -1,0 +1,193 @@
+"""Which files make up each format: where each goes, which template prints it, and what that template is given."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pabehav import __version__
+from pabehav.circuit.synthesis import Circuit
+from pabehav.exports import benches, header, netlists, tables
+from pabehav.exports.dialects import DIALECTS
+from pabehav.exports.grids import Grids
+from pabehav.exports.manifest import File
+from pabehav.exports.options import Options
+from pabehav.surrogates import Model
+from pabehav.temperature_law import EXTRAPOLATION_C
+
+SCRIPT = File("script")
+
+
+@dataclass(frozen=True)
+class Output:
+    path: str
+    template: str
+    file: File = SCRIPT
+    context: dict[str, Any] = field(default_factory=dict)  # beyond `Job.context`
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    circuit: Circuit | None
+    options: Options
+    grids: Grids
+
+    @cached_property
+    def context(self) -> dict[str, Any]:
+        """What every template receives."""
+        model = self.model
+        return {
+            "name": self.options.name,
+            "version": __version__,
+            "header": self.header(),
+            "band_hz": model.band_hz,
+            "temp_range_c": model.temp_range_c,
+            "reach_c": EXTRAPOLATION_C if len(self.grids.temps_c) > 1 else 0.0,
+            "port_delay_s": model.port_delay_s,
+            "linear_only": model.linear_only,
+            "has_noise": model.has_noise,
+            "grids": self.grids,
+            "s": model.s,
+        }
+
+    @cached_property
+    def table_context(self) -> dict[str, Any]:
+        return {
+            "header": self.header(*self.extrapolated(*self.grids.temps_c)),
+            "tables": [tables.table(self.model, self.grids, temp_c) for temp_c in self.grids.temps_c],
+            "power_tables": tables.power_tables(self.model, self.grids),
+        }
+
+    @cached_property
+    def bench(self) -> benches.Bench:
+        return benches.bench(self.model, self.fitted, self.grids)
+
+    @property
+    def fitted(self) -> Circuit:
+        if self.circuit is None:
+            raise ValueError(f"The formats {self.options.formats} need a circuit.")
+        return self.circuit
+
+    def header(self, *notes: str) -> list[str]:
+        return header.lines(self.model, self.options.name, notes)
+
+    def extrapolated(self, *temps_c: float) -> list[str]:
+        low_c, high_c = self.model.temp_range_c
+        inside = low_c - 1e-6 <= min(temps_c) and max(temps_c) <= high_c + 1e-6
+        return [] if inside else ["EXTRAPOLATED: this file has values outside the measured temperatures."]
+
+
+def signed(value: float) -> str:
+    """`m40` or `p27.5`: a hyphen in a file name is not always read as a sign."""
+    return f"{'m' if value < 0 else 'p'}{abs(value):.12g}"
+
+
+def _touchstone_set(job: Job, folder: str, pin_dbm: float | None = None) -> Iterator[Output]:
+    drive, notes = "", []
+    if pin_dbm is not None:
+        drive, notes = f"_{signed(pin_dbm)}dBm", [f"Large-signal values, with {pin_dbm:g} dBm available at port 1."]
+        if pin_dbm > job.grids.pins_dbm[-1]:
+            notes.append("EXTRAPOLATED: that drive is above the sweep.")
+    for temp_c in job.grids.touchstone_temps_c.tolist():
+        context = {
+            "table": tables.table(job.model, job.grids, temp_c, pin_dbm),
+            "header": job.header(*notes, *job.extrapolated(temp_c)),
+        }
+        path = f"{folder}/{job.options.name}{drive}_{signed(temp_c)}C.s2p"
+        yield Output(path, "touchstone/table.s2p.j2", File("touchstone", temp_c, pin_dbm), context)
+
+
+def _touchstone(job: Job) -> Iterator[Output]:
+    yield from _touchstone_set(job, "touchstone")
+    for pin_dbm in sorted(set(map(float, job.options.pins_dbm))):
+        yield from _touchstone_set(job, f"touchstone/pin_{signed(pin_dbm)}dBm", pin_dbm)
+
+
+def _module(job: Job, folder: str) -> Output:
+    context = {"header": job.header(*job.fitted.notes), **netlists.veriloga_context(job.fitted.primitives)}
+    return Output(f"{folder}/{job.options.name}.va", "veriloga/circuit.va.j2", File("veriloga"), context)
+
+
+def _veriloga(job: Job) -> Iterator[Output]:
+    yield _module(job, "veriloga")
+    context = {
+        "carrier_hz": job.bench.carrier_hz,
+        "small_signal": job.model.small_signal,
+        "compression": job.model.compression,
+    }
+    yield Output(f"veriloga/{job.options.name}_baseband.va", "veriloga/baseband.va.j2", File("baseband"), context)
+
+
+def _spice(job: Job) -> Iterator[Output]:
+    name = job.options.name
+    for dialect in DIALECTS:
+        context = {"header": job.header(*job.fitted.notes), "bench": job.bench}
+        context |= netlists.spice_context(job.fitted.primitives, dialect)
+        yield Output(f"spice/{name}.{dialect}.lib", "spice/circuit.lib.j2", File(dialect), context)
+        yield Output(f"spice/{name}_bench.{dialect}.cir", "spice/bench.cir.j2", context=context)
+    yield Output(f"spice/{name}.asy", "spice/symbol.asy.j2")
+
+
+def _ads_tables(job: Job) -> Iterator[Output]:
+    stem = f"ads/circuit/data/{job.options.name}"
+    indexed = list(_touchstone_set(job, "ads/circuit/data"))  # its own copy, so that the kit can be moved alone
+    yield from indexed
+    files = {output.file.temp_c: output.path.rpartition("/")[2] for output in indexed}
+    yield Output(f"{stem}.dscr", "ads/index.dscr.j2", File("dscr"), {**job.table_context, "touchstone_files": files})
+    yield Output(f"{stem}.mdf", "ads/table.mdf.j2", File("mdif"), job.table_context)
+    yield Output(f"{stem}_s2p.mdf", "ads/s2p.mdf.j2", File("s2pmdif"), job.table_context)
+    if not job.model.linear_only:
+        yield Output(f"{stem}_power.mdf", "ads/power.mdf.j2", File("power"), job.table_context)
+        yield Output(f"{stem}.p2d", "ads/amplifier.p2d.j2", File("p2d"), job.table_context)
+        yield Output(f"{stem}.s2d", "ads/amplifier.s2d.j2", File("s2d"), job.table_context)
+
+
+def _ads_parts(job: Job) -> dict[str, dict[str, Any]]:
+    """The kit's components, with their parameters' defaults."""
+    heated = {"trise": 0.0}
+    tuned = heated | {"carrier": job.bench.carrier_hz}
+    parts = {
+        "circuit": ("Verilog-A circuit model, for any analysis", heated),
+        "table": ("Small signal, from the generalized MDIF table", heated),
+        "s2pmdif": ("Small signal, from the S2PMDIF table", heated),
+        "dscr": ("Small signal, from the nearest Touchstone file", heated),
+    }
+    if not job.model.linear_only:
+        parts["power"] = ("Linear two-port at a stated carrier and drive", tuned | {"pin_dbm": job.bench.pins_dbm[0]})
+        parts["p2d"] = ("One carrier with compression, from the P2D table", tuned)
+        parts["s2d"] = ("One carrier with compression, from the S2D table", tuned)
+    return {part: {"label": label, "parameters": parameters} for part, (label, parameters) in parts.items()}
+
+
+def _ads(job: Job) -> Iterator[Output]:
+    name, library = job.options.name, f"{job.options.name.lower()}_lib"
+    yield from _ads_tables(job)
+    yield _module(job, "ads/veriloga")
+    context = {
+        "library": library,
+        "parts": _ads_parts(job),
+        "bench": job.bench,
+    }
+    scripts = {
+        f"circuit/models/{name}.net": "wrappers.net",
+        f"circuit/benches/{name}_sparams.net": "sparams_bench.net",
+        f"circuit/benches/{name}_hb.net": "hb_bench.net",
+        "circuit/ael/components.ael": "kit/components.ael",
+        "de/ael/boot.ael": "kit/boot.ael",
+        f"{library}/eesof_lib.cfg": "kit/eesof_lib.cfg",
+        f"{library}/.oalib": "kit/oalib",
+        "lib.defs": "kit/lib.defs",
+        "add_kit.py": "kit/add_kit.py",
+        "README.txt": "kit/README.txt",
+    }
+    for path, template in scripts.items():
+        yield Output(f"ads/{path}", f"ads/{template}.j2", context=context)
+
+
+OUTPUTS: dict[str, Callable[[Job], Iterator[Output]]] = {
+    "touchstone": _touchstone,
+    "veriloga": _veriloga,
+    "spice": _spice,
+    "ads": _ads,
+}

@@ -1,0 +1,118 @@
+"""Where the tables sample the model: densely enough that interpolating them adds under 0.02 dB."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.errors import InputError
+from pabehav.exports.options import Options
+from pabehav.exports.refining import Refiner, Tolerance, distinct, polar, rectangular
+from pabehav.surrogates import Model
+from pabehav.temperature_law import EXTRAPOLATION_C
+
+TEMP_STEP_C = 10.0
+ROOM_TEMP_C = 25.0
+BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
+# The 0.02 dB, shared out among the axes.
+OVER_TEMP = Tolerance(gain_db=0.003, reflection=0.01)
+OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002)
+OVER_DRIVE = Tolerance(gain_db=0.008, reflection=0.01)
+# A simulator may interpolate a Touchstone file's real and imaginary parts, which is the worse case.
+OVER_ANY_FREQ = replace(OVER_FREQ, midpoints=(rectangular, polar))
+
+
+@dataclass(frozen=True)
+class Grids:
+    """The three power axes are empty for a linear model, and `noise_freq_hz` for a noiseless one."""
+
+    touchstone_temps_c: Array
+    temps_c: Array
+    freq_hz: Array
+    noise_freq_hz: Array
+    power_temps_c: Array
+    power_freq_hz: Array
+    pins_dbm: Array
+
+
+def choose(model: Model, options: Options) -> Grids:
+    _check_reach(model, options)
+    listed_c = distinct([] if options.temps_c is None else options.temps_c)
+    temps_c = _round_temps(model, listed_c, options.extrapolate)
+    measured_hz = distinct(*(block.freq_hz for block in model.data.sparams))
+    freq_hz = distinct(_thinned(measured_hz, 4001) if measured_hz.size else [], model.freq_range_hz)
+    scout_hz, scout_c = _thinned(distinct(np.clip(freq_hz, *model.band_hz)), 201)[:, None], _thinned(temps_c, 5)
+
+    refine = Refiner(least_gain=abs(model.s(scout_hz, scout_c)[..., 1, 0]).min())
+    temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
+    power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
+
+    noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
+    freq_hz = distinct(freq_hz, power[1], np.clip(_thinned(noise_hz, 1001), *model.freq_range_hz))
+    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None], scout_c), OVER_ANY_FREQ, most=8001)
+    return Grids(
+        temps_c if options.temps_c is None else listed_c,
+        distinct(temps_c, listed_c),
+        freq_hz,
+        _noise_axis(model, freq_hz),
+        *power,
+    )
+
+
+def _check_reach(model: Model, options: Options) -> None:
+    low_c, high_c = model.temp_range_c
+    listed_c = [] if options.temps_c is None else options.temps_c
+    outside_c = [temp_c for temp_c in listed_c if not low_c - 1e-6 <= temp_c <= high_c + 1e-6]
+    if outside_c and not options.extrapolate:
+        raise InputError(
+            f"{outside_c[0]:g} C is outside the measured {low_c:g} to {high_c:g} C. Leave it out of --temps, or add "
+            f"--extrapolate, which continues the slope at the edge for {EXTRAPOLATION_C:g} C and then holds."
+        )
+    if not len(options.pins_dbm):
+        return
+    if model.pin_range_dbm is None:
+        raise InputError("--pin needs compression, and this model is linear only. Add a power sweep, or --p1db.")
+    if max(options.pins_dbm) > model.pin_range_dbm[1] + 1e-6 and not options.extrapolate:
+        raise InputError(
+            f"--pin {max(options.pins_dbm):g} dBm is above the sweep, which ends at {model.pin_range_dbm[1]:g} dBm. "
+            "Lower it, or add --extrapolate."
+        )
+
+
+def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
+    """The measured temperatures and the round ones between, as far out as was asked for."""
+    measured_c = np.array(model.temp_range_c)
+    furthest_c = measured_c + np.array([-EXTRAPOLATION_C, EXTRAPOLATION_C])
+    ends_c = np.clip(listed_c[[0, -1]], *furthest_c) if listed_c.size else furthest_c if extrapolate else measured_c
+    low_c, high_c = max(min(ends_c[0], measured_c[0]), -273.0), max(ends_c[1], measured_c[1])
+    round_c = np.append(np.arange(np.ceil(low_c / TEMP_STEP_C) * TEMP_STEP_C, high_c, TEMP_STEP_C), ROOM_TEMP_C)
+    return distinct(np.clip(round_c, low_c, high_c), [low_c, high_c], model.data.temps_c)
+
+
+def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, Array, Array]:
+    assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
+    low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), round(model.pin_range_dbm[1], 6)
+    pins_dbm = distinct(low_dbm - BACK_OFF_DB, _thinned(np.append(np.arange(low_dbm, top_dbm), top_dbm), 41))
+    swept_hz = distinct([] if model.data.sweep is None else model.data.sweep.freq_hz)
+    start_hz = _thinned(swept_hz, 101) if swept_hz.size else np.linspace(*model.sweep_range_hz, 11)
+    freq_hz = distinct(start_hz, model.sweep_range_hz)
+
+    scout_c, scout_dbm = _thinned(temps_c, 3)[:, None], _thinned(pins_dbm, 12)
+    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None, None], scout_c, scout_dbm), OVER_FREQ, most=401)
+    scout_hz = _thinned(freq_hz, 51)
+    pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=101)
+    most = 2 * len(temps_c)
+    temps_c = refine(temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_TEMP, most)
+    return temps_c, freq_hz, pins_dbm
+
+
+def _noise_axis(model: Model, freq_hz: Array) -> Array:
+    if model.noise_range_hz is None:
+        return np.empty(0)
+    noise_hz = distinct(np.clip(freq_hz, *model.noise_range_hz))
+    # Only a drop in frequency marks the start of a Touchstone file's noise rows.
+    return noise_hz if noise_hz[0] < freq_hz[-1] else distinct([0.999 * freq_hz[-1]], noise_hz)
+
+
+def _thinned(values: Array, most: int) -> Array:
+    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]

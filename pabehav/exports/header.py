@@ -1,0 +1,46 @@
+"""What every file says of itself."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from pabehav import __version__
+from pabehav.surrogates import Model
+from pabehav.temperature_law import EXTRAPOLATION_C
+from pabehav.units import format_band
+
+MAX_SOURCES = 40
+UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]<>+\-_=/%@']")  # so that a user's text stays in its comment
+
+
+def lines(model: Model, name: str, notes: Iterable[str] = ()) -> list[str]:
+    paragraphs = [f"{name}: written by pabehav {__version__}", *_facts(model), *(f"Note: {note}" for note in notes)]
+    plain = [UNSAFE.sub("_", " ".join(paragraph.split())) for paragraph in paragraphs]
+    return [
+        line for text in plain for line in textwrap.wrap(text, 110, subsequent_indent="    ", break_on_hyphens=False)
+    ]
+
+
+def _facts(model: Model) -> Iterable[str]:
+    names = list(dict.fromkeys(source.name for source in model.data.sources))
+    more = f" and {len(names) - MAX_SOURCES} more" if len(names) > MAX_SOURCES else ""
+    low_c, high_c = model.temp_range_c
+    yield f"Sources: {', '.join(names[:MAX_SOURCES]) or 'data given in Python'}{more}"
+    yield f"Model: {model.description}"
+    yield f"Valid: {format_band(model.band_hz)} (data: {format_band(model.freq_range_hz)}), {low_c:g} to {high_c:g} C"
+    yield f"Beyond those temperatures the slope at the edge continues for {EXTRAPOLATION_C:g} degrees, and then holds."
+    yield f"Expected error at an unmeasured temperature: {model.expected_error}"
+    if model.pin_range_dbm is None or model.sweep_range_hz is None:
+        yield "Compression: none. This model is linear only."
+    else:
+        origin = "datasheet-derived, not measured" if model.from_datasheet else "from a power sweep"
+        yield f"Compression: {origin}; {format_band(model.sweep_range_hz)}, Pin up to {model.pin_range_dbm[1]:.4g} dBm"
+    if model.noise_range_hz is None:
+        yield "Noise: none. This model is noiseless."
+    else:
+        yield f"Noise: modelled over {format_band(model.noise_range_hz)}, and held beyond"
+    if any(model.port_delay_s):
+        yield "Port delay: reference planes moved out by {:.4g} ps (input) and {:.4g} ps (output)".format(
+            *(delay_s * 1e12 for delay_s in model.port_delay_s)
+        )
+    yield from (f"Note: {note}" for note in model.notes)

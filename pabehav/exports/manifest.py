@@ -1,0 +1,68 @@
+"""The record of an export: which files were written, and what the validator needs to judge each."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from pabehav import __version__
+from pabehav.circuit.record import CircuitRecord
+from pabehav.errors import InputError
+from pabehav.exports.dialects import DIALECTS
+from pabehav.exports.grids import Grids
+from pabehav.serialising import DAMAGE, build, to_json
+
+FILE_NAME = "manifest.json"
+FORMAT = "pabehav export 1"
+TABLE_KINDS = ("touchstone", "mdif", "s2pmdif", "dscr", "power", "p2d", "s2d")
+KINDS = ("model", *TABLE_KINDS, "veriloga", "baseband", *DIALECTS, "script")
+
+
+@dataclass(frozen=True)
+class File:
+    kind: str
+    temp_c: float | None = None  # of a Touchstone file
+    pin_dbm: float | None = None
+    statements: tuple[str, ...] = ()  # of a script: a wrapper, bench or kit file, which holds no table
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    band_hz: tuple[float, float]
+    port_delay_s: tuple[float, float]
+    files: dict[str, File]  # by path within the folder, with forward slashes
+    grids: Grids
+    circuit: CircuitRecord | None
+
+    def paths(self, kind: str) -> list[str]:
+        return [path for path, file in self.files.items() if file.kind == kind]
+
+    def save(self, folder: Path) -> None:
+        record = {"format": FORMAT, "version": __version__, **json.loads(to_json(self))}
+        (folder / FILE_NAME).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        path = Path(folder) / FILE_NAME
+        if not path.is_file():
+            raise InputError(f"{folder}: no {FILE_NAME} here. Give the folder that `pabehav export -o` wrote.")
+        try:
+            record = json.loads(path.read_bytes())
+            if record["format"] != FORMAT:
+                raise ValueError(f"its format is not {FORMAT!r}")
+            manifest = build(cls, record)
+            for name, file in manifest.files.items():
+                if not is_inside(name) or file.kind not in KINDS:
+                    raise ValueError(f"it lists {name!a}")
+            if len(manifest.paths("model")) != 1:
+                raise ValueError("it does not list one model")
+        except DAMAGE as error:
+            raise InputError(f"{path} is damaged, or is not ours ({error}). Export again.") from error
+        return manifest
+
+
+def is_inside(name: str) -> bool:
+    """Whether a path from a manifest stays within its folder, on every operating system."""
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and not set(name) & set("\\:\0")

@@ -1,0 +1,45 @@
+"""Writes an export."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from pabehav.circuit.synthesis import Circuit
+from pabehav.exports import grids
+from pabehav.exports.formats import OUTPUTS, Job, Output
+from pabehav.exports.manifest import File, Manifest
+from pabehav.exports.options import Options
+from pabehav.exports.rendering import Templates
+from pabehav.exports.staging import staging
+from pabehav.exports.statements import statements
+from pabehav.progress import track
+from pabehav.surrogates import Model
+
+
+def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: Options | None = None) -> Manifest:
+    """Write the model file, the chosen formats and their manifest, in place of any earlier export in `out_dir`."""
+    options = options or Options()
+    job = Job(model, circuit, options, grids.choose(model, options))
+    templates = Templates(options.templates)
+    outputs = [output for name, plan in OUTPUTS.items() if name in options.formats for output in plan(job)]
+    model_path = f"{options.name}.model.json"
+    files = {model_path: File("model")}
+    with staging(out_dir) as folder:
+        model.save(folder / model_path)
+        for output in track([*outputs, *_added(job, templates)], "Writing"):
+            path = folder / output.path
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
+            is_script = output.file.kind == "script"
+            files[output.path] = replace(output.file, statements=statements(path)) if is_script else output.file
+        record = circuit.record if circuit else None
+        manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record)
+        manifest.save(folder)
+    return manifest
+
+
+def _added(job: Job, templates: Templates) -> Iterator[Output]:
+    """The user's own formats. A template whose name starts with an underscore is only there to be imported."""
+    for template in templates.added:
+        if not PurePosixPath(template).name.startswith(("_", ".")):
+            yield Output(f"custom/{template.removesuffix('.j2')}", template, context=job.table_context)
