@@ -8,6 +8,7 @@ from pabehav.dataset import Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep
 KELVIN_AT_0C = 273.15
 NOISE_REFERENCE_K = 290.0
 PASSIVE_BAND_DB = 20.0
+STOP_BAND_DB = 30.0  # under the band's own floor
 SATURATED_SLOPE = 0.1  # dB of output for each dB of input
 
 
@@ -95,10 +96,17 @@ def peak_gain_db(data: Dataset) -> float:
 
 
 def gain_band_hz(data: Dataset) -> tuple[float, float]:
-    """From the first to the last frequency with gain at any temperature; for a passive, within 20 dB of its peak."""
+    """From the first to the last frequency with gain at any temperature; for a passive, within 20 dB of its peak.
+
+    A deep stop band ends it, so that a filter's spurious responses are not taken for its pass band.
+    """
     if not data.sparams:
         return data.freq_range_hz
-    peak_db = peak_gain_db(data)
+    freq_hz = np.concatenate([block.freq_hz for block in data.sparams])
+    gain_db = np.concatenate([db(block.s[:, 1, 0]) for block in data.sparams])
+    peak_hz, peak_db = freq_hz[np.nanargmax(gain_db)], np.nanmax(gain_db)
     floor_db = 0.0 if peak_db > 1 else peak_db - PASSIVE_BAND_DB  # a cable's ripple can pass 0 dB
-    above_hz = np.concatenate([block.freq_hz[db(block.s[:, 1, 0]) > floor_db] for block in data.sparams])
+    stops_hz = freq_hz[gain_db < floor_db - STOP_BAND_DB]
+    low_hz, high_hz = stops_hz[stops_hz < peak_hz].max(initial=-1), stops_hz[stops_hz > peak_hz].min(initial=np.inf)
+    above_hz = freq_hz[(gain_db > floor_db) & (freq_hz > low_hz) & (freq_hz < high_hz)]
     return float(above_hz.min()), float(above_hz.max())

@@ -7,12 +7,13 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.metrics import from_db, mu
-from pabehav.rational.bounded import Bound, bound_grid_hz, magnitude_bound, reflection_limit
+from pabehav.rational.bounded import Bound, Excess, bound_grid_hz, magnitude_bound, reflection_limit
 
-GAIN_HEADROOM_DB = 2.0
+GAIN_HEADROOM_DB = 2.7  # a transistor's gain still rises below its data
+EDGE_HEADROOM = 2.0
 STABLE_MU = 1.003
 NEARLY_STABLE_MU = 0.98  # a smooth model of stable data may dip this far
-MU_SLACK = 0.1  # how much less stable than potentially unstable data a fit may be
+MU_SHARE = 0.5  # of the data's mu, where that is under 1
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,20 @@ class Bounds:
         largest = abs(self.s[:, self.in_range, port, port]).max(axis=1)
         return self._magnitude(lambda grid_hz: reflection_limit(grid_hz, self.freq_hz, largest))
 
-    def transmission(self, values: Array) -> Callable[[Array], Bound]:
-        limit = np.maximum(abs(values).max(axis=0), 1e-9) * from_db(GAIN_HEADROOM_DB).real
-        return self._magnitude(lambda _: limit)
+    def gain(self, level: Array) -> Callable[[Array], Bound]:
+        """Limits S21 over `level`: near its peak anywhere, and beyond the data near what it has at that edge."""
+        size = abs(self.s[..., 1, 0]) / level
+        anywhere = np.maximum(size.max(axis=0), 1e-9) * from_db(GAIN_HEADROOM_DB).real
+        low_hz, high_hz = self.freq_hz[0], self.freq_hz[-1]
+        above = np.clip(size[self.freq_hz >= 0.8 * high_hz].max(axis=0) * EDGE_HEADROOM, 0.1 * anywhere, anywhere)
+        below = np.clip(size[self.freq_hz <= 1.25 * low_hz].max(axis=0) * EDGE_HEADROOM, 0.1 * anywhere, anywhere)
+        return self._magnitude(
+            lambda grid_hz: np.select([grid_hz[:, None] > high_hz, grid_hz[:, None] < low_hz], [above, below], anywhere)
+        )
+
+    def isolation(self) -> Callable[[Array], Bound]:
+        largest = abs(self.s[..., 0, 1]).max()
+        return self._magnitude(lambda _: np.array(max(1.1 * largest, min(3 * largest, 1), 1e-4)))
 
     def _magnitude(self, limit: Callable[[Array], Array]) -> Callable[[Array], Bound]:
         def bound(poles_hz: Array) -> Bound:
@@ -38,21 +50,28 @@ class Bounds:
         return bound
 
     def stability(self, others: Callable[[Array], Array], other_poles_hz: Array) -> Callable[[Array], Bound]:
-        """Limits S12, given the rest of S by frequency: mu is at least 1 wherever the data allows, and far from it."""
-        low_hz, high_hz = self.freq_hz[0], self.freq_hz[-1]
+        """Limits S12, given the rest of S by frequency: mu is at least 1 wherever the data's is, and past such edges."""
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
-        wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, np.maximum(mu(self.s).min(axis=1) - MU_SLACK, 0))
+        wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_SHARE * np.maximum(least_mu, 0.2))
 
         def bound(poles_hz: Array) -> Bound:
             grid_hz = bound_grid_hz(self.freq_hz, np.concatenate([poles_hz, other_poles_hz]))
-            corners_hz = np.concatenate([[low_hz / 4], self.freq_hz, [2 * high_hz]])
-            required = np.interp(grid_hz, corners_hz, np.pad(wanted, 1, constant_values=STABLE_MU))
-            return Bound(grid_hz, self.temp_basis, _mu_excess(others(grid_hz), required[:, None]))
+            required = np.interp(grid_hz, self.freq_hz, wanted)
+            size = self.isolation()(poles_hz).excess
+            return Bound(grid_hz, self.temp_basis, _both(size, _mu_excess(others(grid_hz), required[:, None])))
 
         return bound
 
 
-def _mu_excess(s: Array, required: Array) -> Callable[[Array], tuple[Array, Array]]:
+def _both(first: Excess, second: Excess) -> Excess:
+    def excess(values: Array) -> tuple[Array, Array]:
+        (over, gradient), (other_over, other_gradient) = first(values), second(values)
+        return np.maximum(over, other_over), np.where(over > other_over, gradient, other_gradient)
+
+    return excess
+
+
+def _mu_excess(s: Array, required: Array) -> Excess:
     """required / mu - 1, which is convex in S12."""
     s11, s21, s22 = s[..., 0, 0], s[..., 1, 0], s[..., 1, 1]
     absorbed = 1 - abs(s11) ** 2

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from pabehav import tolerances
-from pabehav.circuit.sampling import widened
+from pabehav.circuit.sampling import overlap, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
 from pabehav.metrics import noise_figure_db
@@ -46,8 +46,8 @@ class NoiseCircuit:
 
 def fit_noise(model: Model, seed: int = 0) -> NoiseCircuit:
     temps = TemperatureBasis(model.temp_range_c)
-    band_hz = widened(model.noise_range_hz)
-    band_hz = (max(band_hz[0], 1e-3 * band_hz[1]), band_hz[1])
+    assert model.noise_range_hz is not None
+    band_hz = widened(overlap(model.band_hz, model.noise_range_hz))
     freq_hz = np.linspace(*np.sqrt(band_hz), POINTS) ** 2
     figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in temps.samples_c()])
     temp_basis = _needed_terms(temps.orthonormal(temps.samples_c()), figures_db)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.circuit.sampling import inside, small_signal_grid, widened
+from pabehav.circuit.sampling import inside, overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
 from pabehav.metrics import db, noise_figure_db
 from pabehav.temperature_law import EXTRAPOLATION_C
@@ -34,7 +34,7 @@ def make_record(circuit: "Circuit") -> CircuitRecord:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
     noise = ()
     if circuit.noise and model.noise_range_hz:
-        noise_hz = np.unique(np.linspace(*model.noise_range_hz, 41).clip(min=1e-3 * model.noise_range_hz[1]))
+        noise_hz = np.unique(np.linspace(*overlap(model.band_hz, model.noise_range_hz), 41))
         noise = tuple(circuit.noise.parameters(noise_hz, float(temp_c)) for temp_c in np.unique([low_c, high_c]))
         misses_db = [noise_figure_db(own) - noise_figure_db(model.noise(noise_hz, own.temp_c)) for own in noise]
         errors["nf_db"] = float(np.abs(misses_db).max())
@@ -62,8 +62,7 @@ def _small_signal_errors(circuit: "Circuit") -> dict[str, float]:
 def _driven_hz(circuit: "Circuit", count: int) -> Array:
     model = circuit.model
     assert model.sweep_range_hz is not None
-    low_hz, high_hz = np.clip(model.band_hz, *model.sweep_range_hz)
-    return np.linspace(max(low_hz, 1e-3 * high_hz), high_hz, count)
+    return np.linspace(*overlap(model.band_hz, model.sweep_range_hz), count)
 
 
 def _drive_probes(circuit: "Circuit") -> PowerSweep:

@@ -17,6 +17,12 @@ def widened(band_hz: tuple[float, float]) -> tuple[float, float]:
     )
 
 
+def overlap(band_hz: tuple[float, float], range_hz: tuple[float, float]) -> tuple[float, float]:
+    """The part of a range that is in the band, or its nearest end; never down to 0 Hz."""
+    low_hz, high_hz = np.clip(band_hz, *range_hz)
+    return float(max(low_hz, 1e-4 * high_hz)), float(high_hz)
+
+
 def inside(freq_hz: Array, band_hz: tuple[float, float]) -> Array:
     return (freq_hz >= band_hz[0]) & (freq_hz <= band_hz[1])
 

@@ -17,11 +17,15 @@ from pabehav.rational.poles import basis, real_rows
 REWEIGHTINGS = 8
 MAX_ROUNDS = 80
 MARGIN = 0.002  # a cut goes this far inside the bound, so that the rounds end
-OUTSIDE_PULL = 0.002  # of a bound-sized value outside the data, in tolerances: only enough to settle what is free
+# Outside the data, values as large as the data's cost this share of the error inside it. A fit then keeps quiet
+# there unless that buys real accuracy.
+OUTSIDE_PULL = 0.3
 RIDGE = 1e-4
 OUT_OF_BAND_SLACK = 10.0  # data outside the band is still fitted, with this many times the tolerance
 USUAL_REFLECTION = 0.95
 PASSIVE_REFLECTION = 0.999
+
+Excess = Callable[[Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Bound:
 
     freq_hz: Array
     temp_basis: Array
-    excess: Callable[[Array], tuple[Array, Array]]
+    excess: Excess
 
 
 @dataclass(frozen=True)
@@ -88,17 +92,18 @@ def worst_error(fit: Rational, target: Target) -> float:
 def fit_residues(target: Target, poles_hz: Array, bound: Bound | None = None) -> Rational:
     problem = _Problem(target, poles_hz)
     limits = _Limits(bound, poles_hz, problem.free, target.temp_basis.shape[1]) if bound else None
-    emphasis = np.ones_like(target.tolerance)
+    emphasis, misfit = np.ones_like(target.tolerance), 0.0
     for round_ in range(MAX_ROUNDS):
         if round_ <= REWEIGHTINGS:
-            unwhiten, nearest = problem.whitened(emphasis)
+            unwhiten, nearest = problem.whitened(emphasis, misfit)
         weights = unwhiten @ (limits.project(nearest, unwhiten) if limits else nearest)
         fit = Rational(poles_hz, problem.free @ weights)
         within = limits is None or limits.cut(weights)
         if round_ >= REWEIGHTINGS and within:
             return fit
         if round_ < REWEIGHTINGS:
-            emphasis = _toward_worst(emphasis, errors(fit, target), target.judged)
+            error = errors(fit, target)
+            emphasis, misfit = _toward_worst(emphasis, error, target.judged), np.linalg.norm(error[target.judged])
     # Zero is within every bound, so shrinking is a last resort that always ends safe.
     while limits and not limits.cut(weights):
         weights = 0.99 * weights
@@ -124,17 +129,18 @@ class _Problem:
         self.states = basis(target.freq_hz, poles_hz) @ self.free
         low_hz, high_hz = target.freq_hz[target.freq_hz > 0][0], target.freq_hz[-1]
         outside_hz = np.concatenate([low_hz * np.geomspace(0.03, 0.9, 12), high_hz * np.geomspace(1.1, 30, 12)])
-        outside = OUTSIDE_PULL * real_rows(basis(outside_hz, poles_hz))
         size = max(abs(target.values).max(), target.tolerance.min())
-        self.penalty = np.vstack([outside, RIDGE * np.eye(at_dc.size)]) @ self.free / size
+        self.outside = real_rows(basis(outside_hz, poles_hz)) @ self.free / size / np.sqrt(len(outside_hz))
+        self.ridge = RIDGE * self.free / size
         self.traces = target.values @ target.temp_basis
 
-    def whitened(self, emphasis: Array) -> tuple[Array, Array]:
+    def whitened(self, emphasis: Array, misfit: float) -> tuple[Array, Array]:
         """Coordinates in which the squared error is the squared distance from `nearest`, and the way back."""
         weight = (emphasis / self.tolerance)[:, None]
         count = self.states.shape[1]
         rows = real_rows(weight * np.hstack([self.states, self.traces]))
-        triangle = np.linalg.qr(np.vstack([rows, np.pad(self.penalty, [(0, 0), (0, self.traces.shape[1])])]), mode="r")
+        penalty = np.vstack([(0.01 + OUTSIDE_PULL * misfit) * self.outside, self.ridge])
+        triangle = np.linalg.qr(np.vstack([rows, np.pad(penalty, [(0, 0), (0, self.traces.shape[1])])]), mode="r")
         return solve_triangular(triangle[:count, :count], np.eye(count)), triangle[:count, count:]
 
 

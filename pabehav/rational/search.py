@@ -1,4 +1,4 @@
-"""The fewest poles that meet a goal, or that come as close to it as any number does."""
+"""The poles that best trade error against states, each of which costs simulation time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,35 +9,35 @@ from pabehav.dataset import Array
 from pabehav.rational.bounded import Bound, Rational, Target, fit_residues, worst_error
 from pabehav.rational.poles import first_guess, guards, order_of, relocate
 
-ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128)
+ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128)
 RELOCATIONS = 6
-WORTH_MORE_POLES = 0.92  # the share of the error that must be left at most
-HOPELESS = 4.0  # tolerances; above it the error stays flat until there are poles enough, so a plateau means nothing
-PLATEAU_FROM = 12
+# Above this many tolerances the error stays flat until there are poles enough, so a plateau means nothing.
+HOPELESS = 4.0
+PLATEAU_STEPS = 3
+PLATEAU_FROM_ORDER = 20
 
 
 @dataclass(frozen=True)
 class Task:
     target: Target
     bound: Callable[[Array], Bound]  # given the poles
-    goal: float  # the worst error that is good enough, in tolerances
-
-    def fit(self, poles_hz: Array) -> Rational:
-        return fit_residues(self.target, poles_hz, self.bound(poles_hz))
-
-    def shortfall(self, fit: Rational) -> float:
-        """1 or less when the goal is met."""
-        return worst_error(fit, self.target) / self.goal
+    importance: float = 1.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    fits: list[Rational]
-    shortfall: float
+    fits: list[Rational]  # one for each task, on the same poles
+    error: float  # the worst, in tolerances
+    cost: float
 
     @property
     def poles_hz(self) -> Array:
         return self.fits[0].poles_hz
+
+
+def price(order: int) -> float:
+    """What these states must save in error, in tolerances: little for the few that clean data needs."""
+    return 0.004 * order + (order / 125) ** 2
 
 
 def place_poles(targets: Sequence[Target], order: int) -> Array:
@@ -52,48 +52,51 @@ def place_poles(targets: Sequence[Target], order: int) -> Array:
     return poles_hz
 
 
-def smallest_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
+def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     """Fits on shared poles."""
     freq_hz = tasks[0].target.freq_hz
     guards_hz = guards(freq_hz)
-    tried: list[Candidate] = []
+    bare: list[Candidate] = []
+    guarded: list[Candidate] = []
     for order in (order for order in ORDERS if order <= min(max_order, len(freq_hz) // 2)):
-        poles_hz = np.concatenate([place_poles([task.target for task in tasks], order), guards_hz])
-        tried.append(_candidate(tasks, poles_hz))
-        if tried[-1].shortfall <= 1 or _has_levelled(tried, tasks[0].goal):
+        best = cheapest(bare + guarded) if bare else None
+        if best and (price(order) > best.cost or _has_levelled(best, guarded)):
             break
-    enough = max(1.0, min(candidate.shortfall for candidate in tried) / WORTH_MORE_POLES**0.5)
-    best = _pruned(tasks, next(each for each in tried if each.shortfall <= enough), guards_hz, enough)
-    # More poles in the right places often make the guards, and more than the guards, unnecessary.
-    for order in range(order_of(tried[-1].poles_hz) - order_of(guards_hz) + 1, order_of(best.poles_hz)):
-        if order > 1 and (lean := _candidate(tasks, place_poles([t.target for t in tasks], order))).shortfall <= enough:
-            return lean
-    return best
+        poles_hz = place_poles([task.target for task in tasks], order)
+        guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
+        bare.append(candidate(tasks, poles_hz) if order else guarded[-1])
+    return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz)])
 
 
 def fit_on(task: Task, poles_hz: Array) -> Candidate:
-    """A fit on the given poles and on as few guards as it needs."""
-    if (bare := _candidate([task], poles_hz)).shortfall <= 1:
-        return bare
+    """A fit on the given poles, and on the guards that earn their price."""
     guards_hz = np.setdiff1d(guards(task.target.freq_hz), poles_hz)
-    return _pruned([task], _candidate([task], np.concatenate([poles_hz, guards_hz])), guards_hz, enough=1.0)
+    guarded = candidate([task], np.concatenate([poles_hz, guards_hz]))
+    return cheapest([candidate([task], poles_hz), _pruned([task], guarded, guards_hz)])
 
 
-def _candidate(tasks: Sequence[Task], poles_hz: Array) -> Candidate:
-    fits = [task.fit(poles_hz) for task in tasks]
-    return Candidate(fits, max(task.shortfall(fit) for task, fit in zip(tasks, fits, strict=True)))
+def candidate(tasks: Sequence[Task], poles_hz: Array) -> Candidate:
+    fits = [fit_residues(task.target, poles_hz, task.bound(poles_hz)) for task in tasks]
+    errors = [worst_error(fit, task.target) for task, fit in zip(tasks, fits, strict=True)]
+    # The square makes an error near its limit worth many states.
+    harm = sum(task.importance * error + 2 * error**2 for task, error in zip(tasks, errors, strict=True))
+    return Candidate(fits, max(errors), harm + price(order_of(poles_hz)))
 
 
-def _has_levelled(tried: list[Candidate], goal: float) -> bool:
-    if len(tried) <= ORDERS.index(PLATEAU_FROM) + 3:
+def cheapest(candidates: Sequence[Candidate]) -> Candidate:
+    return min(candidates, key=lambda each: each.cost)
+
+
+def _has_levelled(best: Candidate, tried: list[Candidate]) -> bool:
+    recent = tried[-PLATEAU_STEPS:]
+    if best.error > HOPELESS or order_of(recent[0].poles_hz) < PLATEAU_FROM_ORDER:
         return False
-    before = min(candidate.shortfall for candidate in tried[:-3])
-    return before * goal < HOPELESS and min(each.shortfall for each in tried[-3:]) > WORTH_MORE_POLES * before
+    return cheapest(recent).cost > 0.95 * cheapest(tried[:-PLATEAU_STEPS]).cost
 
 
-def _pruned(tasks: Sequence[Task], best: Candidate, spare_hz: Array, enough: float) -> Candidate:
+def _pruned(tasks: Sequence[Task], best: Candidate, spare_hz: Array) -> Candidate:
     for pole_hz in spare_hz[::-1]:
         rest_hz = best.poles_hz[best.poles_hz != pole_hz]
-        if order_of(rest_hz) > 1 and (smaller := _candidate(tasks, rest_hz)).shortfall <= enough:
-            best = smaller
+        if order_of(rest_hz) > 1:
+            best = cheapest([best, candidate(tasks, rest_hz)])
     return best
