@@ -26,14 +26,15 @@ class Drive:
     """Pout, phase and large-signal S11 under one tone, into `Dataset.sweep`.
 
     The three arrays broadcast to a list of points, and the result has one row for each, in the same order.
-    VACASK balances `harmonics` harmonics. A transient runs until it has settled, and for at least `settle_s`.
+    VACASK balances `harmonics` harmonics; without that number, and in ngspice, a transient runs until it has settled,
+    and for at least `settle_s`.
     """
 
     temp_c: ArrayLike
     freq_hz: ArrayLike
     pin_dbm: ArrayLike
     settle_s: float = 0.0
-    harmonics: int = 11
+    harmonics: int | None = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class TwoTones:
     temp_c: ArrayLike
     freq_hz: ArrayLike
     pin_dbm: ArrayLike
-    spacing_hz: float = 20e6
+    spacing_hz: float | None = 20e6  # None: a hundredth of each frequency
     settle_s: float = 0.0
 
 

@@ -39,10 +39,10 @@ class Curve:
     pin_dbm: Array  # ascending
 
 
-def one_tone(curve: Curve, harmonics: int, settle_s: float) -> Array:
+def one_tone(curve: Curve, harmonics: int | None, settle_s: float) -> Array:
     """Both port voltages over the incident wave, (points, 2); NaN where no steady state was found."""
     volts = np.full((curve.pin_dbm.size, 2), np.nan, complex)
-    if curve.parts[0].simulator == "vacask":
+    if harmonics and curve.parts[0].simulator == "vacask":
         volts = _harmonic_balance(curve, curve.pin_dbm, harmonics)
         for row in np.flatnonzero(np.isnan(volts[:, 0])):
             volts[row] = _harmonic_balance(curve, curve.pin_dbm[row] + RAMP_DB, harmonics)[-1]

@@ -54,7 +54,7 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
         raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
     if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
         raise InputError(f"Power and noise need a frequency above 0 Hz, not {format_freq(freq_hz.min())}.")
-    if isinstance(analysis, TwoTones):
+    if isinstance(analysis, TwoTones) and analysis.spacing_hz is not None:
         closest_hz, widest_hz = freq_hz.max() / MAX_BEAT_PERIODS, freq_hz.min() / 5
         if not closest_hz <= analysis.spacing_hz <= widest_hz:
             raise InputError(f"Space the two tones by {format_freq(closest_hz)} to {format_freq(widest_hz)}.")
@@ -96,7 +96,7 @@ def _solve(curve: Curve, analysis: Drive | TwoTones | Baseband) -> Array:
         case Drive():
             return large_signal.one_tone(curve, analysis.harmonics, analysis.settle_s)
         case TwoTones():
-            return large_signal.two_tones(curve, analysis.spacing_hz, analysis.settle_s)
+            return large_signal.two_tones(curve, analysis.spacing_hz or curve.freq_hz / 100, analysis.settle_s)
         case Baseband():
             return large_signal.baseband(curve)
 

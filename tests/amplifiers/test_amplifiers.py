@@ -1,9 +1,9 @@
 """Other tests rely on these amplifiers being hard in the ways that they claim."""
 
 import numpy as np
+import pytest
 
 from pabehav.metrics import db
-from pabehav.simulators import Drive, measure
 from tests.amplifiers import CLASS_AB, TWO_STAGE
 from tests.simulators_available import needs_vacask
 
@@ -18,8 +18,17 @@ def test_two_stage_gain_drifts_7_db_along_a_curve():
 
 
 def test_class_ab_expands_then_compresses_deeply_and_turns_its_phase():
-    curve = measure(CLASS_AB.two_port, Drive(40, 2.2e9, CLASS_AB.pin_dbm)).sweep
+    curve = next(c for c in CLASS_AB.train().sweep.curves() if (c.temp_c[0], c.freq_hz[0]) == (40, 2.2e9))
     change_db = curve.gain_db - curve.gain_db[0]
     assert 0.8 < change_db.max() < 1.5
     assert change_db[-1] < -8
     assert np.ptp(np.unwrap(curve.phase_deg, period=360)) > 5
+
+
+@pytest.mark.parametrize("amplifier", [CLASS_AB, TWO_STAGE], ids=lambda amplifier: amplifier.name)
+def test_stored_sweeps_are_what_the_netlists_give(amplifier):
+    for data in (amplifier.train(), amplifier.check()):
+        stored = data.sweep.take([10, -1])
+        fresh = amplifier.drive(stored.temp_c, stored.freq_hz, stored.pin_dbm)
+        np.testing.assert_allclose(fresh.pout_dbm, stored.pout_dbm, atol=0.005)
+        np.testing.assert_allclose(fresh.phase_deg, stored.phase_deg, atol=0.05)
