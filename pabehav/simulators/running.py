@@ -15,7 +15,7 @@ from pabehav.errors import SimulationError
 from pabehav.progress import track
 from pabehav.simulators.programs import TITLES, Simulator, require
 from pabehav.simulators.rawfile import Vectors, parse_raw
-from pabehav.simulators.two_port import verilog_a_text
+from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,7 +23,6 @@ Result = TypeVar("Result")
 TIMEOUT_S = 900
 MAX_COMPLAINT_LINES = 8
 _FLAGS = {"ngspice": "-b", "vacask": "-qp"}
-_LOADED_VERILOG_A = re.compile(r'^[ \t]*load\s+"([^"\n]+\.va)"', re.M)
 _VACASK_BANNER = re.compile(r"This is vacask(?s:.*?)\n\n(.*CPUs.*\n)*")
 _compiled_modules: dict[str, bytes] = {}
 _compiling = threading.Lock()
@@ -57,7 +56,7 @@ def run_deck(simulator: Simulator, deck: str) -> dict[str, Vectors]:
 
 def attempt(simulator: Simulator, deck: str) -> Run:
     with TemporaryDirectory(prefix="pabehav-") as folder:
-        for index, source in enumerate(dict.fromkeys(_LOADED_VERILOG_A.findall(deck))):
+        for index, source in enumerate(dict.fromkeys(LOADED_VERILOG_A.findall(deck))):
             Path(folder, f"module{index}.osdi").write_bytes(_compiled(Path(source)))
             deck = deck.replace(f'"{source}"', f'"module{index}.osdi"')
         return _execute(simulator, deck, Path(folder))
@@ -65,6 +64,8 @@ def attempt(simulator: Simulator, deck: str) -> Run:
 
 def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> list[Result]:
     """One thread a core, each waiting on a simulator. The first error cancels the jobs not yet begun."""
+    if len(jobs) == 1:
+        return [work(jobs[0])]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with ThreadPoolExecutor(cores) as pool:
         try:

@@ -15,6 +15,7 @@ MAX_INCLUDE_DEPTH = 16
 
 _BUILT_IN_SOURCES = ("vsource", "isource", "vcvs", "vccs", "ccvs", "cccs", "mutual")
 _BUNDLED_DEVICES = ("resistor", "capacitor", "inductor", "diode", "tline_ideal")
+LOADED_VERILOG_A = re.compile(r'^[ \t]*load\s+"([^"\n]+\.va)"', re.M)
 _MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*\(([^)]*)\)", re.M)
 _SUBCIRCUIT: dict[Simulator, re.Pattern[str]] = {
     "ngspice": re.compile(r"^[ \t]*\.subckt[ \t]+([\w.+-]+)(.*?)(?:params:|\w+[ \t]*=|;|\s\$|$)", re.M | re.I),
@@ -24,7 +25,7 @@ _SUBCIRCUIT: dict[Simulator, re.Pattern[str]] = {
 _COMMANDS: dict[Simulator, re.Pattern[str]] = {
     "ngspice": re.compile(
         r"^[ \t]*\.(?:control\b(?s:.*?)^[ \t]*\.endc"
-        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*",
+        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*(?:\n[ \t]*\+.*)*",
         re.M | re.I,
     ),
     "vacask": re.compile(r"^[ \t]*control\b(?s:.*?)^[ \t]*endc\b.*", re.M),
@@ -69,6 +70,14 @@ class TwoPort:
             text = _missing_models(text, [*sorted(path.parent.glob("*.va")), *modules]) + text
         return cls(simulator, name, pins, netlist=text, parameters=parameters)
 
+    def includes(self, other: Self) -> bool:
+        """Whether this netlist brings in the other's file, or a copy of it, and places what that defines."""
+        if other.module:
+            sources = [Path(path) for path in LOADED_VERILOG_A.findall(self.netlist)]
+            has_file = verilog_a_text(other.module) in [verilog_a_text(path) for path in sources if path.is_file()]
+            return has_file and _is_placed(other.name, self.netlist)
+        return other.netlist.strip() in self.netlist and _is_placed(other.name, self.netlist)
+
 
 def verilog_a_text(path: Path) -> str:
     """The source with its own include files in place, less comments."""
@@ -99,8 +108,6 @@ def _flattened(path: Path, depth: int = 0) -> str:
 
 
 def _without_commands(text: str, simulator: Simulator) -> str:
-    if simulator == "ngspice":
-        text = re.sub(r"\n[ \t]*\+", " ", text)
     is_deck = re.search(r"^[ \t]*(\.end|endc)[ \t]*$", text, re.M | re.I)
     if is_deck and not re.match(r"[ \t]*(\.|subckt\b|load\b|model\b|include\b|/\*)", text):
         text = text.partition("\n")[2]  # the title
@@ -108,20 +115,26 @@ def _without_commands(text: str, simulator: Simulator) -> str:
 
 
 def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, int]:
+    text = re.sub(r"\n\s*\+", " ", re.sub(r"(^[ \t]*\*|//|\s[;$]\s).*", "", text, flags=re.M))  # comments, then wraps
     pins = {found: len(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
     if not pins:
         raise InputError(
             f"{path} defines no two-port. Wrap the amplifier in `.subckt NAME in out` for ngspice, or in "
             "`subckt NAME (in out)` for VACASK."
         )
-    instances = "\n".join(re.findall(r"^[ \t]*(?!subckt|ends|module)\w.*", text, re.M))
-    outermost = [found for found in pins if not re.search(rf"[\s)]{re.escape(found)}(\s|$)", instances, re.I)]
+    outermost = [found for found in pins if not _is_placed(found, text)]
     named = [found for found in pins if found.lower() == (name or "").lower()]
     candidates = named if name else list(pins) if len(pins) == 1 else outermost
     if len(candidates) != 1:
         problem = f"has no {name!r}" if name else "has several subcircuits"
         raise InputError(f"{path} {problem}. Name one of: {', '.join(list(pins)[:20])}.")
     return candidates[0], pins[candidates[0]]
+
+
+def _is_placed(name: str, text: str) -> bool:
+    """On an ngspice X line, after a VACASK instance's nodes, or as the module of a VACASK model."""
+    lead = r"x.*(\n\+.*)*\s|\w+\s*\([^)]*\)\s*|model\s+\w+\s+"
+    return bool(re.search(rf"^[ \t]*({lead}){re.escape(name)}(\s|$)", text, re.M | re.I))
 
 
 def _missing_models(text: str, verilog_a: Sequence[Path]) -> str:

@@ -1,0 +1,143 @@
+"""What a design is made of: exports, which are simulated, and Touchstone parts, which are looked up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pabehav import completion, metrics, readers, surrogates
+from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
+from pabehav.errors import InputError
+from pabehav.exports.manifest import FILE_NAME, Manifest
+from pabehav.simulators import Noise, Simulator, SmallSignal, TwoPort, measure
+from pabehav.simulators.equivalent import equivalent
+from pabehav.simulators.programs import TITLES
+
+CIRCUIT_KINDS: dict[Simulator, str] = {"vacask": "veriloga", "ngspice": "ngspice"}
+PASSIVE_GAIN_DB = 0.5  # a measured cable can ripple above 0 dB
+UNSTATED_TEMP_C = 25.0
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """The written circuit, and the saved model for its ranges and data."""
+
+    label: str
+    trise_c: float
+    model: surrogates.Model
+    circuit: TwoPort
+
+    @cached_property
+    def data(self) -> Dataset:
+        """At the export's reference planes."""
+        return self.model.data.delayed(self.model.port_delay_s)
+
+    @cached_property
+    def completed(self) -> Dataset:
+        return completion.complete(self.data)
+
+    @cached_property
+    def sparams(self) -> tuple[SParameters, ...]:
+        """As measured; without any, the gain at the low end of the power sweep."""
+        if self.data.sparams:
+            return self.data.sparams
+        only_gain = np.array([[np.nan, np.nan], [1, np.nan]])
+        return tuple(replace(block, s=block.s * only_gain, has_phase=False) for block in self.completed.sparams)
+
+    def s(self, temps_c: Array, freq_hz: Array) -> Array:
+        return simulated_s(self.two_port(), temps_c, freq_hz)
+
+    def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
+        return measure(self.two_port(), Noise(freq_hz, temps_c)).noise if self.model.has_noise else ()
+
+    def two_port(self) -> TwoPort:
+        return replace(self.circuit, parameters={"trise": self.trise_c})
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A linear part. Without a temperature of its own, it is the same at every one."""
+
+    label: str
+    trise_c: float
+    data: Dataset
+
+    @property
+    def sparams(self) -> tuple[SParameters, ...]:
+        return self.data.sparams
+
+    def s(self, temps_c: Array, freq_hz: Array) -> Array:
+        return looked_up_s(self.sparams, temps_c + self.trise_c, freq_hz)
+
+    def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
+        if not self.data.noise:
+            return ()
+        names = ("nfmin_db", "gamma_opt", "rn_ohm")
+        tables = [[np.interp(freq_hz, b.freq_hz, getattr(b, name)) for name in names] for b in self.data.noise]
+        rows = _linear([block.temp_c for block in self.data.noise], np.array(tables), temps_c + self.trise_c)
+        return [
+            NoiseParameters(t, freq_hz, row[0].real, row[1], row[2].real) for t, row in zip(temps_c, rows, strict=True)
+        ]
+
+    def two_port_at(self, simulator: Simulator, temp_c: float, freq_hz: float, name: str) -> TwoPort:
+        return equivalent(simulator, name, self.s(np.array([temp_c]), np.array([freq_hz]))[0, 0], freq_hz)
+
+
+Part = Export | Table
+
+
+def is_export(path: Path) -> bool:
+    return (path / FILE_NAME).is_file()
+
+
+def is_passive(part: Part) -> bool:
+    return max(np.nanmax(metrics.db(block.s[:, 1, 0])) for block in part.sparams) <= PASSIVE_GAIN_DB
+
+
+def load_part(path: Path, trise_c: float, simulator: Simulator) -> Part:
+    if not is_export(path):
+        return _load_table(path, trise_c)
+    manifest = Manifest.load(path)
+    circuits = manifest.paths(CIRCUIT_KINDS[simulator])
+    if not circuits:
+        wanted = "veriloga" if simulator == "vacask" else "spice"
+        raise InputError(f"{path} has no circuit for {TITLES[simulator]}. Export it with --format {wanted}.")
+    model = surrogates.load(path / manifest.paths("model")[0])
+    return Export(str(path), trise_c, model, TwoPort.from_file(path / circuits[0], manifest.name))
+
+
+def simulated_s(two_port: TwoPort, temps_c: Array, freq_hz: Array) -> Array:
+    """(temperatures, frequencies, 2, 2)."""
+    return np.array([block.s for block in measure(two_port, SmallSignal(freq_hz, temps_c)).sparams])
+
+
+def looked_up_s(sparams: Sequence[SParameters], temps_c: Array, freq_hz: Array) -> Array:
+    """Linear in magnitude and phase along frequency, then in dB and phase along temperature."""
+    rows = []
+    for block in sparams:
+        magnitude = _linear(block.freq_hz, abs(block.s), freq_hz)
+        angle = _linear(block.freq_hz, np.unwrap(np.nan_to_num(np.angle(block.s)), axis=0), freq_hz)
+        rows.append([metrics.db(magnitude), angle])
+    level_db, angle = np.moveaxis(np.array(rows), 1, 0)
+    known_c = [block.temp_c for block in sparams]
+    angle = _linear(known_c, np.unwrap(angle, axis=0), temps_c)
+    return metrics.from_db(_linear(known_c, level_db, temps_c), np.degrees(angle))
+
+
+def _linear(known: Sequence[float] | Array, values: Array, wanted: Array) -> Array:
+    """Along the first axis, holding the ends. An unknown value spoils only the points that lean on it."""
+    position = np.interp(wanted, known, np.arange(len(known)))
+    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    share = (position - below).reshape(-1, *[1] * (values.ndim - 1))
+    return values[below] * (1 - share) + values[above] * share
+
+
+def _load_table(path: Path, trise_c: float) -> Table:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a folder that `pabehav export -o` wrote, or a Touchstone part.")
+    data = readers.read(path) if path.is_dir() else readers.read((path, UNSTATED_TEMP_C))
+    if not data.sparams or not all(block.has_phase and np.isfinite(block.s).all() for block in data.sparams):
+        raise InputError(f"{path} lacks some of its four S-parameters, or their phase. Export it, and give the export.")
+    return Table(str(path), trise_c, data)
