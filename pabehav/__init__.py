@@ -1,3 +1,52 @@
 """Simulator-checked behavioural models of RF power amplifiers over temperature."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pabehav.errors import InputError, SimulationError
+
+if TYPE_CHECKING:
+    from pabehav.capturing import capture
+    from pabehav.dataset import Dataset
+    from pabehav.pipeline import export, fit, validate
+    from pabehav.readers import read
+    from pabehav.surrogates import Model, load
+    from pabehav.verification import verify
+
 __version__ = "0.1.0"
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Model",
+    "SimulationError",
+    "capture",
+    "export",
+    "fit",
+    "load",
+    "read",
+    "validate",
+    "verify",
+]
+
+# Imported on first use, so that `pabehav --help` does not wait for numpy.
+_HOMES = {
+    "Dataset": "dataset",
+    "Model": "surrogates",
+    "capture": "capturing",
+    "export": "pipeline",
+    "fit": "pipeline",
+    "load": "surrogates",
+    "read": "readers",
+    "validate": "pipeline",
+    "verify": "verification",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pabehav' has no attribute {name!r}")
+    return getattr(import_module(f"pabehav.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pabehav.errors import InputError
 
 HZ_PER_UNIT = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9, "thz": 1e12}
+UNITS_PER_SECOND = {"s": 1.0, "ns": 1e9, "ps": 1e12}
 MAX_LIST_VALUES = 1_000_000
 
 
@@ -52,6 +53,17 @@ def parse_band_hz(text: str) -> tuple[float, float]:
     if len(edges_hz) != 2 or edges_hz[0] > edges_hz[1]:
         raise InputError(f"{text!r} is not a band. Write LOW:HIGH, like 2GHz:20GHz.")
     return edges_hz[0], edges_hz[1]
+
+
+def parse_port_delay_s(text: str) -> str | tuple[float, float]:
+    """`auto`, `80ps` for both ports, or `80ps,160ps`."""
+    if text.strip().lower() == "auto":
+        return "auto"
+    matches = [re.fullmatch(r"\s*(.+?)\s*([pn]?s)?\s*", item.lower()) for item in text.split(",")]
+    if len(matches) > 2 or not all(matches):
+        raise InputError(f"{text!r} is not a port delay. Write auto, 80ps, or 80ps,160ps for input and output.")
+    delays_s = [parse_number(match[1]) / UNITS_PER_SECOND[match[2] or "s"] for match in matches if match]
+    return delays_s[0], delays_s[-1]
 
 
 def format_freq(freq_hz: float) -> str:

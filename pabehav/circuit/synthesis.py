@@ -42,6 +42,16 @@ class Circuit:
     def noisy(self) -> bool:
         return self.noise is not None
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the circuit does that no data showed."""
+        outside = "Beyond the data's frequencies the circuit is made passive and quiet, and says nothing of the part."
+        compression = (
+            "Compression holds between 50 ohm ends. Even harmonics are absent and odd ones only plausible; "
+            "S11 and S22 keep their small-signal values; there is no thermal or bias memory."
+        )
+        return (outside, compression) if self.compresses else (outside,)
+
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
         return self.linear.s(freq_hz, temp_c)
 

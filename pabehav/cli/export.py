@@ -1,0 +1,44 @@
+"""`pabehav export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pabehav.cli.data_options import data_options
+from pabehav.cli.params import NUMBERS
+from pabehav.cli.training import echo_model, given, training_options
+from pabehav.cli.validate import echo_validation
+
+
+@click.command()
+@data_options()
+@click.option("-o", "--output", "out_dir", required=True, type=click.Path(path_type=Path), help="The folder to write.")
+@training_options
+@click.option("--name", help="Of the module, the subcircuit and the files.  [default: pa]")
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    type=click.Choice(["touchstone", "veriloga", "spice", "ads"], case_sensitive=False),
+    help="Repeatable.  [default: all]",
+)
+@click.option("--temps", "temps_c", type=NUMBERS, help="Of the Touchstone set: -10,55,105 or -40:120:10.")
+@click.option("--pin", "pins_dbm", type=NUMBERS, help="Add a Touchstone set at each of these drives, in dBm.")
+@click.option("--extrapolate", is_flag=True, help="Allow tables beyond the measured temperatures.")
+@click.option("--templates", type=click.Path(exists=True, file_okay=False), help="A folder of your own templates.")
+@click.option("--strict", is_flag=True, help="Fail on 'limited' and 'not run' too.")
+@click.option("--full", is_flag=True, help="Simulate every point of the power sweep.")
+def export(sources: tuple[str, ...], reading: dict[str, Any], out_dir: Path, **options: Any) -> None:
+    """Read, train, write every format, and check the files in simulators.
+
+    DATA is files or folders, or a model that `fit` saved. FILE@85 states a file's temperature in Celsius.
+    """
+    from pabehav import pipeline
+
+    validation = pipeline.export(pipeline.model_or_data(*sources, **reading), out_dir, **given(options))
+    echo_model(validation.model)
+    echo_validation(validation)
+    click.echo(f"Wrote {out_dir}")
+    if not validation.ok:
+        raise SystemExit(1)

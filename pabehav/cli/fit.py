@@ -1,0 +1,23 @@
+"""`pabehav fit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pabehav.cli.data_options import data_options
+from pabehav.cli.training import echo_model, given, training_options
+
+
+@click.command()
+@data_options()
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file.")
+@training_options
+def fit(sources: tuple[str, ...], reading: dict[str, Any], output: Path, **options: Any) -> None:
+    """Train a model and save it, for `predict` or a later `export`."""
+    from pabehav import pipeline, readers
+
+    model = pipeline.fit(readers.read(*sources, **reading), **given(options))
+    model.save(output)
+    echo_model(model)
+    click.echo(f"Wrote {output}")

@@ -1,0 +1,94 @@
+"""The public functions, which join reading, training, export and validation."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from pabehav import circuit, completion, exports, health, readers, surrogates, validation
+from pabehav.dataset import Dataset
+from pabehav.errors import InputError
+from pabehav.health.causality import curing_delay_s
+from pabehav.surrogates import Model
+
+PortDelay = Literal["auto"] | float | tuple[float, float]
+MAX_PORT_DELAY_S = 1e-6
+
+
+def fit(
+    data: Any,
+    *,
+    model: str = "auto",
+    band_hz: tuple[float, float] | None = None,
+    seed: int = 0,
+    port_delay_s: PortDelay = 0.0,
+    noise_figure_db: float | None = None,
+) -> Model:
+    """Train a surrogate on a `Dataset`, or on anything that `read` takes."""
+    measured = _dataset(data)
+    completed = completion.complete(measured, noise_figure_db)
+    return _delayed(surrogates.train(measured, completed, model, seed, band_hz), port_delay_s)
+
+
+def export(
+    source: Any,
+    out_dir: str | PathLike[str],
+    *,
+    name: str = "pa",
+    formats: Sequence[str] = exports.FORMATS,
+    temps_c: Sequence[float] | None = None,
+    pins_dbm: Sequence[float] = (),
+    extrapolate: bool = False,
+    templates: str | PathLike[str] | None = None,
+    port_delay_s: PortDelay | None = None,
+    strict: bool = False,
+    full: bool = False,
+    **training: Any,
+) -> validation.Validation:
+    """Write a model in every format and check the written files.
+
+    `source` is a `Model`, or data to train one on with the keywords of `fit`. Earlier output in `out_dir` is replaced
+    only once everything is done.
+    """
+    options = exports.Options(name, formats, temps_c, pins_dbm, extrapolate, templates)
+    if not isinstance(source, Model | Dataset):
+        source = model_or_data(source)
+    if isinstance(source, Model) and training:
+        raise InputError(f"The model is already trained, so {', '.join(training)} cannot apply. Give the data instead.")
+    with exports.staging(Path(out_dir)) as folder:
+        model = source if isinstance(source, Model) else fit(source, **training)
+        if port_delay_s is not None:
+            model = _delayed(model, port_delay_s)
+        exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, folder, options)
+        return validation.validate(folder, strict=strict, full=full)
+
+
+def validate(
+    out_dir: str | PathLike[str], data: Any = None, *, strict: bool = False, full: bool = False
+) -> validation.Validation:
+    """Check the files of an export against the data that it was trained on, or against other data."""
+    return validation.validate(Path(out_dir), None if data is None else _dataset(data), strict=strict, full=full)
+
+
+def model_or_data(*sources: Any, **reading: Any) -> Model | Dataset:
+    """A saved model if that is the one source, or else the data that `read` finds."""
+    if not any(isinstance(source, str | PathLike) and str(source).lower().endswith(".json") for source in sources):
+        return readers.read(*sources, **reading)
+    if len(sources) > 1 or reading:
+        raise InputError("A saved model holds its data already. Give it alone, without data or options for reading.")
+    return surrogates.load(sources[0])
+
+
+def _dataset(data: Any) -> Dataset:
+    return health.mask_faults(data if isinstance(data, Dataset) else readers.read(data))
+
+
+def _delayed(model: Model, port_delay_s: PortDelay) -> Model:
+    if isinstance(port_delay_s, str):
+        if port_delay_s != "auto":
+            raise InputError(f"{port_delay_s!r} is not a port delay. Give 'auto', or seconds.")
+        return model.with_port_delay(curing_delay_s(model.data, model.band_hz))
+    pair_s = (port_delay_s, port_delay_s) if isinstance(port_delay_s, int | float) else port_delay_s
+    if not all(abs(delay_s) <= MAX_PORT_DELAY_S for delay_s in pair_s):
+        raise InputError(f"A port delay of {max(pair_s, key=abs):g} s is over a microsecond. Write it like 80ps.")
+    return model.with_port_delay(pair_s)
