@@ -37,7 +37,7 @@ def with_datasheet_sweep(data: Dataset, sheet: Datasheet) -> Dataset:
     curves = []
     for row, temp_c in enumerate(temps_c):
         for column, gain_db in enumerate(gain_db_at(data.sparams, freq_hz, temp_c)):
-            here = [float(values[row, column]) for values in numbers]
+            here = numbers[0][row, column], numbers[1][row, column], numbers[2][row, column]
             _check(*here, place=f"{format_freq(freq_hz[column])}, {temp_c:g} C" if len(sheet.temp_c) > 1 else "")
             linear_dbm, pout_dbm = compression_curve(*here)
             curves.append(np.broadcast_arrays(temp_c, freq_hz[column], linear_dbm - gain_db, pout_dbm))
@@ -52,7 +52,7 @@ def _at_stated_temperatures(data: Dataset, sheet: Datasheet) -> Dataset:
     temps_c = np.setdiff1d(sheet.temp_c[np.isfinite(sheet.temp_c)], only.temp_c)
     if others or not temps_c.size:
         return data
-    note = f"The S-parameters at {only.temp_c:g} C are used at the datasheet's other temperatures too: gain does not drift."
+    note = f"The S-parameters at {only.temp_c:g} C stand for the datasheet's other temperatures: gain is held."
     return with_blocks(data, [replace(only, temp_c=float(temp_c)) for temp_c in temps_c]).noting(note)
 
 

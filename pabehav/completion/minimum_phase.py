@@ -40,7 +40,7 @@ def _bode_phase(log_freq: Array, size_db: Array, outward_slopes: Array) -> Array
     count = next_fast_len(int(min(span / min(np.median(np.diff(log_freq)) / 4, 0.005), _MOST_STEPS)))
     grid, step = np.linspace(log_freq[0] - _MARGIN, log_freq[-1] + _MARGIN, count, retstep=True)
     inside = np.clip(grid, log_freq[0], log_freq[-1])
-    slope = np.where(grid < inside, *outward_slopes)
+    slope = np.where(grid < inside, outward_slopes[0], outward_slopes[1])
     reach_db = np.where(slope > 0, _MOST_RISE_DB, _MOST_FALL_DB)
     extended_db = PchipInterpolator(log_freq, size_db)(inside) + reach_db * np.tanh(
         slope * abs(grid - inside) / reach_db

@@ -46,7 +46,7 @@ def _low_power(curves: list[PowerSweep], column: str) -> Array:
         return np.zeros(len(curves))
     if column.endswith("_db"):
         return np.array([low_power_value(curve.pin_dbm, getattr(curve, column), 0.2) for curve in curves])
-    return np.array([low_power_value(c.pin_dbm, np.unwrap(getattr(c, column), period=360), 1.5) for c in curves])
+    return np.array([low_power_value(c.pin_dbm, np.unwrap(getattr(c, column), period=360), 0.3) for c in curves])
 
 
 def _with_phase(data: Dataset) -> Dataset:

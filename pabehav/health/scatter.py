@@ -6,6 +6,8 @@ from scipy.ndimage import median_filter
 
 from pabehav.dataset import Array
 
+PEAK_PER_RMS = 3.0  # about the worst of a few hundred noisy points
+
 _MIN_POINTS = 10
 _WINDOW = 31  # a notch spoils seven differences, which a median over this many passes by
 _MEDIAN_PER_RMS = {False: 0.6745, True: 0.8326}  # of the magnitude of real and of complex Gaussian noise
@@ -26,6 +28,13 @@ def scatter(freq_hz: Array, values: Array) -> Array:
         unwound = _noise(grid, trace * np.exp(-1j * turn_per_hz * grid))
         noise = np.where(unwound < noise / 2, unwound, noise)
     return np.interp(freq_hz, grid, noise)
+
+
+def relative_scatter(freq_hz: Array, gain: Array) -> Array:
+    """The rms noise of a complex gain as a share of its size. A filter's skirt is smooth only on a log scale."""
+    size = np.maximum(abs(gain), 1e-20)
+    logarithmic = np.hypot(scatter(freq_hz, np.log(size)), scatter(freq_hz, np.unwrap(np.angle(gain))))
+    return np.fmin(scatter(freq_hz, gain) / size, logarithmic)
 
 
 def _noise(grid: Array, trace: Array) -> Array:

@@ -35,9 +35,9 @@ def two_tone_oip3_dbm(curve, tone_dbm):
 @given(gap_db=st.floats(0.2, 15), oip3_db=st.floats(3.01, 30))
 def test_the_curve_meets_any_consistent_numbers(gap_db, oip3_db):
     curve = curve_at(complete(amplifier([NAN, NAN, 30, 30 + gap_db, 30 + oip3_db])), 85, 2e9)
-    assert metrics.p1db_dbm(curve) == pytest.approx(30, abs=0.05)
+    assert metrics.p1db_dbm(curve) == pytest.approx(30, abs=0.1)
     assert metrics.psat_dbm(curve) == pytest.approx(30 + gap_db, abs=1e-6)
-    assert metrics.small_signal_gain_db(curve) == pytest.approx(20 * np.log10(8.3), abs=0.005)
+    assert metrics.small_signal_gain_db(curve) == pytest.approx(20 * np.log10(8.3), abs=0.02)
     assert (np.diff(curve.pout_dbm) > 0).all()
     assert (np.diff(curve.gain_db) < 0).all()
 

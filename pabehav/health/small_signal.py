@@ -1,0 +1,102 @@
+"""Findings about the S-parameters."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pabehav import tolerances
+from pabehav.dataset import S_INDEX, Dataset
+from pabehav.health.causality import reflection_floors
+from pabehav.health.faults import find_faults
+from pabehav.health.finding import Finding
+from pabehav.health.scatter import PEAK_PER_RMS, relative_scatter, scatter
+from pabehav.metrics import db, mu, peak_gain_db
+from pabehav.units import format_band, format_freq
+
+Band = tuple[float, float]
+_LIMITS = {
+    "s11": tolerances.REFLECTION,
+    "s21": tolerances.GAIN_RELATIVE,
+    "s12": tolerances.LOOP_GAIN,
+    "s22": tolerances.REFLECTION,
+}
+_STABLE_MU = 0.99  # the mu of a lossless part is 1, give or take the measurement
+
+
+def faults(data: Dataset) -> Iterator[Finding]:
+    temps_c: dict[tuple[str, str, bool], list[float]] = {}
+    for fault in find_faults(data):
+        temps_c.setdefault((fault.parameter, fault.cause, fault.is_masked), []).append(fault.temp_c)
+    for (parameter, cause, is_masked), own_c in temps_c.items():
+        remedy = (
+            "It is left out." if is_masked else "It is used as it is. Measure it if reflections from the load matter."
+        )
+        yield Finding("faulty column", f"{parameter.upper()}{_at(*own_c)} {cause}.", remedy)
+
+
+def reversed_ports(data: Dataset) -> Iterator[Finding]:
+    for block in data.sparams:
+        forward_db, reverse_db = (db(np.nan_to_num(block.s[:, *S_INDEX[name]])).max() for name in ("s21", "s12"))
+        if reverse_db > max(forward_db, 0) + 3:
+            cause = f"S12{_at(block.temp_c)} peaks at {reverse_db:.1f} dB and S21 at only {forward_db:.1f} dB."
+            yield Finding("ports", cause, "Port 1 must be the input: check the cables and the order of the columns.")
+
+
+def noise(data: Dataset, band_hz: Band) -> Iterator[Finding]:
+    """The noisiest stretch in the band, of S21 and of any other parameter whose noise alone may break its limit."""
+    worst: dict[str, tuple[float, float, float]] = {}
+    for block in data.sparams:
+        rows = np.flatnonzero((block.freq_hz >= band_hz[0]) & (block.freq_hz <= band_hz[1]))
+        rms = {name: scatter(block.freq_hz, block.s[:, *S_INDEX[name]]) for name in ("s11", "s22", "s12")}
+        rms["s12"] *= abs(block.s[:, 1, 0])
+        rms["s21"] = relative_scatter(block.freq_hz, block.s[:, 1, 0])
+        for name, sizes in rms.items() if rows.size else ():
+            row = rows[np.argmax(sizes[rows])]
+            worst[name] = max(worst.get(name, (0, 0, 0)), (sizes[row], block.freq_hz[row], block.temp_c))
+    for name, (size, freq_hz, temp_c) in worst.items():
+        is_limiting = bool(PEAK_PER_RMS * size > _LIMITS[name])
+        if is_limiting or (name == "s21" and size > 1e-4):
+            amount = f"{db(1 + size):.2g} dB" if name == "s21" else f"{size:.2g}" + " (times S21)" * (name == "s12")
+            cause = f"{name.upper()} scatters by up to {amount} rms, near {format_freq(freq_hz)}{_at(temp_c)}."
+            remedy = "The model smooths it, so it may miss single points. Average more, or narrow --band."
+            yield Finding("noise", cause, remedy if is_limiting else "", is_limiting)
+
+
+def causality(data: Dataset, band_hz: Band) -> Iterator[Finding]:
+    for name, floor in reflection_floors(data, band_hz).items():
+        yield Finding(
+            "causality",
+            f"{name.upper()} is not causal: no circuit gets closer than {floor.error:.2g}, but one gets to "
+            f"{floor.error_after_delay:.2g} with {floor.port_delay_s * 1e12:.3g} ps of line before that port.",
+            "Probably a fixture was de-embedded too far. Use --port-delay auto, or the tables for a linear line-up.",
+        )
+
+
+def stability(data: Dataset) -> Iterator[Finding]:
+    """Over the whole span, since an amplifier may oscillate far from its band."""
+    blocks = [block.take(np.isfinite(mu(block.s))) for block in data.sparams if block.has_phase]
+    blocks = [block for block in blocks if len(block.freq_hz)]
+    if not blocks:
+        return
+    factors = [mu(block.s) for block in blocks]
+    lowest, block = min(zip(factors, blocks, strict=True), key=lambda pair: pair[0].min())
+    place = f"{lowest.min():.3g}, at {format_freq(block.freq_hz[np.argmin(lowest)])}{_at(block.temp_c)}"
+    unstable_hz = np.concatenate([b.freq_hz[factor < _STABLE_MU] for b, factor in zip(blocks, factors, strict=True)])
+    if not unstable_hz.size:
+        span = format_band(Dataset(tuple(blocks)).freq_range_hz)
+        yield Finding("stability", f"Unconditionally stable over {span}: the lowest mu is {place}.", "", False)
+        return
+    amplifies = peak_gain_db(data) > 1
+    yield Finding(
+        "stability",
+        f"Not unconditionally stable at points within {format_band((unstable_hz.min(), unstable_hz.max()))}: "
+        f"the lowest mu is {place}.",
+        "Some sources or loads could make it oscillate. Judge stability from the data, not from the exported circuit."
+        if amplifies
+        else "In a passive part that is an error of calibration.",
+        amplifies,
+    )
+
+
+def _at(*temps_c: float) -> str:
+    return f" at {', '.join(f'{temp_c:g}' for temp_c in temps_c)} C" if np.isfinite(temps_c).all() else ""

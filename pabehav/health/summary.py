@@ -1,0 +1,47 @@
+"""What was read and how healthy it is, as plain values."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pabehav.dataset import Array, Dataset, PowerSweep
+from pabehav.health import assess
+from pabehav.metrics import gain_band_hz, p1db_dbm, peak_gain_db, psat_dbm
+
+
+def summarise(data: Dataset, band_hz: tuple[float, float] | None = None) -> dict[str, Any]:
+    """Fit for JSON. `frequency_points` is the most at any one temperature."""
+    grids = [block.freq_hz for block in data.sparams] or ([np.unique(data.sweep.freq_hz)] if data.sweep else [])
+    return {
+        "temperatures_c": [temp_c for temp_c in data.temps_c if np.isfinite(temp_c)],
+        "frequency_points": max(map(len, grids)),
+        "frequency_range_hz": data.freq_range_hz,
+        "band_hz": band_hz or gain_band_hz(data),
+        "peak_gain_db": peak_gain_db(data),
+        "has_s_parameters": bool(data.sparams),
+        "noise_points": max((len(block.freq_hz) for block in data.noise), default=0),
+        "sweep": data.sweep and _sweep(data.sweep),
+        "sources": [asdict(source) for source in data.sources],
+        "notes": data.notes,
+        "findings": [asdict(finding) for finding in assess(data, band_hz)],
+    }
+
+
+def _sweep(sweep: PowerSweep) -> dict[str, Any]:
+    figures_dbm = np.array([(p1db_dbm(curve), psat_dbm(curve)) for curve in sweep.curves()])
+    return {
+        "rows": len(sweep.pin_dbm),
+        "frequency_points": len(np.unique(sweep.freq_hz)),
+        "frequency_range_hz": _range(sweep.freq_hz),
+        "pin_range_dbm": _range(sweep.pin_dbm),
+        "pout_range_dbm": _range(sweep.pout_dbm),
+        "p1db_range_dbm": _range(figures_dbm[:, 0]),
+        "psat_range_dbm": _range(figures_dbm[:, 1]),
+        "has_phase": sweep.phase_deg is not None,
+    }
+
+
+def _range(values: Array) -> tuple[float, float] | None:
+    known = values[np.isfinite(values)]
+    return (float(known.min()), float(known.max())) if known.size else None
