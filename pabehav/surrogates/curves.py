@@ -44,8 +44,7 @@ def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[C
     freq_hz, temp_c = sweep.freq_hz[firsts], sweep.temp_c[firsts]
     gain_db, phase_deg = small_signal.gain(freq_hz, temp_c)
     if name == "s21":
-        columns = [sweep.gain_db] if sweep.phase_deg is None else [sweep.gain_db, sweep.phase_deg]
-        values, references = np.column_stack(columns), np.column_stack([gain_db, phase_deg])
+        values, references = _gains(sweep, firsts, gain_db, phase_deg)
     else:
         values, references = _reflections(name, sweep, as_complex(getattr(small_signal, name)(freq_hz, temp_c)))
 
@@ -55,9 +54,9 @@ def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[C
         rows = rows[known[rows]]
         if not rows.size:
             continue
-        offsets = values[rows] - references[index, : values.shape[1]]
-        if name == "s21" and sweep.phase_deg is not None:
-            offsets[:, 1] = _phase_offset_deg(values[rows, 1], phase_deg[index])
+        offsets = values[rows] - references[index]
+        if name == "s21":
+            offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
         cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
         pin_dbm, offsets = bin_means(cells, sweep.pin_dbm[rows], offsets)
         gap = np.array([_gap(pin_dbm, *each) for each in zip(offsets.T, SETTLED[name], strict=False)])
@@ -73,10 +72,13 @@ def _reflections(name: str, sweep: PowerSweep, small_signal: Array) -> tuple[Arr
     return as_pairs(from_db(magnitude_db, angle_deg)), as_pairs(small_signal)
 
 
-def _phase_offset_deg(phase_deg: Array, small_signal_deg: float) -> Array:
-    """Phase may be absolute or relative to low power: take the reading that starts nearer to no change."""
-    start_deg = min(wrap_deg([phase_deg[0], phase_deg[0] - small_signal_deg]), key=abs)
-    return np.unwrap(phase_deg, period=360) - phase_deg[0] + start_deg
+def _gains(sweep: PowerSweep, firsts: list[int], gain_db: Array, phase_deg: Array) -> tuple[Array, Array]:
+    """Phase may be absolute or relative to low power: take the reading whose curves start nearer to no change."""
+    if sweep.phase_deg is None:
+        return sweep.gain_db[:, None], gain_db[:, None]
+    starts_deg = sweep.phase_deg[firsts]
+    reference_deg = min(phase_deg, 0 * phase_deg, key=lambda each: np.nansum(abs(wrap_deg(starts_deg - each))))
+    return np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([gain_db, reference_deg])
 
 
 def _gap(pin_dbm: Array, offsets: Array, settled: float) -> float:

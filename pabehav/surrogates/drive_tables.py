@@ -66,8 +66,8 @@ def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array,
     top_db = np.max([np.interp(table.freq_hz, top.freq_hz, top.values[:, 0]) for top in tops], axis=0)
     measured = grid_db <= top_db[:, None] + 0.5
     gates = gate(grid_db)[:, None]
-    tolerance = table.allowed * np.where(measured, 1, UNMEASURED_TOLERANCE)[..., None] * np.maximum(gates, 0.2)
-    allowed = np.hypot(tolerance, _noise(drives, changes, grid_db)) / gates
+    allowed = np.hypot(table.allowed * np.maximum(gates, 0.2), _noise(drives, changes, grid_db)) / gates
+    allowed *= np.where(measured, 1, UNMEASURED_TOLERANCE)[..., None]
     judged = measured & table.judged
     return replace(table, allowed=allowed, judged=judged, drive_db=grid_db)
 
@@ -134,4 +134,6 @@ def _noise(drives: list[Array], changes: list[Array], grid_db: Array) -> Array:
         _linear(drive_db, np.column_stack([scatter(drive_db, column) for column in change.T]), grid_db)
         for drive_db, change in zip(drives[sample], changes[sample], strict=True)
     ]
-    return np.minimum.accumulate(np.median(levels, axis=0))
+    step_db = np.median([np.ptp(drive_db) / max(len(drive_db) - 1, 1) for drive_db in drives])
+    rows_per_point = np.maximum(step_db / np.gradient(grid_db), 1)  # rows that share a point share its noise
+    return np.minimum.accumulate(np.median(levels, axis=0)) * np.sqrt(rows_per_point)[:, None]

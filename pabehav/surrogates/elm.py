@@ -11,8 +11,9 @@ from pabehav.surrogates.network import Layer
 from pabehav.surrogates.task import Task
 
 PARTICLES = 25
-MAX_NEURONS = 200
-PATIENCE = 4  # fruitless searches in a row that end the growth
+MAX_NEURONS = 400
+PRICE_DOUBLES_AT = 75  # neurons; a large network must gain more from another, or it would chase every ripple
+PATIENCE = 8  # fruitless searches in a row that end the growth
 
 
 def grow(
@@ -27,7 +28,7 @@ def grow(
         start = space.draw(span.misfit(), rng)
         best = swarm.minimise(lambda places: -span.gains(space.layer(places)), start, swarm_iterations, rng)
         neuron = space.layer(best[None])
-        if found and span.gains(neuron)[0] < task.significant_gain:
+        if found and span.gains(neuron)[0] < task.significant_gain * (1 + (len(found) / PRICE_DOUBLES_AT) ** 2):
             failures += 1
             continue
         span.add(neuron)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
 from pabehav.surrogates.network import Layer, Network
-from pabehav.surrogates.resample import interpolate, subdivide
+from pabehav.surrogates.resample import interpolate
 from pabehav.surrogates.surface import Surface, temperature_terms
 from pabehav.surrogates.table import Table
 from pabehav.surrogates.task import Task
@@ -45,12 +46,13 @@ class Expansion:
         """Rows between the measured frequencies, from a spline, keep the network in order there."""
         table = self.table
         x = table.freq_axis(table.freq_hz)
-        parts = max(2, -(-MIN_ROWS // len(x)))
-        fine_x = subdivide(x, parts)
         coefficients = np.einsum("fdtq,tp->fdpq", table.values / self._units, self._polynomials[0])
-        targets = interpolate(x, coefficients, fine_x).reshape(-1, (self.degree + 1) * len(self._units))
         spread = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
-        spread = np.column_stack([np.interp(fine_x, x, column) for column in spread.T]) * np.sqrt(parts)
+        places = _row_places(coefficients.reshape(*spread.shape, -1), spread)
+        fine_x = np.interp(places, np.arange(len(x)), x)
+        targets = interpolate(x, coefficients, fine_x).reshape(-1, (self.degree + 1) * len(self._units))
+        shares = np.gradient(places) if len(x) > 1 else np.ones(1)  # added rows must not add weight
+        spread = np.column_stack([np.interp(fine_x, x, column) / np.sqrt(shares) for column in spread.T])
         axes = [fine_x] if table.drive_db is None else [fine_x, table.drive_db]
         inputs = np.column_stack([grid.ravel() for grid in np.meshgrid(*axes, indexing="ij")])
         return Task(inputs, targets, 1 / spread.reshape(-1, 1))
@@ -72,3 +74,13 @@ class Expansion:
     @property
     def _range_c(self) -> tuple[float, float]:
         return float(self.table.temps_c[0]), float(self.table.temps_c[-1])
+
+
+def _row_places(values: Array, spread: Array) -> Array:
+    """Fractional row numbers: the measured ones, and more where they are few or the data bends sharply."""
+    count = len(values)
+    if count < MIN_ROWS:
+        return np.linspace(0, count - 1, 1 + (count - 1) * -(-MIN_ROWS // count))
+    sag = abs(np.diff(values, 2, axis=0)).max(axis=-1) / 8 / spread[1:-1]  # of a straight line between two rows
+    bent = maximum_filter1d(np.append(sag.max(axis=-1) > 1.5, False), 6)
+    return np.union1d(np.arange(count), np.flatnonzero(bent) + 0.5)

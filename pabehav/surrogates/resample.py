@@ -27,7 +27,3 @@ def bin_means(cells: Array, *columns: Array) -> list[Array]:
     starts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
     counts = np.diff(starts, append=len(cells))
     return [(np.add.reduceat(column, starts).T / counts).T for column in columns]
-
-
-def subdivide(x: Array, parts: int) -> Array:
-    return np.interp(np.arange(parts * (len(x) - 1) + 1) / parts, np.arange(len(x)), x)

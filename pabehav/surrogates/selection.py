@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
 from pabehav.surrogates.task import Task, read_out
 
-SHARES = (0.35, 0.6, 1.0)  # of the neurons that growth alone needed; descent can make up for the rest
+SHARES = (0.4, 0.7)  # of the neurons that growth alone needed
+MAX_SHRINKABLE = 50  # neurons
 MIN_TEMPERATURES = 4  # to leave one out and still see a curve
 TIE = 1.1  # left-out errors within this ratio, or both within the allowed error, are equal
 
@@ -30,11 +32,11 @@ def fit_surface(table: Table, kinds: Sequence[str], seed: int) -> Fit:
     """
     expansion = Expansion(table, _smoothest_degree(table, seed))
     task = expansion.task
-    trainers: dict[str, Trainer] = {}
-    for kind, share in _ranking(expansion, kinds, seed):
-        trainer = trainers[kind] = trainers.get(kind) or Trainer(task, kind, seed)
-        trained = _train(trainer, share)
-        if share == 1 or _reproduces_data(trainer, trained):
+    trainer = cache(lambda kind: Trainer(task, kind, seed))
+    no_choice = len(kinds) == 1 and _shares(trainer(kinds[0])) == [1]
+    for kind, share in [(kinds[0], 1)] if no_choice else _ranking(expansion, kinds, seed):
+        trained = _train(trainer(kind), share)
+        if share == 1 or _reproduces_data(trainer(kind), trained):
             break
     return Fit(expansion.surface(kind, trained.network), np.array(trained.costs) / task.targets.size)
 
@@ -51,16 +53,19 @@ def unseen_temperature_errors(table: Table, surface: Surface) -> Array | None:
     Each inner temperature is predicted from the others, across a gap twice as wide as any that the surface
     bridges. The surface's own misfit comes on top.
     """
-    count = len(table.temps_c)
-    if count < MIN_TEMPERATURES:
+    if len(table.temps_c) < MIN_TEMPERATURES:
         return None
-    worst = np.zeros_like(table.allowed)
-    for index in range(1, count - 1):
-        rest = table.with_temperatures(np.arange(count) != index)
-        degree = min(surface.degree, highest_degree(rest.temps_c))
-        influence = interpolation_matrix(rest.temps_c, table.temps_c[index], degree)
-        worst = np.maximum(worst, abs(influence @ rest.values - table.values[:, :, index]))
+    worst = abs(left_out_errors(table.temps_c, table.values, surface.degree)).max(axis=2)
     return np.hypot(worst, abs(errors(table, surface)).max(axis=2))
+
+
+def left_out_errors(temps_c: Array, values: Array, degree: int) -> Array:
+    """The error at each inner temperature of a polynomial through the others. Values are (..., temps, quantities)."""
+    misses = -np.eye(len(temps_c))[1:-1]
+    for row, temp_c in zip(misses, temps_c[1:-1], strict=True):
+        rest = temps_c != temp_c
+        row[rest] = interpolation_matrix(temps_c[rest], temp_c, min(degree, highest_degree(temps_c[rest])))
+    return misses @ values
 
 
 def _smoothest_degree(table: Table, seed: int) -> int:
@@ -102,12 +107,16 @@ def _split(table: Table) -> tuple[Table, Table]:
 
 
 def _candidates(trainer: Trainer) -> Iterator[tuple[float, Trained]]:
-    for share in SHARES:
-        if share == 1 or trainer.steps(trainer.start(share)) >= 8:
-            trained = _train(trainer, share)
-            yield share, trained
-            if _reproduces_data(trainer, trained):
-                return  # a larger one has nothing left to learn but noise
+    for share in _shares(trainer):
+        trained = _train(trainer, share)
+        yield share, trained
+        if _reproduces_data(trainer, trained):
+            return  # a larger one has nothing left to learn but noise
+
+
+def _shares(trainer: Trainer) -> list[float]:
+    """Descent can stand in for neurons only in a network that is small enough for many steps."""
+    return [*(SHARES if trainer.grown.bias.size <= MAX_SHRINKABLE and trainer.kind.descends else ()), 1]
 
 
 def _train(trainer: Trainer, share: float) -> Trained:

@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, SParameters
-from pabehav.metrics import db
+from pabehav.metrics import PASSIVE_BAND_DB, db
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, allowing_noise, tabulate
 
-GAIN_TOLERANCE = np.array([0.001, 0.01])  # dB, degrees
-REFLECTION_TOLERANCE = 2e-4
-STRONG_DB = 30.0  # further under the peak than this, S21 matters by its size and its phase may wind at will
+GAIN_TOLERANCE = np.array([0.002, 0.015])  # dB, degrees
+REFLECTION_TOLERANCE = 5e-4
 FLOOR_DB = 120.0  # under the peak; exact zeros and an instrument's filler are raised to this
 
 
@@ -45,9 +44,10 @@ def as_pairs(values: Array) -> Array:
 def small_signal_tables(blocks: Sequence[SParameters], band_hz: tuple[float, float]) -> tuple[dict[str, Table], float]:
     """A table for each S-parameter, and the delay taken out of S21."""
     peak_db = max(float(np.nanmax(db(block.s[:, 1, 0]), initial=-300)) for block in blocks)
-    delay_s = _delay_s(blocks, peak_db)
+    strong_db = min(peak_db - PASSIVE_BAND_DB, 0)  # under this S21 matters less, and its phase may wind at will
+    delay_s = _delay_s(blocks, strong_db)
     gain = tabulate([_gain_trace(block, peak_db, delay_s) for block in blocks], band_hz, GAIN_TOLERANCE)
-    weakness_db = np.maximum(peak_db - STRONG_DB - gain.values[..., :1].min(axis=2), 0)
+    weakness_db = np.maximum(strong_db - gain.values[..., :1].min(axis=2), 0)
     gain = replace(gain, allowed=gain.allowed * 10 ** (weakness_db / 40))
     tables = {"s21": _same_turn(gain, weakness_db.ravel() == 0)}
     for name in ("s11", "s12", "s22"):
@@ -57,12 +57,12 @@ def small_signal_tables(blocks: Sequence[SParameters], band_hz: tuple[float, flo
     return {name: allowing_noise(table) for name, table in tables.items()}, delay_s
 
 
-def _delay_s(blocks: Sequence[SParameters], peak_db: float) -> float:
+def _delay_s(blocks: Sequence[SParameters], strong_db: float) -> float:
     """The median group delay where S21 is strong. A large step of phase is more likely a lag than a lead."""
     delays_s = []
     for block in blocks:
         s21 = block.s[:, 1, 0]
-        strong = np.minimum(db(s21[1:]), db(s21[:-1])) > peak_db - STRONG_DB
+        strong = np.minimum(db(s21[1:]), db(s21[:-1])) > strong_db
         lag_turns = (np.angle(s21[:-1] * s21[1:].conj()) / (2 * np.pi) + 0.35) % 1 - 0.35
         delays_s += (lag_turns / np.diff(block.freq_hz))[strong].tolist()
     return float(np.median(delays_s)) if delays_s else 0.0

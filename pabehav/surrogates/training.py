@@ -10,6 +10,7 @@ from pabehav.progress import track
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import Curve, curves_of
 from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_db, onset_table, top_table
+from pabehav.surrogates.gain_law import with_better_law
 from pabehav.surrogates.kinds import KINDS
 from pabehav.surrogates.model import ExpectedError, Model
 from pabehav.surrogates.noise import noise_table
@@ -36,7 +37,9 @@ def train(
     fitter = _Fitter(list(KINDS) if kind == "auto" else [kind], seed)
     with threadpool_limits(1):  # more threads only slow these small matrices, and would change the last digits
         tables, delay_s = small_signal_tables(completed.sparams, band_hz)
-        small_signal = SmallSignal(**fitter.fit_all(tables), delay_s=delay_s)
+        surfaces = fitter.fit_all(tables)
+        surfaces["s21"] = with_better_law(tables["s21"], surfaces["s21"])
+        small_signal = SmallSignal(**surfaces, delay_s=delay_s)
         compression = None
         if sweep is not None:
             curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}

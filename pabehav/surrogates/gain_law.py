@@ -1,0 +1,43 @@
+"""Whether gain drifts more simply in dB or in magnitude.
+
+Falling mobility scales the gain, which is a gentle curve in dB. A stage that starves takes a fixed amount off it
+with each degree, which in dB is a curve that steepens faster than any low polynomial.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.metrics import db, from_db
+from pabehav.surrogates.expansion import interpolation_matrix
+from pabehav.surrogates.network import Layer
+from pabehav.surrogates.selection import MIN_TEMPERATURES, left_out_errors
+from pabehav.surrogates.surface import Surface, temperature_terms
+from pabehav.surrogates.table import Table
+
+CLEARLY_BETTER = 0.7  # the ratio of left-out errors at which magnitude takes over from dB
+EXTRA_DEGREES = 2  # for a polynomial in dB to follow one in magnitude
+
+
+def with_better_law(table: Table, gain: Surface) -> Surface:
+    """Bend the band's mean gain between the measured temperatures, if magnitude predicts them better than dB."""
+    temps_c, mean_db = table.temps_c, table.values[table.judged][..., :1].mean(axis=0)
+    if len(temps_c) < MIN_TEMPERATURES or gain.degree < 2:
+        return gain
+    magnitude = abs(from_db(mean_db))
+    miss_db = left_out_errors(temps_c, mean_db, gain.degree)
+    magnitude_miss_db = db(1 + left_out_errors(temps_c, magnitude, gain.degree) / magnitude[1:-1])
+    if np.linalg.norm(magnitude_miss_db) >= CLEARLY_BETTER * np.linalg.norm(miss_db):
+        return gain
+    dense_c = np.linspace(*gain.temp_range_c, 65)
+    influence = interpolation_matrix(temps_c, dense_c, gain.degree)
+    return _plus_curve(gain, dense_c, db(influence @ magnitude) - influence @ mean_db)
+
+
+def _plus_curve(gain: Surface, temps_c: Array, curve_db: Array) -> Surface:
+    degree, added = gain.degree + EXTRA_DEGREES, (0, EXTRA_DEGREES * gain.quantities)
+    output = Layer(np.pad(gain.network.output.weights, [(0, 0), added]), np.pad(gain.network.output.bias, added))
+    terms = temperature_terms(temps_c, gain.temp_range_c, degree)
+    output.bias[:: gain.quantities] += np.linalg.lstsq(terms, curve_db[:, 0])[0]
+    return replace(gain, network=replace(gain.network, output=output), degree=degree)
