@@ -14,7 +14,7 @@ PORTABLE = {
 
 @dataclass(frozen=True)
 class Dialect:
-    name: str
+    title: str
     temperature: str  # the simulator's temperature in Celsius, inside an expression
     run_hint: str
     set_temperature: str = ".temp {}"
@@ -22,6 +22,10 @@ class Dialect:
     leak: str = ""  # the value of a resistor from each node to ground, where a G source is not taken for a DC path
     prints: bool = True  # whether it obeys .print
     forbidden: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.title.lower()
 
 
 DIALECTS = {
@@ -34,7 +38,7 @@ DIALECTS = {
             forbidden={r"\btemp\b": "temp, which ngspice calls temper", r"\bnoiseless\b": "LTspice's noiseless"},
         ),
         Dialect(
-            "ltspice",
+            "LTspice",
             temperature="temp",
             run_hint="open and run {}, then plot V(hot) and V(cold)",
             leak="1e12 noiseless",
@@ -42,7 +46,7 @@ DIALECTS = {
             forbidden={r"\btemper\b": "temper, which LTspice calls temp", r"\bnois[ye]=": "ngspice's noisy="},
         ),
         Dialect(
-            "xyce",
+            "Xyce",
             temperature="temp",
             run_hint="run: Xyce {}",
             set_temperature=".options device temp={}",

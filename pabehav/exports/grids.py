@@ -15,7 +15,8 @@ TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
 # The 0.02 dB, shared out among the axes.
-OVER_TEMP = Tolerance(gain_db=0.003, reflection=0.01)
+OVER_TEMP = Tolerance(gain_db=0.01, reflection=0.02)
+OVER_TEMP_DRIVEN = replace(OVER_TEMP, gain_db=0.004)
 OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002)
 OVER_DRIVE = Tolerance(gain_db=0.008, reflection=0.01)
 # A simulator may interpolate a Touchstone file's real and imaginary parts, which is the worse case.
@@ -102,7 +103,9 @@ def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, A
     scout_hz = _thinned(freq_hz, 51)
     pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=101)
     most = 2 * len(temps_c)
-    temps_c = refine(temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_TEMP, most)
+    temps_c = refine(
+        temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_TEMP_DRIVEN, most
+    )
     return temps_c, freq_hz, pins_dbm
 
 

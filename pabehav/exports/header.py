@@ -14,10 +14,14 @@ UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]<>+\-_=/%@']")  # so that a user's t
 
 
 def lines(model: Model, name: str, notes: Iterable[str] = ()) -> list[str]:
-    paragraphs = [f"{name}: written by pabehav {__version__}", *_facts(model), *(f"Note: {note}" for note in notes)]
-    plain = [UNSAFE.sub("_", " ".join(paragraph.split())) for paragraph in paragraphs]
+    return plain([f"{name}: written by pabehav {__version__}", *_facts(model), *(f"Note: {note}" for note in notes)])
+
+
+def plain(paragraphs: Iterable[str]) -> list[str]:
+    """Short lines of ASCII, which are safe inside a comment of any format."""
+    safe = (UNSAFE.sub("_", " ".join(paragraph.split())) for paragraph in paragraphs)
     return [
-        line for text in plain for line in textwrap.wrap(text, 110, subsequent_indent="    ", break_on_hyphens=False)
+        line for text in safe for line in textwrap.wrap(text, 110, subsequent_indent="    ", break_on_hyphens=False)
     ]
 
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from pabehav import __version__
 from pabehav.circuit.record import CircuitRecord
+from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids
@@ -15,7 +16,8 @@ from pabehav.serialising import DAMAGE, build, to_json
 FILE_NAME = "manifest.json"
 FORMAT = "pabehav export 1"
 TABLE_KINDS = ("touchstone", "mdif", "s2pmdif", "dscr", "power", "p2d", "s2d")
-KINDS = ("model", *TABLE_KINDS, "veriloga", "baseband", *DIALECTS, "script")
+NETLIST_KINDS = ("veriloga", "baseband", *DIALECTS)
+KINDS = ("model", *TABLE_KINDS, *NETLIST_KINDS, "script")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class File:
     temp_c: float | None = None  # of a Touchstone file
     pin_dbm: float | None = None
     statements: tuple[str, ...] = ()  # of a script: a wrapper, bench or kit file, which holds no table
+    coefficients: Array | None = None  # of a netlist
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,11 @@ class Manifest:
                 raise ValueError(f"its format is not {FORMAT!r}")
             manifest = build(cls, record)
             for name, file in manifest.files.items():
-                if not is_inside(name) or file.kind not in KINDS:
+                if (
+                    not is_inside(name)
+                    or file.kind not in KINDS
+                    or (file.kind == "touchstone") == (file.temp_c is None)
+                ):
                     raise ValueError(f"it lists {name!a}")
             if len(manifest.paths("model")) != 1:
                 raise ValueError("it does not list one model")

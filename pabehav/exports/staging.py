@@ -16,20 +16,22 @@ SWAP_FOLDER = ".pabehav-swap"
 
 
 @contextmanager
-def staging(out_dir: Path | str) -> Iterator[Path]:
-    """An empty folder to write into. Only if all goes well does its content take the earlier export's place."""
+def staging(out_dir: Path | str, earlier: set[Path] | None = None) -> Iterator[Path]:
+    """An empty folder to write into. Only if all goes well does its content take the earlier files' place.
+
+    Those are `earlier`, within `out_dir`; by default, the ones that its manifest lists.
+    """
     out_dir = Path(out_dir)
     for folder in (out_dir, *out_dir.parents):
         if folder.is_file():
             raise InputError(f"{folder} is a file. Give -o a folder.")
     with tempfile.TemporaryDirectory(prefix="pabehav-") as temporary:
         yield Path(temporary)
-        _publish(Path(temporary), out_dir)
+        _publish(Path(temporary), out_dir, _earlier_files(out_dir) if earlier is None else earlier)
 
 
-def _publish(built: Path, out_dir: Path) -> None:
+def _publish(built: Path, out_dir: Path, old: set[Path]) -> None:
     new = sorted(path.relative_to(built) for path in built.rglob("*") if path.is_file())
-    old = _earlier_files(out_dir)
     for path in set(new) - old:
         _check_free(out_dir, path, built / path)
     swap = out_dir / SWAP_FOLDER  # beside the files, so that each move is a rename

@@ -3,6 +3,10 @@
 import re
 from pathlib import Path, PurePath
 
+import numpy as np
+
+from pabehav.dataset import Array
+
 _SLASHES = r"//.*|/\*[\s\S]*?\*/"
 _SPICE = r"^[ \t]*\*.*|;.*|[ \t]\$[ \t].*"
 COMMENTS = {
@@ -11,11 +15,13 @@ COMMENTS = {
     ".lib": _SPICE,
     ".cir": _SPICE,
     ".net": r";.*",
+    ".dscr": r"!.*",
     ".defs": r"#.*",
     ".cfg": r"#.*",
     ".py": r"#.*",
     ".oalib": r"<!--[\s\S]*?-->",
 }
+_FITTED_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{6,}(?:[eE][-+]?\d+)?")
 
 
 def syntax(path: PurePath) -> str:
@@ -29,3 +35,8 @@ def statements(path: Path) -> tuple[str, ...]:
         text = re.sub(comment, "", text, flags=re.MULTILINE)
         text = re.sub(r"\n\s*\+" if comment == _SPICE else r"\\[ \t]*\n", " ", text)
     return tuple(" ".join(line.split()) for line in text.split("\n") if line.strip())
+
+
+def coefficients(path: Path) -> Array:
+    """The sizes of a netlist's fitted numbers, ascending. A weak one can change without a simulation showing it."""
+    return np.sort(np.array(_FITTED_NUMBER.findall("\n".join(statements(path))), dtype=float))

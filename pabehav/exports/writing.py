@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import grids
 from pabehav.exports.formats import OUTPUTS, Job, Output
-from pabehav.exports.manifest import File, Manifest
+from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest
 from pabehav.exports.options import Options
 from pabehav.exports.rendering import Templates
 from pabehav.exports.staging import staging
-from pabehav.exports.statements import statements
+from pabehav.exports.statements import coefficients, statements
 from pabehav.progress import track
 from pabehav.surrogates import Model
 
@@ -30,12 +30,17 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
             path = folder / output.path
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
-            is_script = output.file.kind == "script"
-            files[output.path] = replace(output.file, statements=statements(path)) if is_script else output.file
+            files[output.path] = _recorded(output.file, path)
         record = circuit.record if circuit else None
         manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record)
         manifest.save(folder)
     return manifest
+
+
+def _recorded(file: File, path: Path) -> File:
+    if file.kind in NETLIST_KINDS:
+        return replace(file, coefficients=coefficients(path))
+    return replace(file, statements=statements(path)) if file.kind in ("script", "dscr") else file
 
 
 def _added(job: Job, templates: Templates) -> Iterator[Output]:

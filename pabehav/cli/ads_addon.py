@@ -1,0 +1,21 @@
+"""`pabehav install-ads-addon`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("install-ads-addon", short_help="Give ADS a menu that runs an export and adds its kit.")
+@click.option(
+    "--ads-home",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path.home,
+    envvar="HOME",
+    help="The folder that holds ADS's hpeesof folder.  [default: HOME, or else your home folder]",
+)
+def install_ads_addon(ads_home: Path) -> None:
+    """Install the ADS add-on for this user. It needs an ADS with Python. Close ADS first."""
+    from pabehav.exports.ads_addon import install
+
+    click.echo(f"Installed {install(ads_home)}")
+    click.echo("Start ADS and look under Tools > pabehav. If it is not there, add that file in Tools > App Manager.")

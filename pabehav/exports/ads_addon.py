@@ -1,0 +1,41 @@
+"""Installs the add-on that gives ADS a pabehav menu."""
+
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+from pabehav import __version__
+from pabehav.errors import InputError
+from pabehav.exports.rendering import Templates
+
+NAME = "pabehav"
+
+
+def install(ads_home: Path) -> Path:
+    """Write the add-on under ADS's per-user folder, and list it among the user's add-ons. Returns its file."""
+    settings = ads_home.absolute() / "hpeesof"
+    if not settings.is_dir():
+        raise InputError(
+            f"{settings} is not there, so ADS has not been started with this home folder. Start ADS once, or give the "
+            "folder that holds its hpeesof folder with --ads-home."
+        )
+    listing = settings / "config" / "eesof_addons.xml"
+    try:
+        addons = ElementTree.parse(listing).getroot() if listing.is_file() else ElementTree.Element("EESof_Addons")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{listing} is damaged ({error}), so it was left alone. Mend it, or delete it.") from error
+
+    # ADS has a Python of its own, so the add-on is told which one has pabehav.
+    text = Templates().render("addon/addon.py.j2", {"version": __version__, "python": ascii(sys.executable)})
+    module = settings / "addons" / "pabehav_addon" / "__init__.py"
+    module.parent.mkdir(parents=True, exist_ok=True)
+    module.write_text(text, encoding="ascii")
+
+    for earlier in addons.findall(f"Addon[@Name='{NAME}']"):
+        addons.remove(earlier)
+    ElementTree.SubElement(addons, "Addon", Name=NAME, FilePath=module.as_posix(), Enabled="1")
+    listing.parent.mkdir(exist_ok=True)
+    draft = listing.with_suffix(".pabehav")
+    ElementTree.ElementTree(addons).write(draft, encoding="utf-8", xml_declaration=True)
+    draft.replace(listing)
+    return module

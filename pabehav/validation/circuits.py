@@ -1,0 +1,156 @@
+"""Simulates the written Verilog-A and SPICE files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pabehav.circuit.record import CircuitRecord
+from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.exports.grids import Grids
+from pabehav.metrics import from_db
+from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.temperature_law import EXTRAPOLATION_C
+from pabehav.validation.against_data import compared
+from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
+from pabehav.validation.reference import Reference
+from pabehav.validation.results import Check, Row
+from pabehav.validation.sampling import model_at, model_sweep, thinned
+from pabehav.validation.spread import driven_rows
+
+Block = TypeVar("Block", SParameters, NoiseParameters)
+
+# Against the circuit's own Python values. `s` is relative to the value plus the peak of its trace.
+EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002}
+BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
+# The recorded errors were found at other points, and harmonic balance adds some of its own.
+RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
+MOST_FREQUENCIES = 2000
+WEAK_DBM = -150.0
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many curves of the sweep to simulate beyond the ones that always are, and how many points on each."""
+
+    curves: int
+    per_curve: int
+
+
+EFFORTS = {"vacask": Effort(curves=30, per_curve=8), "ngspice": Effort(curves=8, per_curve=1)}
+
+
+def check_circuit(
+    row: Row, part: TwoPort, record: CircuitRecord, grids: Grids, reference: Reference, full: bool
+) -> Row:
+    row = replace(row, checks=_against_probes(part, record.probes))
+    if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
+        return row
+    data, most = reference.data, np.inf if full else MOST_FREQUENCIES
+    measured = Dataset(
+        _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, most),
+        _at_sweep(part, Drive, reference, full),
+        _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise, most),
+    )
+    row = replace(row, checks=row.checks + _against_model(part, record, grids, reference, measured))
+    return compared(row, measured, reference, reference.floors.of_circuit)
+
+
+def check_baseband(row: Row, part: TwoPort, reference: Reference, full: bool) -> Row:
+    model = reference.model
+    low_c, high_c = model.temp_range_c
+    temps_c = np.array(
+        [max(low_c - 2 * EXTRAPOLATION_C, -270), 0.3 * low_c + 0.7 * high_c, high_c + EXTRAPOLATION_C / 2]
+    )
+    freq_hz = model.freq_range_hz[1] * 1e-6 + np.unique(np.linspace(*model.band_hz, 4))
+    pins_dbm = (model.pin_range_dbm or (0.0, 0.0))[1] + np.array([-60.0, -25, -15, -10, -5, 0, 10, 40])
+    wanted = model_sweep(model, temps_c[:, None, None], freq_hz[:, None], pins_dbm)
+    own = measure(part, Baseband(wanted.temp_c, wanted.freq_hz, wanted.pin_dbm))
+    row = replace(row, checks=judge("model", differences(own, Dataset(sweep=wanted)), BASEBAND_EXACT))
+
+    def gains(freq_hz: Array, temps_c: Array) -> list[SParameters]:
+        sweep = measure(part, Baseband(temps_c[:, None], freq_hz.clip(min=1.0), WEAK_DBM)).sweep
+        assert sweep and sweep.phase_deg is not None
+        s = np.full((len(temps_c), len(freq_hz), 2, 2), np.nan, dtype=complex)
+        s[..., 1, 0] = from_db(sweep.gain_db, sweep.phase_deg).reshape(s.shape[:2])
+        return [SParameters(temp_c, freq_hz, block) for temp_c, block in zip(temps_c, s, strict=True)]
+
+    blocks = reference.data.sparams
+    measured = Dataset(
+        _at_blocks(blocks, gains, np.inf if full else max(3, 60 // max(len(blocks), 1))),
+        _at_sweep(part, Baseband, reference, full),
+    )
+    return compared(row, measured, reference, reference.floors.of_table)
+
+
+def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:
+    linear = Dataset(_at_blocks(_physical(probes.sparams), lambda *at: measure(part, SmallSignal(*at)).sparams))
+    checks = judge("circuit", relative_differences(linear, Dataset(_physical(probes.sparams)), share_of_peak=1), EXACT)
+    if checks[0].verdict == "fail":
+        return checks
+    sweep = probes.sweep  # run as transients, which have none of harmonic balance's aliasing
+    own = Dataset(
+        sweep=sweep and measure(part, Drive(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, harmonics=None)).sweep,
+        noise=_at_blocks(probes.noise, lambda *at: measure(part, Noise(*at)).noise),
+    )
+    return checks + judge("circuit", differences(own, probes), EXACT)
+
+
+def _physical(blocks: Sequence[SParameters]) -> tuple[SParameters, ...]:
+    return tuple(block for block in blocks if block.temp_c > -273)
+
+
+def _against_model(
+    part: TwoPort, record: CircuitRecord, grids: Grids, reference: Reference, measured: Dataset
+) -> tuple[Check, ...]:
+    """At every temperature of the tables, and at the simulated points of the sweep, as far as the fit reached."""
+    model = reference.model
+    low_c, high_c = model.temp_range_c
+    trained_hz = np.concatenate([[], *(block.freq_hz for block in model.data.sparams)])
+    freq_hz = np.unique(np.clip(trained_hz if trained_hz.size else model.band_hz, *model.band_hz))
+    own = measure(part, SmallSignal(freq_hz[thinned(len(freq_hz), 200)], grids.temps_c.clip(low_c, high_c)))
+    if (sweep := measured.sweep) and model.sweep_range_hz:
+        fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)
+        fitted &= sweep.freq_hz == np.clip(sweep.freq_hz, *model.sweep_range_hz)
+        fitted &= sweep.pin_dbm <= model.top_pin_dbm(sweep.freq_hz, sweep.temp_c) + 0.1
+        own = replace(own, sweep=sweep.take(fitted) if fitted.any() else None)
+    errors = differences(own, model_at(model, own))
+    limits = {name: RECORD_MARGIN * record.errors.get(name, 0.0) + RECORD_SLACK * LIMITS[name] for name in errors}
+    return judge("model", errors, limits)
+
+
+def _at_blocks(
+    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], most: float = np.inf
+) -> tuple[Block, ...]:
+    """The simulated values at each block's own frequencies; NaN at those passed over to stay within `most`."""
+    if not blocks:
+        return ()
+    every_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
+    freq_hz = every_hz[thinned(len(every_hz), int(min(most, len(every_hz))))]
+    simulated = simulate(freq_hz, np.array([block.temp_c for block in blocks]))
+    spread = []
+    for own, block in zip(simulated, blocks, strict=True):
+        rows = np.searchsorted(freq_hz, block.freq_hz).clip(max=len(freq_hz) - 1)
+        spread.append(replace(_blanked(own.take(rows), freq_hz[rows] != block.freq_hz), freq_hz=block.freq_hz))
+    return tuple(spread)
+
+
+def _at_sweep(part: TwoPort, analysis: type[Drive | Baseband], reference: Reference, full: bool) -> PowerSweep | None:
+    sweep, modelled = reference.data.sweep, reference.modelled.sweep
+    if sweep is None or modelled is None:
+        return None
+    effort, every = EFFORTS[part.simulator], np.arange(len(sweep.pin_dbm))
+    rows = every if full else driven_rows(sweep, modelled, effort.curves, effort.per_curve)
+    own = measure(part, analysis(sweep.temp_c[rows], sweep.freq_hz[rows], sweep.pin_dbm[rows])).sweep
+    assert own is not None
+    pout_dbm, phase_deg = np.full((2, len(every)), np.nan)
+    pout_dbm[rows], phase_deg[rows] = own.pout_dbm, own.phase_deg
+    return PowerSweep(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, pout_dbm, phase_deg)
+
+
+def _blanked(block: Block, rows: Array) -> Block:
+    columns: dict[str, Any] = {name: value.copy() for name, value in vars(block).items() if np.ndim(value)}
+    for column in columns.values():
+        column[rows] = np.nan
+    return replace(block, **columns)

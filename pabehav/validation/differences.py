@@ -1,0 +1,132 @@
+"""How far two Datasets with the same points are from each other, and the verdict on that."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pabehav import tolerances
+from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.metrics import db, from_db, noise_figure_db, wrap_deg
+from pabehav.validation.results import Check, Verdict
+
+LIMITS = {
+    "s21_db": tolerances.GAIN_DB,
+    "s21_deg": tolerances.GAIN_DEG,
+    "s11": tolerances.REFLECTION,
+    "s22": tolerances.REFLECTION,
+    "s12": tolerances.LOOP_GAIN,
+    "pout_db": tolerances.POUT_DB,
+    "pout_deg": tolerances.POUT_DEG,
+    "nf_db": tolerances.NOISE_FIGURE_DB,
+}
+FLOOR_MARGIN = 1.5
+NOISE_SOURCES = np.array([0, 1 / 3, -0.2 + 0.4j])[:, None]  # 50, 100 and 25 + 25j ohm
+
+
+@dataclass(frozen=True)
+class Errors:
+    """One quantity's error at each point. `where` has the columns temp_c, freq_hz and pin_dbm."""
+
+    values: Array
+    where: Array
+
+
+Floor = Callable[[str, Array], tuple[Array, str]]  # a quantity and points, to the data's floor there and its cause
+Found = Iterator[tuple[str, Array, Array]]
+
+
+def differences(measured: Dataset, reference: Dataset) -> dict[str, Errors]:
+    """By the quantities of `LIMITS`."""
+    return _gathered(measured, reference, _small_signal, _driven, _noise)
+
+
+def relative_differences(measured: Dataset, reference: Dataset, share_of_peak: float = 0.0) -> dict[str, Errors]:
+    """Every value's relative error: of S-parameters (`s`), under drive (`driven`) and of `noise`."""
+
+    def relative(values: Array, wanted: Array) -> Array:
+        scale = abs(wanted) + share_of_peak * np.maximum(abs(wanted).max(axis=0), 0.01) + 1e-9
+        return (abs(values - wanted) / scale).reshape(len(wanted), -1).max(axis=1)
+
+    def small_signal(own: SParameters, wanted: SParameters) -> Found:
+        yield "s", relative(own.s, wanted.s), points(wanted)
+
+    def driven(own: PowerSweep, wanted: PowerSweep) -> Found:
+        for size, angle in (("gain_db", "phase_deg"), ("s11_db", "s11_deg"), ("s22_db", "s22_deg")):
+            if getattr(wanted, angle) is not None:
+                pair = (from_db(getattr(sweep, size), getattr(sweep, angle)) for sweep in (own, wanted))
+                yield "driven", relative(*pair), points(wanted)
+
+    def noise(own: NoiseParameters, wanted: NoiseParameters) -> Found:
+        pair = (np.column_stack([from_db(n.nfmin_db), 1 + n.gamma_opt, n.rn_ohm]) for n in (own, wanted))
+        yield "noise", relative(*pair), points(wanted)
+
+    return _gathered(measured, reference, small_signal, driven, noise)
+
+
+def judge(
+    against: Literal["model", "circuit", "data"],
+    errors: Mapping[str, Errors],
+    limits: Mapping[str, float],
+    floor: Floor | None = None,
+) -> tuple[Check, ...]:
+    checks = []
+    for quantity, found in errors.items():
+        limit, shown, cause = limits[quantity], int(np.argmax(found.values)), ""
+        over = np.flatnonzero(found.values > limit)
+        verdict: Verdict = "fail" if over.size else "pass"
+        if over.size and floor:
+            floors, cause = floor(quantity, found.where[over])
+            unexcused = over[(floors <= limit) | (found.values[over] > FLOOR_MARGIN * floors)]
+            if unexcused.size:
+                shown, cause = unexcused[np.argmax(found.values[unexcused])], ""
+            else:
+                verdict = "limited"
+        temp_c, freq_hz, pin_dbm = found.where[shown].tolist()
+        place = temp_c, freq_hz, None if np.isnan(pin_dbm) else pin_dbm
+        checks.append(
+            Check(against, quantity, float(found.values[shown]), limit, verdict, len(found.values), *place, cause)
+        )
+    return tuple(checks)
+
+
+def points(block: SParameters | NoiseParameters | PowerSweep) -> Array:
+    return np.column_stack(np.broadcast_arrays(block.temp_c, block.freq_hz, getattr(block, "pin_dbm", np.nan)))
+
+
+def _gathered(measured: Dataset, reference: Dataset, *compare: Callable[..., Found]) -> dict[str, Errors]:
+    """A part that either Dataset lacks is passed over, and so is a NaN, which is a masked or missing value."""
+    sweeps = [(measured.sweep, reference.sweep)] if measured.sweep and reference.sweep else []
+    parts = (
+        zip(measured.sparams, reference.sparams, strict=False),
+        sweeps,
+        zip(measured.noise, reference.noise, strict=False),
+    )
+    found: dict[str, list[Array]] = {}
+    for function, pairs in zip(compare, parts, strict=True):
+        for quantity, values, where in (item for pair in pairs for item in function(*pair)):
+            found.setdefault(quantity, []).append(np.column_stack([abs(values), where])[~np.isnan(values)])
+    joined = {quantity: np.concatenate(pieces) for quantity, pieces in found.items()}
+    return {quantity: Errors(rows[:, 0], rows[:, 1:]) for quantity, rows in joined.items() if len(rows)}
+
+
+def _small_signal(own: SParameters, wanted: SParameters) -> Found:
+    where, gain, wanted_gain = points(wanted), own.s[:, 1, 0], wanted.s[:, 1, 0]
+    yield "s21_db", db(gain) - db(wanted_gain), where
+    if wanted.has_phase:
+        yield "s21_deg", np.angle(gain * wanted_gain.conj(), deg=True), where
+    shares = tolerances.shares(own.s, wanted.s) if wanted.has_phase else tolerances.shares(abs(own.s), abs(wanted.s))
+    for name in ("s11", "s22", "s12"):
+        yield name, shares[name] * LIMITS[name], where
+
+
+def _driven(own: PowerSweep, wanted: PowerSweep) -> Found:
+    yield "pout_db", own.pout_dbm - wanted.pout_dbm, points(wanted)
+    if own.phase_deg is not None and wanted.phase_deg is not None:
+        yield "pout_deg", wrap_deg(own.phase_deg - wanted.phase_deg), points(wanted)
+
+
+def _noise(own: NoiseParameters, wanted: NoiseParameters) -> Found:
+    misses_db = noise_figure_db(own, NOISE_SOURCES) - noise_figure_db(wanted, NOISE_SOURCES)
+    yield "nf_db", abs(misses_db).max(axis=0), points(wanted)

@@ -1,0 +1,56 @@
+"""Return loss, P1dB and Psat, to be shown for the data and for each export."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
+from pabehav.metrics import db, p1db_dbm, psat_dbm
+from pabehav.validation.reference import Reference
+from pabehav.validation.results import Figures, Knee
+
+
+def knee_curves(sweep: PowerSweep) -> list[Array]:
+    """The rows of the mid-band curve at the coldest and at the hottest temperature."""
+    middle_hz = (sweep.freq_hz.min() + sweep.freq_hz.max()) / 2
+    by_nearness = sorted(sweep.curve_rows(), key=lambda rows: abs(sweep.freq_hz[rows[0]] - middle_hz))
+    return [
+        next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c)
+        for temp_c in np.unique([sweep.temp_c.min(), sweep.temp_c.max()])
+    ]
+
+
+def knee_points(curve: PowerSweep) -> Array:
+    """The few rows of a curve that settle its P1dB and Psat."""
+    last = len(curve.pin_dbm) - 1
+    knee_dbm = p1db_dbm(curve)
+    knee = int(np.argmax(curve.pout_dbm >= knee_dbm)) if np.isfinite(knee_dbm) else last // 2
+    return np.unique(np.clip([0, knee - 1, knee, np.argmax(curve.pout_dbm), last - 1, last], 0, last))
+
+
+def figures(measured: Dataset, reference: Reference) -> Figures:
+    return_loss_db = {}
+    for name in ("s11", "s22"):
+        sizes = [
+            abs(own.s[:, *S_INDEX[name]])[reference.in_band(wanted) & np.isfinite(wanted.s[:, *S_INDEX[name]])]
+            for own, wanted in zip(measured.sparams, reference.data.sparams, strict=False)
+        ]
+        if (largest := np.nanmax(np.concatenate([[0.0], *sizes]))) > 0:
+            return_loss_db[name] = float(-db(largest))
+    own, modelled = measured.sweep, reference.modelled.sweep
+    curves = [whole_curve(own.take(rows), modelled.take(rows)) for rows in knee_curves(own)] if own and modelled else []
+    return Figures(return_loss_db, tuple(_knee(curve) for curve in curves if curve))
+
+
+def whole_curve(curve: PowerSweep, modelled: PowerSweep) -> PowerSweep | None:
+    """Between simulated points, the model's curve gives the shape."""
+    known = np.isfinite(curve.pout_dbm)
+    if not known.any():
+        return None
+    miss_db = np.interp(curve.pin_dbm, curve.pin_dbm[known], (curve.pout_dbm - modelled.pout_dbm)[known])
+    return replace(curve, pout_dbm=modelled.pout_dbm + miss_db)
+
+
+def _knee(curve: PowerSweep) -> Knee:
+    p1db, psat = (None if np.isnan(power_dbm) else power_dbm for power_dbm in (p1db_dbm(curve), psat_dbm(curve)))
+    return Knee(float(curve.temp_c[0]), float(curve.freq_hz[0]), p1db, psat, float(curve.pout_dbm.max()))

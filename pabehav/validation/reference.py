@@ -1,0 +1,100 @@
+"""The data as every export is compared with it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from pabehav import completion
+from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.errors import InputError
+from pabehav.metrics import wrap_deg
+from pabehav.surrogates import Model
+from pabehav.units import format_band
+from pabehav.validation.floors import Floors
+from pabehav.validation.sampling import model_at, model_sweep
+
+Block = TypeVar("Block", SParameters, NoiseParameters, PowerSweep)
+RELATIVE_PHASE_DEG = 5.0  # a sweep whose every curve starts this near zero gives the change of phase
+
+
+@dataclass(frozen=True)
+class Reference:
+    model: Model
+    data: Dataset  # what the model can answer: S-parameters over its whole span, noise and the sweep in band
+    floors: Floors
+    notes: tuple[str, ...]
+
+    @cached_property
+    def modelled(self) -> Dataset:
+        return model_at(self.model, self.data)
+
+    def in_band(self, block: SParameters) -> Array:
+        return _inside(block.freq_hz, self.model.band_hz)
+
+
+def prepare(model: Model, given: Dataset | None) -> Reference:
+    whole = (given or model.data).delayed(model.port_delay_s)
+    notes = []
+    sparams = [_within(block, model.freq_range_hz) for block in whole.sparams]
+    if not model.has_phase and any(block.has_phase for block in whole.sparams):
+        notes.append("Phase is not judged, because the model was trained without it.")
+    sparams = [replace(block, has_phase=block.has_phase and model.has_phase) for block in sparams]
+
+    noise = []
+    if model.noise_range_hz:
+        noise = [_within(_within(block, model.band_hz), model.noise_range_hz) for block in whole.noise]
+        noise = [block.take(block.freq_hz > 0) for block in noise]
+    elif whole.noise:
+        notes.append("The data's noise is not judged, because the model is noiseless.")
+
+    sweep = whole.sweep or (completion.complete(whole).sweep if whole.datasheet else None)
+    if sweep and model.linear_only:
+        sweep = None
+        notes.append("The power sweep is not judged, because the model is linear only.")
+    elif sweep and sweep.phase_deg is not None and not model.has_am_pm:
+        sweep = replace(sweep, phase_deg=None)
+        notes += [] if sweep.from_datasheet else ["Phase under drive is not judged: the model was trained without it."]
+    sweep = sweep and _within(sweep, model.band_hz)
+    sweep = _with_absolute_phase(sweep, model) if sweep and len(sweep.freq_hz) else None
+
+    data = replace(
+        whole,
+        sparams=tuple(block for block in sparams if len(block.freq_hz)),
+        noise=tuple(block for block in noise if len(block.freq_hz)),
+        sweep=sweep,
+    )
+    if not (sweep or any(_inside(block.freq_hz, model.band_hz).any() for block in data.sparams)):
+        raise InputError(
+            f"The data has nothing to compare within the export's band, {format_band(model.band_hz)}. {' '.join(notes)}"
+        )
+    return Reference(model, data, Floors(whole, model.band_hz), tuple(notes))
+
+
+def _inside(freq_hz: Array, range_hz: tuple[float, float]) -> Array:
+    return (freq_hz >= range_hz[0] * (1 - 1e-12)) & (freq_hz <= range_hz[1] * (1 + 1e-12))
+
+
+def _within(block: Block, range_hz: tuple[float, float]) -> Block:
+    return block.take(_inside(block.freq_hz, range_hz))
+
+
+def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:
+    """A sweep is seldom on the S-parameters' reference planes, so each curve is turned to start on the model.
+
+    Only a sweep that gave the model its small-signal phase is left as it is.
+    """
+    if sweep.phase_deg is None:
+        return sweep
+    curves = sweep.curve_rows()
+    starts_deg = sweep.phase_deg[[rows[0] for rows in curves]]
+    delay_deg = 360 * sum(model.port_delay_s) * sweep.freq_hz[[rows[0] for rows in curves]]
+    if model.has_phase and not model.data.sparams and abs(wrap_deg(starts_deg + delay_deg)).max() > RELATIVE_PHASE_DEG:
+        return sweep
+    modelled_deg = model_sweep(model, sweep.temp_c, sweep.freq_hz, sweep.pin_dbm).phase_deg
+    turns = np.exp(1j * np.radians(modelled_deg - sweep.phase_deg))
+    phase_deg = sweep.phase_deg.copy()
+    for rows in curves:
+        phase_deg[rows] += np.angle(turns[rows[: 1 + len(rows) // 8]].sum(), deg=True)
+    return replace(sweep, phase_deg=phase_deg)

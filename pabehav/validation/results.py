@@ -1,0 +1,113 @@
+"""What a validation finds."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+from pabehav import __version__
+from pabehav.dataset import Dataset
+from pabehav.surrogates import Model
+
+Verdict = Literal["pass", "read back", "limited", "not run", "fail"]  # from best to worst
+FILE_NAME = "validation.json"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=get_args(Verdict).index)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One quantity at its worst point."""
+
+    against: Literal["model", "circuit", "data"]  # "circuit" is the fitted circuit, worked out in Python
+    quantity: str
+    error: float
+    limit: float
+    verdict: Verdict
+    points: int
+    temp_c: float
+    freq_hz: float
+    pin_dbm: float | None = None
+    cause: str = ""  # of a `limited`, with its remedy
+
+
+@dataclass(frozen=True)
+class Knee:
+    """None where the curve does not reach it."""
+
+    temp_c: float
+    freq_hz: float
+    p1db_dbm: float | None
+    psat_dbm: float | None
+    highest_dbm: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    return_loss_db: dict[str, float] = field(default_factory=dict)  # the least in band, of s11 and s22
+    knees: tuple[Knee, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One export."""
+
+    export: str
+    files: tuple[str, ...]
+    method: str
+    best: Verdict = "pass"  # the most that this method can show
+    checks: tuple[Check, ...] = ()
+    problems: tuple[str, ...] = ()  # each of which fails it
+    remark: str = ""
+    figures: Figures = field(default_factory=Figures)
+    outside_band_db: float | None = None  # the worst S21 error in the rest of the data, which is not judged
+    measured: Dataset = field(
+        default_factory=Dataset
+    )  # the export's values at the data's points; NaN where it has none
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fail" if self.problems else worst([self.best, *(check.verdict for check in self.checks)])
+
+    def check(self, against: str, quantity: str) -> Check | None:
+        return next((check for check in self.checks if (check.against, check.quantity) == (against, quantity)), None)
+
+
+@dataclass(frozen=True)
+class Validation:
+    name: str
+    band_hz: tuple[float, float]
+    strict: bool
+    rows: tuple[Row, ...]
+    model: Model | None = None  # None if its file is damaged
+    notes: tuple[str, ...] = ()
+    figures: Figures = field(default_factory=Figures)  # of the data
+    data: Dataset = field(default_factory=Dataset)  # as it was compared: delayed, with absolute phase under drive
+
+    @property
+    def ok(self) -> bool:
+        failing = ("fail", "limited", "not run") if self.strict else ("fail",)
+        return not any(row.verdict in failing for row in self.rows)
+
+    def save(self, folder: Path) -> None:
+        record = {
+            "format": "pabehav validation 1",
+            "version": __version__,
+            "ok": self.ok,
+            "strict": self.strict,
+            "name": self.name,
+            "band_hz": self.band_hz,
+            "notes": self.notes,
+            "data": asdict(self.figures),
+            "exports": [_record(row) for row in self.rows],
+        }
+        (folder / FILE_NAME).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
+
+
+def _record(row: Row) -> dict[str, object]:
+    plain = ("export", "verdict", "method", "files", "problems", "remark", "outside_band_db")
+    checks = [asdict(check) for check in row.checks]
+    return {**{name: getattr(row, name) for name in plain}, **asdict(row.figures), "checks": checks}

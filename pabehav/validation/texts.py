@@ -1,0 +1,83 @@
+"""Judges what cannot be run here by its statements. Comments, spacing and line ends do not count."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from pabehav.exports.dialects import DIALECTS, PORTABLE
+from pabehav.exports.manifest import File
+from pabehav.exports.statements import COMMENTS, coefficients, statements, syntax
+
+NAMED_FILE = re.compile(r'(?:"/?|\.include |ModelFile )([\w./]+\.(?:mdf|dscr|p2d|s2d|s2p|va|net|ael|lib))\b')
+KIT_SEARCH_PATH = ("ads", "ads/circuit/data", "ads/veriloga")
+
+
+def problems(folder: Path, name: str, file: File) -> Iterator[str]:
+    """Against what the manifest records of this file."""
+    path = folder / name
+    if not path.is_file():
+        yield f"{name} is missing."
+        return
+    if file.statements:
+        found = statements(path)
+        if syntax(path) in (*COMMENTS, ".asy"):
+            yield from _first_difference(name, found, file.statements, "as written")
+            yield from _missing_files(folder, name, found)
+        elif lost := _first_lost(found, file.statements):  # with no syntax to go by, any added line may be a comment
+            yield f"{name} has lost the line {lost[:100]!a}."
+    if file.coefficients is not None:
+        written = file.coefficients
+        counts = (
+            np.searchsorted(values, written * (1 + 1e-7), "right") - np.searchsorted(values, written * (1 - 1e-7))
+            for values in (coefficients(path), written)
+        )
+        if (lost_values := written[np.less(*counts)]).size:
+            yield f"{name} has lost {len(lost_values)} of its coefficients, such as {lost_values[-1]:.9g}."
+
+
+def dialect_problems(path: Path, dialect: str, ngspice_path: Path) -> Iterator[str]:
+    """The dialect's rules, and element for element the circuit that ngspice ran."""
+    own = [statement.lower() for statement in statements(path)]
+    for pattern, what in (PORTABLE | DIALECTS[dialect].forbidden).items():
+        if broken := next((statement for statement in own if re.search(pattern, statement)), None):
+            yield f"{path.name} uses {what}: {broken[:100]!a}."
+    if dialect != "ngspice" and ngspice_path.is_file():
+        neutral = _neutral(own, dialect), _neutral(statements(ngspice_path), "ngspice")
+        yield from _first_difference(path.name, *neutral, f"as in {ngspice_path.name}")
+
+
+def _neutral(lines: Sequence[str], dialect: str) -> list[str]:
+    own = DIALECTS[dialect]
+    kept = (line.lower() for line in lines if not (own.leak and re.fullmatch(rf"rleak_\S+ \S+ \S+ {own.leak}", line)))
+    plain = (re.sub(rf"\b{own.temperature}\b", "temp", line).replace("{", "").replace("}", "") for line in kept)
+    return [re.sub(r"(?<==).*", lambda expression: expression[0].replace(" ", ""), line) for line in plain]
+
+
+def _first_difference(name: str, found: Sequence[str], wanted: Sequence[str], origin: str) -> Iterator[str]:
+    for own, other in zip_longest(found, wanted):
+        if own != other:
+            start = max(
+                next((i for i, pair in enumerate(zip(own or "", other or "", strict=False)) if len(set(pair)) > 1), 0)
+                - 40,
+                0,
+            )
+            own, other = (ascii(line[start : start + 90]) if line else "nothing more" for line in (own, other))
+            yield f"{name} has {own}, and should have {other}, {origin}."
+            return
+
+
+def _first_lost(found: Sequence[str], wanted: Sequence[str]) -> str | None:
+    remaining = iter(found)
+    return next((line for line in wanted if line not in remaining), None)
+
+
+def _missing_files(folder: Path, name: str, lines: Sequence[str]) -> Iterator[str]:
+    if name.startswith("custom/"):
+        return
+    places = [str(PurePosixPath(name).parent), *KIT_SEARCH_PATH]
+    for named in dict.fromkeys(NAMED_FILE.findall("\n".join(lines))):
+        if not any((folder / place / named).is_file() for place in places):
+            yield f"{name} names {named}, which is not there."

@@ -1,0 +1,126 @@
+"""Judges every file that an export's manifest lists."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pabehav import surrogates
+from pabehav.dataset import Dataset
+from pabehav.errors import InputError, SimulationError, SimulatorMissingError
+from pabehav.exports import Manifest
+from pabehav.exports.dialects import DIALECTS
+from pabehav.exports.statements import statements
+from pabehav.progress import track
+from pabehav.simulators import TwoPort
+from pabehav.validation import circuits, tables, texts
+from pabehav.validation.against_data import compared
+from pabehav.validation.figures import figures
+from pabehav.validation.reference import Reference, prepare
+from pabehav.validation.results import Row, Validation, worst
+
+ADS_TABLES = {
+    "mdif": "ADS MDIF",
+    "s2pmdif": "ADS S2PMDIF",
+    "dscr": "ADS DSCR",
+    "power": "ADS power MDIF",
+    "p2d": "ADS P2D",
+    "s2d": "ADS S2D",
+}
+SCRIPTS = {"ads": "ADS kit", "spice": "SPICE benches", "custom": "Own templates"}
+
+
+def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = False, full: bool = False) -> Validation:
+    """Check the files in `out_dir` against their model, and against `data` or else the data that it was trained on."""
+    folder = Path(out_dir)
+    manifest = Manifest.load(folder)
+    first, *others = _rows(folder, manifest)
+    result = Validation(manifest.name, manifest.band_hz, strict, ())
+    try:
+        model = surrogates.load(folder / first.files[0])
+        if (model.band_hz, model.port_delay_s) != (manifest.band_hz, manifest.port_delay_s):
+            raise InputError(f"{first.files[0]} does not have the manifest's band and port delay.")
+    except InputError as error:
+        unchecked = (replace(row, best="not run", remark="there is no model to compare it with") for row in others)
+        result = replace(result, rows=(replace(first, problems=(str(error),)), *unchecked))
+    else:
+        reference = prepare(model, data)
+        checker = _Checker(folder, manifest, reference, full)
+        rows = [compared(first, reference.modelled, reference, reference.floors.of_table)]
+        for row in track(others, "Validating"):
+            rows.append(checker.checked(row, rows))
+        shown = figures(reference.data, reference)
+        result = replace(
+            result, rows=tuple(rows), model=model, notes=reference.notes, figures=shown, data=reference.data
+        )
+    result.save(folder)
+    return result
+
+
+def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
+    """Every file of the manifest, in one row or another. A row's first file says what kind it is."""
+    yield Row("Model", tuple(manifest.paths("model")), "Python")
+    touchstone = [path for path in manifest.paths("touchstone") if not path.startswith("ads/")]
+    for pin_dbm in dict.fromkeys(manifest.files[path].pin_dbm for path in touchstone):
+        own = tuple(path for path in touchstone if manifest.files[path].pin_dbm == pin_dbm)
+        yield Row("Touchstone" if pin_dbm is None else f"Touchstone {pin_dbm:g} dBm", own, "reader")
+
+    copies: dict[tuple[str, ...] | str, list[str]] = {}  # the kit's copy needs no run of its own while it is one
+    for path in manifest.paths("veriloga"):
+        copies.setdefault(statements(folder / path) if (folder / path).is_file() else path, []).append(path)
+    for paths in copies.values():
+        yield Row("ADS Verilog-A" if paths[0].startswith("ads/") else "Verilog-A", tuple(paths), "VACASK")
+    yield from (Row("Baseband", (path,), "VACASK") for path in manifest.paths("baseband"))
+    for dialect in DIALECTS.values():
+        for path in manifest.paths(dialect.name):
+            is_run = dialect.name == "ngspice"
+            yield Row(dialect.title, (path,), "ngspice" if is_run else "text", "pass" if is_run else "read back")
+
+    for kind, title in ADS_TABLES.items():
+        indexed = [path for path in manifest.paths("touchstone") if kind == "dscr" and path not in touchstone]
+        yield from (Row(title, (path, *indexed), "reader", "read back") for path in manifest.paths(kind))
+    for top in dict.fromkeys(path.split("/")[0] for path in manifest.paths("script")):
+        own = tuple(path for path in manifest.paths("script") if path.split("/")[0] == top)
+        yield Row(SCRIPTS.get(top, top), own, "text", "read back")
+
+
+@dataclass(frozen=True)
+class _Checker:
+    folder: Path
+    manifest: Manifest
+    reference: Reference
+    full: bool
+
+    def checked(self, row: Row, earlier: list[Row]) -> Row:
+        files = self.manifest.files
+        try:
+            problems = tuple(found for path in row.files for found in texts.problems(self.folder, path, files[path]))
+            return (
+                replace(row, problems=problems) if problems else self._by_kind(row, files[row.files[0]].kind, earlier)
+            )
+        except SimulatorMissingError as error:
+            return replace(row, best="not run", remark=str(error))
+        except (InputError, SimulationError, OSError) as error:
+            return replace(row, problems=(str(error),))
+
+    def _by_kind(self, row: Row, kind: str, earlier: list[Row]) -> Row:
+        manifest, path = self.manifest, self.folder / row.files[0]
+        if kind == "script":
+            return row
+        if kind == "touchstone":
+            return tables.check_touchstone(row, self.folder, manifest, self.reference)
+        if kind in ADS_TABLES:
+            return tables.check_ads_table(row, self.folder, manifest, self.reference)
+        if kind == "baseband":
+            part = TwoPort.from_file(path, f"{manifest.name}_baseband")
+            return circuits.check_baseband(row, part, self.reference, self.full)
+        if kind in DIALECTS:
+            twin = path.with_name(path.name.replace(f".{kind}.", ".ngspice."))
+            if problems := tuple(texts.dialect_problems(path, kind, twin)):
+                return replace(row, problems=problems)
+            if kind != "ngspice":
+                ran = [other.verdict for other in earlier if other.method == "ngspice"] or ["not run"]
+                return replace(row, best=worst([row.best, *ran]), remark="the same circuit as ngspice's")
+        if manifest.circuit is None:
+            raise InputError("the manifest has no record of the circuit.")
+        part = TwoPort.from_file(path, manifest.name)
+        return circuits.check_circuit(row, part, manifest.circuit, manifest.grids, self.reference, self.full)
