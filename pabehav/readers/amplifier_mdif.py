@@ -76,10 +76,10 @@ def _at_frequencies(file: InputFile, sections: list[Section], options: Options) 
 def _network(file: InputFile, block: Block) -> Iterator[Table]:
     options = _options(file, block)
     lines, freq, s = _s_columns(file, block.sections[0], options, "f")
-    yield make_table(file, lines, {"freq": freq * options.hz_per_unit, **s})
+    yield make_table(file, lines, {"freq_hz": freq * options.hz_per_unit, **s})
     for freq_hz, section in _at_frequencies(file, block.sections[1:], options):
         lines, pin_dbm, s = _s_columns(file, section, options, "p1")
-        yield make_table(file, lines, {"freq": freq_hz, "pin_dbm": pin_dbm, "gain_db": db(s["s21"]), **s})
+        yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": pin_dbm, "gain_db": db(s["s21"]), **s})
 
 
 def _noise(file: InputFile, block: Block) -> Iterator[Table]:
@@ -112,4 +112,4 @@ def _compression(file: InputFile, block: Block, small_signal: Block | None) -> I
         if not grid_hz[0] * (1 - 1e-9) <= freq_hz[0] <= grid_hz[-1] * (1 + 1e-9):
             raise file.error("the ACDATA block does not reach the frequency of this table.", section.line)
         gain = change * from_db(np.interp(freq_hz, grid_hz, gain_db), np.interp(freq_hz, grid_hz, phase_deg))
-        yield make_table(file, lines, {"freq": freq_hz, "pin_dbm": columns["pin"], "gain_db": db(gain), "S21": gain})
+        yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": columns["pin"], "gain_db": db(gain), "S21": gain})

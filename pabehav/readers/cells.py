@@ -29,6 +29,11 @@ def first_text(column: Column) -> str:
     return next(filter(None, column.cells), "") if column.cells.dtype == object else ""
 
 
+def largest(column: Column) -> float:
+    """NaN unless all the cells are plain numbers."""
+    return float(np.max(to_floats(list(column.cells)) if column.cells.dtype == object else column.cells.real))
+
+
 def is_complex(column: Column) -> bool:
     return np.iscomplexobj(column.cells) or bool(_CARTESIAN.fullmatch(first_text(column)))
 
@@ -79,7 +84,7 @@ def _parse(table: Table, column: Column, texts: list[str], inverse: Array | None
     """1,500 and 1.500 are read by the decimal mark that the rest of the column, or else of the table, shows."""
     texts = [re.sub("[ ']", "", text) for text in texts]
     marks = _decimal_marks(texts) or _decimal_marks(
-        cell for other in table.columns for cell in map(str, other.cells[:200].tolist())
+        str(cell).removesuffix(".0") for other in table.columns for cell in other.cells[:200].tolist()
     )
     if len(marks) != 1 and (doubtful := [index for index, text in enumerate(texts) if "," in text]):
         row = doubtful[0] if inverse is None else np.argmax(inverse == doubtful[0])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
 from pabehav.readers.table import Column, to_floats
@@ -11,6 +12,7 @@ from pabehav.readers.titles import compact
 
 _MAX_LEVELS = 64
 _READING_GAP = 0.03  # readings of one setting lie closer together than this fraction of their size
+_SAME_POINT = 0.15  # of the steps nearby, by which a measured Pin may differ between passes
 _SETTING = re.compile(
     r"(v(dd|cc|ds?|ce?|drain|supply)\d?|(drain|supply|collector)voltage|supply|idq|icq|bias)(v|ma|a|volts?)?"
     r"|sn|serial(no|number)?|(unit|dut|part|device|sample)(id|no|number|name)?"
@@ -75,13 +77,18 @@ def _levels(column: Column) -> list[tuple[Array, list[str]]]:
 
 def _retraces(curves: Array, axis: Array, codes: Array) -> bool:
     """Whether the codes mark several passes over one sweep. A reading that only rises or flickers does not."""
+    if np.bincount(codes).mean() < 2 or not codes.any():
+        return False
     by_axis, by_file = np.lexsort((axis, curves)), np.argsort(curves, kind="stable")
-    curve = curves[by_file][1:]
-    inside = np.diff(curves[by_file]) == 0
+    curve, inside = curves[by_file][1:], np.diff(curves[by_file]) == 0
     changes = inside & (np.diff(codes[by_axis]) != 0)
-    repeats = inside & (np.diff(axis[by_axis]) == 0)
-    if repeats.any() and changes[repeats].mean() > 0.45 and np.bincount(codes).mean() >= 2:
+
+    # Most points come several times, and each time with different codes.
+    steps = np.diff(axis[by_axis]) * inside
+    repeats = inside & (steps <= _SAME_POINT * maximum_filter1d(steps, 9))
+    point = np.cumsum(~repeats)
+    if 4 * repeats.sum() >= len(codes) and len(set(point[repeats & changes])) > 0.9 * len(set(point[repeats])):
         return True
+    # Or the file has the codes in a few long runs, which interleave when sorted.
     runs = np.bincount(curve, inside & (np.diff(codes[by_file]) != 0))
-    steps = np.bincount(curve, inside)
-    return bool(((runs > 0) & (np.bincount(curve, changes) >= 3 * runs) & (steps >= 4 * runs)).any())
+    return bool(((runs > 0) & (np.bincount(curve, changes) >= 3 * runs) & (np.bincount(curve) >= 4 * runs)).any())

@@ -34,7 +34,12 @@ def select(records: list[Record], name: str, wanted: str) -> list[Record]:
     kinds_hit = {_family(hit) for hit in hits}
 
     def is_unconcerned(record: Record) -> bool:
-        stated = {title for title in titles if record.labels.get(title, NONE) != NONE} - {"name", "folder", "file"}
+        stated = {title for title in titles if record.labels.get(title, NONE) != NONE} - {
+            "name",
+            "folder",
+            "run",
+            "file",
+        }
         return not stated and (_family(record) not in kinds_hit or not titles & record.labels.keys())
 
     return [record for record in records if record in hits or is_unconcerned(record)]
@@ -114,7 +119,7 @@ def _tells_apart(records: list[Record], title: str, telling: list[str]) -> bool:
 
 def _differ(records: list[Record], title: str) -> bool:
     values = list(dict.fromkeys(record.labels[title] for record in records))
-    if len(values) < 2 or title == "folder":
+    if len(values) < 2 or title in ("folder", "run"):
         return False
     if title == "name":
         is_scanned = records[0].kind != SWEEP and all(record.table.file.found for record in records)

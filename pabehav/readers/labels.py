@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.temperature import in_name
 
-FILE_LABELS = ("model", "unit", "bias", "folder", "name", "file")
+FILE_LABELS = ("model", "unit", "bias", "folder", "name", "run", "file")
 NONE = "none"
 
 _BIAS = re.compile(r"(?<![\d.])(\d+(?:[.p]\d+)?) ?(?:(v)(\d(?![\d.]*m?a))?|(ma|a))(?![a-z])", re.IGNORECASE)
@@ -35,7 +35,8 @@ def file_labels(file: InputFile, comments: Sequence[tuple[int, str]]) -> dict[st
     if unit := _UNIT.search(name) or _UNIT.search(path):
         labels["unit"] = unit[1].lstrip("0") or "0"
     name = _FREQUENCY.sub("_", _UNIT.sub("_", _BIAS.sub("_", name)))
-    return labels | {"folder": _words(folder), "name": _words(name), "file": file.name} | file.labels
+    words = {"folder": _words(folder), "name": _words(name), "run": _words(f"{folder}/{name}", incidental=True)}
+    return labels | words | {"file": file.name} | file.labels
 
 
 def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
@@ -66,6 +67,6 @@ def _without_temperature(name: str) -> str:
     return name
 
 
-def _words(name: str) -> str:
+def _words(name: str, incidental: bool = False) -> str:
     words = [word.strip("-") for word in re.split(r"[_ ./()]+", name)]
-    return "_".join(word for word in words if word.strip("+") and not _INCIDENTAL.fullmatch(word)) or NONE
+    return "_".join(w for w in words if w.strip("+") and bool(_INCIDENTAL.fullmatch(w)) == incidental) or NONE

@@ -19,7 +19,7 @@ class Options:
 
 def parse_options(file: InputFile, line: int, text: str, defaults: Options) -> Options:
     """Its fields may come in any order."""
-    options, text = defaults, text.lower().replace(",", ".")
+    options, text = defaults, " ".join(text.lower().replace(",", ".").split())
     number = r"\d+\.?\d*(?:e[-+]?\d+)?"
     if reference := re.search(rf"\br *=? *({number})(?:\s+({number}))?(?: *ohms?)?", text):
         options = replace(options, reference_ohm=(float(reference[1]), float(reference[2] or reference[1])))
@@ -45,7 +45,7 @@ def parse_options(file: InputFile, line: int, text: str, defaults: Options) -> O
 def noise_columns(rows: Array, options: Options, form: str, rn_unit_ohm: float) -> dict[str, Array]:
     """From rows of frequency, NFmin, the optimum source as a pair, and Rn."""
     return {
-        "freq": rows[:, 0] * options.hz_per_unit,
+        "freq_hz": rows[:, 0] * options.hz_per_unit,
         "NFmin": rows[:, 1],
         "Sopt": pair_to_complex(rows[:, 2], rows[:, 3], form),
         "Rn": rows[:, 4] * rn_unit_ohm,

@@ -16,6 +16,8 @@ from pabehav.readers.titles import COMPLEX_QUANTITIES, Meaning, compact, is_unit
 DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm")
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 _PLAUSIBLE = {"hz": (0, 1e13), "c": (-273.15, 600), "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
+_AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the largest value
+_LOWEST_TOP_HZ = 1e3
 _PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
 
 
@@ -34,9 +36,7 @@ def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
     for column in sorted(table.columns, key=lambda column: column not in stated):
         if stated.get(column) == "ignore" or (column.cells.dtype == object and not any(column.cells)):
             continue
-        meaning = (
-            _stated(table, column, stated[column]) if column in stated else recognise(column.title, table.ads_units)
-        )
+        meaning = _stated(table, column, stated[column]) if column in stated else _recognised(table, column)
         if meaning is None or (meaning.quantity in settled and column not in stated):
             found.unused.append(column)
         elif _lacks_unit(column, meaning):
@@ -62,6 +62,16 @@ def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str |
     return None
 
 
+def _recognised(table: Table, column: Column) -> Meaning | None:
+    """A variable of the user's own in ADS may be in GHz or kelvin, so its values must suit the implied unit."""
+    meaning = recognise(column.title, table.ads_units)
+    if meaning is None or meaning.quantity not in _AS_ADS_IMPLIES:
+        return meaning
+    low, high = _AS_ADS_IMPLIES[meaning.quantity]
+    is_doubtful = table.ads_units and not low <= np.nan_to_num(cells.largest(column), nan=low) <= high
+    return recognise(column.title) if is_doubtful else meaning
+
+
 def _stated(table: Table, column: Column, text: str) -> Meaning:
     meaning = recognise(column.title) if is_unit(text) else recognise(text)
     if meaning and is_unit(text):
@@ -69,7 +79,7 @@ def _stated(table: Table, column: Column, text: str) -> Meaning:
     if meaning is None:
         examples = "freq_mhz, temp_c, pin_dbm, pout_w, gain_db, phase_deg, s11_db or ignore"
         raise table.file.error(f"--column cannot make {column.title!r} mean {text!r}. Give one such as {examples}.")
-    own = recognise(column.title, table.ads_units)
+    own = _recognised(table, column)
     return own if meaning.unit is None and own and own.quantity == meaning.quantity else meaning
 
 
@@ -154,6 +164,10 @@ def _check(table: Table, values: dict[str, Array]) -> None:
             row = int(np.argmax(bad))
             message = f"{quantity} = {column[row]:g} cannot be right. Check the value and the unit of its column."
             raise table.file.error(message, table.lines[row])
+    if 0 < (top_hz := np.max(values.get("freq_hz", 0))) < _LOWEST_TOP_HZ:
+        raise table.file.error(
+            f"its frequencies end at {top_hz:g} Hz. Correct the unit that it states.", table.lines[-1]
+        )
     for quantity, decimals in (("freq_hz", 3), ("temp_c", 6), ("pin_dbm", 9)):  # so that 2.1 GHz equals 2100 MHz
         if quantity in values:
             values[quantity] = np.round(values[quantity], decimals) + 0.0

@@ -66,7 +66,11 @@ def to_records(tables: list[Table], told: Mapping[str, str], asked: Sequence[str
         if not found:
             raise _unrecognised(own[0])
         records += found
-    return records
+    # The gain and return losses in a datasheet's table serve only where there are no S-parameters.
+    sheets = {record.table for record in records if record.kind == NUMBERS}
+    typical = [record for record in records if record.kind == S_PARAMETERS and record.table in sheets]
+    is_needed = all(record.kind == NUMBERS or record in typical for record in records)
+    return records if is_needed else [record for record in records if record not in typical]
 
 
 def _records(table: Table, told: Mapping[str, str], asked: Sequence[str], is_optional: bool) -> Iterator[Record]:
@@ -91,7 +95,7 @@ def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
     is_one_drive = "pin_dbm" in values and np.ptp(values["pin_dbm"]) == 0
     if is_one_drive and "s21_db" in values and "pout_dbm" not in values:  # the analyser's source level
         del values["pin_dbm"]
-    if "pin_dbm" not in values and "gain_db" in values and not values.keys() & set(DATASHEET):
+    if "pin_dbm" not in values and "gain_db" in values:
         values.setdefault("s21_db", values.pop("gain_db"))
     return values
 
@@ -108,7 +112,7 @@ def _kinds(values: dict[str, Array]) -> list[str]:
 def _raise_doubts(found: Quantities, values: dict[str, Array], kinds: list[str]) -> None:
     """A column without a unit is asked about, unless Pout makes it redundant."""
     for quantity, doubt in found.doubts.items():
-        if quantity not in values and not (quantity == "gain_db" and kinds in ([SWEEP], [NUMBERS])):
+        if quantity not in values and not (quantity == "gain_db" and (SWEEP in kinds or NUMBERS in kinds)):
             raise doubt
 
 

@@ -62,7 +62,7 @@ def _network_tables(network: Network, temp_c: float | None) -> list[Table]:
         on_own_grid = Network(frequency=network.noise_freq, s=np.zeros((len(network.noise_freq), 2, 2)), z0=50)
         on_own_grid.noise, on_own_grid.noise_freq = network.noise, network.noise_freq
         columns = {
-            "freq": on_own_grid.f,
+            "freq_hz": on_own_grid.f,
             "NFmin": on_own_grid.nfmin_db,
             "Sopt": on_own_grid.g_opt,
             "Rn": on_own_grid.rn,

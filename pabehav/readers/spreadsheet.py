@@ -15,11 +15,11 @@ from pabehav.readers.input_file import InputFile
 from pabehav.readers.labels import header_labels
 from pabehav.readers.table import Column, Line, Table, to_floats
 from pabehav.readers.temperature import in_header
-from pabehav.readers.titles import is_unit
+from pabehav.readers.titles import compact, is_unit, recognise, unit_named
 
 Row = tuple[int, list[str]]
 _MAX_COLUMNS = 1000
-_ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dB|dBm|phase|mag)\(|^(HB\d*\.)?freq(\[1\])?$")
+_ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB\d*\.")
 
 
 @dataclass
@@ -172,8 +172,10 @@ def _titles(text_rows: list[list[str]], width: int) -> list[str]:
     """The last row that is wide enough, joined with a row of units under it."""
     for index, cells in reversed(list(enumerate(text_rows))):
         filled = [cell for cell in cells if cell]
-        if index and 2 * sum(map(is_unit, filled)) >= len(filled) > 1:
-            return [f"{name} {unit}".strip() for name, unit in zip_longest(text_rows[index - 1], cells, fillvalue="")]
+        units = [cell for cell in filled if compact(cell)]  # a dash stands for no unit
+        if index and len(filled) > 1 and 2 * sum(map(is_unit, units)) >= len(units):
+            pairs = zip_longest(text_rows[index - 1], cells, fillvalue="")
+            return [_with_unit(name, unit) for name, unit in pairs]
         if _is_comment(cells):
             cells = cells[1:] if cells[0] in ("#", "!", "%") else cells
             if len(cells) == width and all(map(_is_comment, text_rows)):
@@ -181,6 +183,12 @@ def _titles(text_rows: list[list[str]], width: int) -> list[str]:
         elif len(filled) >= max(2, width - 1) and not any(map(is_number, filled)):
             return cells
     return []
+
+
+def _with_unit(name: str, unit: str) -> str:
+    meaning = recognise(name)
+    is_repeated = meaning is not None and meaning.unit == unit_named(unit)
+    return name if is_repeated or not compact(unit) else f"{name} {unit}"
 
 
 def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> Table:

@@ -60,7 +60,7 @@ def read_touchstone(file: InputFile) -> list[Table]:
 
 def network_columns(freq_hz: Array, s: Array, z0_ohm: Array) -> dict[str, Array]:
     entries = {name: s[:, row, column] for name, (row, column) in S_INDEX.items()}
-    return {"freq": freq_hz, **entries, "PortZ1": z0_ohm[:, 0], "PortZ2": z0_ohm[:, 1]}
+    return {"freq_hz": freq_hz, **entries, "PortZ1": z0_ohm[:, 0], "PortZ2": z0_ohm[:, 1]}
 
 
 def _split_sections(file: InputFile) -> _Sections:

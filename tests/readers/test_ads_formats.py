@@ -55,6 +55,8 @@ def test_every_format_gives_the_same_s_parameters(write, name, content):
         ("a.mdf", S2PMDIF.replace(" 10 1", " 10"), "line 5: this row does not have the 9 values"),
         ("a.mdf", S2PMDIF.replace("# MHz S RI R 50\n", ""), "line 2: no option line"),
         ("a.mdf", GENERALIZED.replace(" 8 ", " nan "), "line 8: .* not a valid number"),
+        ("a.mdf", S2PMDIF.replace("= 85", "= 358"), "the unit of 'Tamb'"),
+        ("a.mdf", GENERALIZED.replace("e9", ""), "the unit of 'freq'"),
         ("a.p2d", P2D.replace("R 50", "R 50 FC 2 0"), "line 3"),
         ("a.s2d", S2D.replace("-20 0 0", "-20 18 0"), "start near 0 dB"),
         ("a.cti", CITI[:-4], "has no END"),

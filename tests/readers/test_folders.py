@@ -12,7 +12,8 @@ from tests.readers.samples import SWEEP, TOUCHSTONE
 
 
 def folder_of(write, *names):
-    return next(p for p in [write(f"{name}.s2p", TOUCHSTONE) for name in names][0].parents if p.name == "data")
+    paths = [write(f"{name}.s2p", TOUCHSTONE) for name in names]
+    return next(folder for folder in paths[0].parents if folder.name == "data")
 
 
 def offered(source, **options):

@@ -57,17 +57,20 @@ def test_three_biases_are_three_sets(shared_data):
         read(shared_data / "measured" / "ERA-3SM+")
 
 
-@pytest.mark.parametrize("name", ["gmdif.mdf", "gmdif_3.mdf", "citi.cti", "citi_2params_db.cti", "only_freq_VAR.cti"])
+@pytest.mark.parametrize("name", ["gmdif.mdf", "gmdif_3.mdf", "citi.cti", "only_freq_VAR.cti"])
 def test_ads_files_agree_with_scikit_rf(shared_data, name):
     path = shared_data / "ads-files" / "scikit-rf" / f"test_2p_{name}"
     for network in (Mdif if name.endswith("mdf") else Citi)(path).networks[::3]:
-        where = {name: f"{float(value):.12g}" for name, value in (network.params or {}).items()}
+        where = {name: f"{float(value):.12g}" for name, value in network.params.items() if name != "dummy"}
         np.testing.assert_allclose(read(path, where=where, temp_c=25).sparams[0].s, network.s, rtol=1e-9)
 
 
 def test_ads_files_against_their_text(shared_data):
     awr = read(shared_data / "ads-files/scikit-rf/test_2p_gmdif_2.mdf", where="L1=10", temp_c=25)
     assert awr.sparams[0].s[0, 1, 0] == pytest.approx(from_db(-42.635912, 150.35237))
+    # scikit-rf mixes up the variables of this one.
+    two = read(shared_data / "ads-files/scikit-rf/test_2p_citi_2params_db.cti", where=["Cm=7e-16", "R1=10"], temp_c=25)
+    assert two.sparams[0].s[1, 1, 0] == pytest.approx(from_db(-84.8288789, 10.4992853))
     ads = read(shared_data / "ads-files/ADS_two_sweeps_CITI", where=["L_load=20", "C_d2=1"], temp_c=25)
     assert ads.sparams[0].s[1, 1, 0] == pytest.approx(0.771679294 + 0.0030189058j)
 

@@ -27,6 +27,7 @@ SAME = {
     "a row commented out": SWEEP + "# 85,2400000000,30,99\n",
     "repeated titles": SWEEP.replace("\n85,2400000000,0", f"\n\n{SWEEP_TITLES}\n85,2400000000,0"),
     "row of units": "Temp,Freq,Pin,Pout\n\u00b0C,Hz,dBm,dBm\n" + BODY,
+    "units said twice": f"{SWEEP_TITLES}\n-,Hz,dBm,-\n{BODY}",
     "latin-1": ("Temperature (\u00b0C),Frequency [Hz],RF Input Power (dBm),P_out/dBm\n" + BODY).encode("latin-1"),
     "kelvin and watts": table(
         "T (K),f (MHz),Pin (mW),Output Power (W)",
@@ -35,17 +36,20 @@ SAME = {
     "gain": table("TempC,FreqGHz,Pavs_dBm,Gain (dB)", lambda t, f, i, o: f"{t},{f / 1e9},{i},{o - i}"),
     "no pin": table("temp_c,freq_hz,gain_db,pout_dbm", lambda t, f, i, o: f"{t},{f},{o - i},{o}"),
     "units in cells": table("temp,freq,Pin,Pout", lambda t, f, i, o: f"{t} \u00b0C,2.400 GHz,{i}dBm,{o} dBm"),
-    "thousands": table("temp_c;freq_mhz;pin_dbm;pout_dbm", lambda t, f, i, o: f"{t};2.400;{i};{o:g}".replace(f"{o:g}", f"{o:g}".replace(".", ","))),
+    "thousands": SWEEP.replace(",", ";").replace(".", ",").replace("hz", "mhz").replace("2400000000", "2.400"),
     "other columns": table(f"Id (A),{SWEEP_TITLES},Note", lambda t, f, i, o: f"{o / 7},{t},{f},{i},{o},ok"),
     "a sensor's readings": table(SWEEP_TITLES, lambda t, f, i, o: f"{t + (i - 10) / 50},{f},{i},{o}"),
     "titles that give the temperature": "".join(
-        f"Temperature = {t} C\nfreq_hz,pin_dbm,pout_dbm\n" + "".join(f"{f},{i},{o}\n" for at, f, i, o in SWEEP_ROWS if at == t)
+        f"Temperature = {t} C\nfreq_hz,pin_dbm,pout_dbm\n"
+        + "".join(f"{f},{i},{o}\n" for at, f, i, o in SWEEP_ROWS if at == t)
         for t in (-40, 85)
     ),
 }  # fmt: skip
 REFUSED = {
     SWEEP.replace("pin_dbm", "Pin"): "the unit of 'Pin' is not stated",
     SWEEP.replace("freq_hz", "Frequency"): "the unit of 'Frequency'",
+    SWEEP.replace("freq_hz", "freq"): "the unit of 'freq'",
+    SWEEP.replace("2400000000", "2.4"): "frequencies end at 2.4 Hz",
     SWEEP.replace("temp_c", "Temperature"): "the unit of 'Temperature'",
     SWEEP.replace("pout_dbm", "Gain"): "the unit of 'Gain'",
     SWEEP.replace("pout_dbm", "Level"): "line 2: its columns",
@@ -183,6 +187,17 @@ def test_datasheet_numbers_from_a_table_and_an_option(write, reference_pa):
     )
     with pytest.raises(InputError, match="Give it once"):
         read(reference_pa / "train" / "*.s2p", path, p1db_dbm=33)
+
+
+def test_a_datasheets_gain_serves_only_without_s_parameters(write, reference_pa):
+    path = write("numbers_25C.csv", "Freq (GHz),Gain (dB),P1dB (dBm)\n1,40,30\n2,40,29.5\n")
+    assert read(path).sparams[0].s[:, 1, 0] == pytest.approx(100)
+    assert 25 not in read(path, reference_pa / "train" / "*.s2p").temps_c
+
+
+def test_a_decimal_comma_is_learnt_from_the_other_columns(write):
+    text = "temp_c;freq_hz;pin_dbm;pout_dbm;phase_deg\n25;2000000000;0;20,5;100,220\n25;2000000000;1;21,5;100,330"
+    assert read(write("sweep.csv", text)).sweep.phase_deg.tolist() == [100.22, 100.33]
 
 
 def test_a_workbook_with_a_sheet_for_each_temperature(tmp_path):

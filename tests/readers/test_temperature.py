@@ -13,12 +13,12 @@ NAMES = {
     "cal_25C/amp_85C": 85, "amp_3V3_60mA_105C_SN4": 105, "amp(25C)": 25, "amp_25C_2.4GHz": 25, "pa_25C.cal": 25,
 }  # fmt: skip
 NOT_NAMES = [
-    "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K", "amp_v1.25C",
-    "temp_1", "amp_5V_25mA", "amp_25CW", "ZX60-2C+", "amp_T1", "-40C_to_85C/amp",
+    "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K",
+    "amp_v1.25C", "temp_1", "amp_5V_25mA", "amp_25CW", "ZX60-2C+", "amp_T1", "-40C_to_85C/amp",
 ]  # fmt: skip
 HEADERS = {
     "TEST CONDITIONS: INPUT POWER = -25dBm, Icc = 35mA @Temperature = -45degC": -45, "@ Temperature = + 25 deg C": 25,
-    "Temprature: -45C": -45, "Vdd=2.7V at -45C": -45, "The Unit was tested at -40 \u00b0C": -40, "Temp= +85 (Deg C)": 85,
+    "Temprature: -45C": -45, "Vdd=2.7V at -45C": -45, "Unit was tested at -40 \u00b0C": -40, "Temp= +85 (Deg C)": 85,
     "T ambient (deg c): 25.00": 25, "Operation Temp=25[degC]": 25, "TEMP = -40": -40, "Temperature: 300 K": 26.85,
     "Vds=5V, Id=60mA, 85C": 85, "Ta=25\u00b0C": 25, "Temperature = - 40 C": -40, "Temperature: 27,5 C": 27.5,
     "Case temperature 85 C": 85, "Temp(K) = 233.15": -40, "temp=85 vdd=5": 85, "Temperature = \u221240 \u00b0C": -40,

@@ -90,7 +90,7 @@ def test_a_three_port_and_a_pickle_are_refused(write):
     [
         ("# GHz S RI R 75\n1 0.4 0 0.6 0 0.6 0 0.4 0", 0.5),
         ("# GHz Y RI R 50\n1 0.5 0 -0.5 0 -0.5 0 0.5 0", 0.5),
-        ("# GHz H RI R 25\n1 4 0 -1 0 1 0 0 0", 0.5),
+        ("# GHz H RI R 25\n1 0 0 -1 0 1 0 1 0", -0.5),
         ("# GHz Z RI R 100\n1 0.25 0 0.25 0 0.25 0 0.25 0", -0.5),
         (VERSION_2.format("12_21", "1000 25 0 25 0 25 0 25 0\n").replace(" S ", " Z "), -0.5),
         (VERSION_2.format("21_12\n[Matrix Format] Lower", "1000 0.5 0 0.5 0 0.5 0\n"), 0.5),
