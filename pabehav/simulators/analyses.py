@@ -35,6 +35,7 @@ class Drive:
     pin_dbm: ArrayLike
     settle_s: float = 0.0
     harmonics: int | None = 11
+    steps_per_period: int = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class TwoTones:
     pin_dbm: ArrayLike
     spacing_hz: float | None = 20e6  # None: a hundredth of each frequency
     settle_s: float = 0.0
+    steps_per_period: int = 64
 
 
 @dataclass(frozen=True, eq=False)

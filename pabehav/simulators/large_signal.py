@@ -9,14 +9,14 @@ from scipy.interpolate import CubicSpline
 from pabehav.dataset import Array, Dataset
 from pabehav.errors import SimulationError
 from pabehav.metrics import peak_volts
+from pabehav.simulators.analyses import Drive, TwoTones
 from pabehav.simulators.bench import run_bench
 from pabehav.simulators.rawfile import Vectors
 from pabehav.simulators.two_port import TwoPort
 
-STEPS_PER_PERIOD = 64
-FIRST_SETTLING_PERIODS = 32
+FIRST_SETTLING_PERIODS = 24
 TRANSIENT_ATTEMPTS = 5
-SETTLED = 2e-4  # the change of a tone, relative to itself, over the second half of the settling time
+SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
 SETTLED_IM3 = 1e-2
 RAMP_DB = np.arange(-30.0, 0.5, 1.0)
 PORTS = ("bench_in", "bench_out")
@@ -39,26 +39,26 @@ class Curve:
     pin_dbm: Array  # ascending
 
 
-def one_tone(curve: Curve, harmonics: int | None, settle_s: float) -> Array:
+def one_tone(curve: Curve, drive: Drive) -> Array:
     """Both port voltages over the incident wave, (points, 2); NaN where no steady state was found."""
     volts = np.full((curve.pin_dbm.size, 2), np.nan, complex)
-    if harmonics and curve.parts[0].simulator == "vacask":
+    if (harmonics := drive.harmonics) and curve.parts[0].simulator == "vacask":
         volts = _harmonic_balance(curve, curve.pin_dbm, harmonics)
         for row in np.flatnonzero(np.isnan(volts[:, 0])):
             volts[row] = _harmonic_balance(curve, curve.pin_dbm[row] + RAMP_DB, harmonics)[-1]
     left = np.isnan(volts[:, 0])
-    volts[left] = _transients(curve, curve.pin_dbm[left], tones=[1], products=[], settle_s=settle_s)[:, :, 0]
+    volts[left] = _transients(curve, curve.pin_dbm[left], [1], [], drive)[:, :, 0]
     return volts
 
 
-def two_tones(curve: Curve, spacing_hz: float, settle_s: float) -> Array:
+def two_tones(curve: Curve, analysis: TwoTones) -> Array:
     """The output over one incident wave at the two tones and the two IM3 products, (points, 4).
 
     Always by transient: it is quicker than two-tone harmonic balance, which also fails in compression. The spacing is
     moved to the nearest that divides both tones.
     """
-    lower = round(curve.freq_hz / spacing_hz - 0.5)
-    return _transients(curve, curve.pin_dbm, [lower, lower + 1], [lower - 1, lower + 2], settle_s)[:, 1]
+    lower = round(curve.freq_hz / analysis.spacing_hz - 0.5) if analysis.spacing_hz else 100
+    return _transients(curve, curve.pin_dbm, [lower, lower + 1], [lower - 1, lower + 2], analysis)[:, 1]
 
 
 def baseband(curve: Curve) -> Array:
@@ -84,14 +84,16 @@ def _harmonic_balance(curve: Curve, pin_dbm: Array, harmonics: int) -> Array:
     return volts / (-1j * wave[:, None])  # the source is a sine
 
 
-def _transients(curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], settle_s: float) -> Array:
+def _transients(
+    curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], analysis: Drive | TwoTones
+) -> Array:
     """Port voltages over the incident wave, (points, 2, lines). Lines are multiples of the beat frequency."""
     beat_periods = float(np.mean(tones))
-    settling = max(FIRST_SETTLING_PERIODS, settle_s * curve.freq_hz)
+    settling = max(FIRST_SETTLING_PERIODS, analysis.settle_s * curve.freq_hz)
     tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))
     volts = np.full((pin_dbm.size, 2, tolerance.size), np.nan, complex)
     for row, wave in enumerate(peak_volts(pin_dbm)):
-        periods, steps = settling, STEPS_PER_PERIOD
+        periods, steps = settling, analysis.steps_per_period
         for _ in range(TRANSIENT_ATTEMPTS):
             # The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that.
             period_s = np.tan(np.pi / steps) / (np.pi / steps) / curve.freq_hz
@@ -125,4 +127,8 @@ def _lines(waveforms: Vectors, starts_s: Array, beat_s: float, lines: list[int],
     time_s, rows = np.unique(waveforms["time"], return_index=True)
     spline = CubicSpline(time_s / beat_s, [waveforms[port][rows] for port in PORTS], axis=1)
     turns = starts_s[:, None] / beat_s + np.arange(samples) / samples
-    return np.einsum("psn,snl->spl", spline(turns), 2j / samples * np.exp(-2j * np.pi * turns[..., None] * lines))
+    # A bias that still creeps would leak into every line, long after it has ceased to matter.
+    creep = (spline(turns[:, :1] + 1) - spline(turns[:, :1])) * np.arange(samples) / samples
+    return np.einsum(
+        "psn,snl->spl", spline(turns) - creep, 2j / samples * np.exp(-2j * np.pi * turns[..., None] * lines)
+    )

@@ -94,9 +94,9 @@ def _under_drive(parts: list[TwoPort], analysis: Drive | TwoTones | Baseband) ->
 def _solve(curve: Curve, analysis: Drive | TwoTones | Baseband) -> Array:
     match analysis:
         case Drive():
-            return large_signal.one_tone(curve, analysis.harmonics, analysis.settle_s)
+            return large_signal.one_tone(curve, analysis)
         case TwoTones():
-            return large_signal.two_tones(curve, analysis.spacing_hz or curve.freq_hz / 100, analysis.settle_s)
+            return large_signal.two_tones(curve, analysis)
         case Baseband():
             return large_signal.baseband(curve)
 

@@ -17,6 +17,7 @@ from pabehav.verification.parts import Export
 
 SEARCH_STEPS_DB = np.array([-1.0, 0.0, 1.0])
 SEARCH_ROUNDS = 60
+STEPS_PER_PERIOD = 32  # exports are smooth: twice as many move the output by under 0.01 dB
 BELOW_TOP_DB = np.array([9.0, 6.0, 3.5, 1.0, 0.0])  # where the highest output is looked for
 BELOW_DRIVE_DB = np.array([9.0, 6.0, 3.0, 0.0])  # likewise the largest shift of phase
 TWO_TONE_PEAK_DB = 6.0
@@ -52,7 +53,8 @@ class Curve:
         return float(abs(np.angle(self.gains(pin_dbm - BELOW_DRIVE_DB) / self._small_signal, deg=True)).max())
 
     def oip3_dbm(self, pin_dbm: float, spacing_hz: float | None) -> float:
-        tones = measure(self._two_ports, TwoTones(self.temp_c, self.freq_hz, pin_dbm, spacing_hz)).two_tone
+        analysis = TwoTones(self.temp_c, self.freq_hz, pin_dbm, spacing_hz, steps_per_period=STEPS_PER_PERIOD)
+        tones = measure(self._two_ports, analysis).two_tone
         assert tones
         return float(metrics.oip3_dbm(tones.pout_dbm, tones.im3_dbm)[0])
 
@@ -69,7 +71,8 @@ class Curve:
 
     def gains(self, pins_dbm: Sequence[float] | Array) -> Array:
         missing = sorted(set(pins_dbm) - set(self._gains))
-        if missing and (sweep := measure(self._two_ports, Drive(self.temp_c, self.freq_hz, missing)).sweep):
+        drive = Drive(self.temp_c, self.freq_hz, missing, steps_per_period=STEPS_PER_PERIOD)
+        if missing and (sweep := measure(self._two_ports, drive).sweep):
             self._gains.update(zip(missing, metrics.from_db(sweep.gain_db, sweep.phase_deg), strict=True))  # type: ignore[arg-type]
         return np.array([self._gains[pin_dbm] for pin_dbm in pins_dbm])
 
