@@ -8,6 +8,7 @@ MAX_FILES = 10_000  # in one folder tree or archive
 MAX_FOLDER_DEPTH = 20
 MAX_LINE_CHARS = 100_000
 MAX_ROWS = 5_000_000  # in one file
+MAX_COLUMNS = 1000
 MAX_FREQUENCIES = 200_000  # of S-parameters at one temperature
 MAX_TEMPERATURES = 500
 MAX_GRID_POINTS = 20_000_000  # of a requested frequency x temperature x power grid

@@ -17,12 +17,22 @@ _SI_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "k": 1e
 _TIDY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
 
 
-def tidy(cell: str) -> str:
-    return cell.translate(_TIDY).strip()
+def plain_signs(text: str) -> str:
+    """Typographic minus signs, spaces and apostrophes as their ASCII kin."""
+    return text if text.isascii() else text.translate(_TIDY)
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in (_WITH_SUFFIX, _POLAR, _CARTESIAN))
+    return bool(_WITH_SUFFIX.fullmatch(cell) or _POLAR.fullmatch(cell) or _CARTESIAN.fullmatch(cell))
+
+
+def distinct(cells: Array) -> tuple[Array, Array]:
+    """The different values, and the place of each cell among them. Hashing text is far quicker than sorting it."""
+    if cells.dtype != object:
+        return np.unique(cells, return_inverse=True)
+    places: dict[str, int] = {}
+    inverse = np.array([places.setdefault(cell, len(places)) for cell in cells])
+    return np.array(list(places), dtype=object), inverse
 
 
 def first_text(column: Column) -> str:
@@ -52,7 +62,7 @@ def real_values(table: Table, column: Column, meaning: Meaning) -> Array:
     convert = meaning.units.get(meaning.unit, lambda values: values * np.nan) if meaning.unit is not None else None
     if column.cells.dtype != object:
         return convert(column.cells) if convert else np.full(len(column.cells), np.nan)
-    texts, inverse = np.unique(column.cells, return_inverse=True)
+    texts, inverse = distinct(column.cells)
     matches = [_WITH_SUFFIX.fullmatch(text) for text in texts]
     values = _parse(table, column, [match[1] if match else "" for match in matches], inverse)
     suffixes = np.array([match[2] if match else "" for match in matches])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
+from pabehav.readers import cells
 from pabehav.readers.table import Column, to_floats
 from pabehav.readers.titles import compact
 
@@ -51,17 +52,22 @@ def split_by_conditions(
 
 def group_codes(columns: list[Array], count: int) -> Array:
     """One whole number for each distinct combination, rising with the first column, then the second."""
-    codes = np.zeros(count, dtype=np.int64)
-    for index, column in enumerate(columns):
-        distinct, inverse = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(distinct) + inverse, return_inverse=True)[1] if index else inverse
+    if not columns:
+        return np.zeros(count, dtype=int)
+    order = np.lexsort(columns[::-1])
+    is_new = np.zeros(count, dtype=bool)
+    for column in columns:
+        ordered = np.nan_to_num(column[order], nan=np.inf, posinf=np.inf)
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    codes = np.empty(count, dtype=int)
+    codes[order] = np.cumsum(is_new)
     return codes
 
 
 def _levels(column: Column) -> list[tuple[Array, list[str]]]:
     """A column as codes and their names: value by value, then, if that differs, with close readings taken as one."""
-    distinct, codes = np.unique(column.cells, return_inverse=True)
-    if distinct.dtype.kind in "OU":
+    distinct, codes = cells.distinct(column.cells)
+    if distinct.dtype == object:
         texts = distinct.tolist()
         numbers = to_floats([text.replace(",", ".") for text in texts])
         if not np.isfinite(numbers).all():

@@ -15,7 +15,7 @@ from pabehav.readers.input_file import InputFile, Location
 from pabehav.readers.temperature import parse_stated
 
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
-_OUR_FOLDERS = {"ads", "spice", "touchstone", "veriloga"}
+_OURS = re.compile(r"ads|spice|touchstone|veriloga|manifest\.json|validation\.json|report\.html|.*\.model\.json")
 
 
 def find_files(source: str | os.PathLike[str], temp_c: float | None = None) -> list[InputFile]:
@@ -71,7 +71,7 @@ def _walk(folder: Location, prefix: PurePosixPath) -> Iterator[tuple[Location, P
     names = {entry.name for entry in entries}
     is_our_output = "manifest.json" in names and any(name.endswith(".model.json") for name in names)
     for entry in entries:
-        if _HIDDEN.match(entry.name) or (is_our_output and entry.name in _OUR_FOLDERS):
+        if _HIDDEN.match(entry.name) or (is_our_output and _OURS.fullmatch(entry.name)):
             continue
         yield entry, prefix / entry.name
         if entry.is_dir() and len(prefix.parts) < limits.MAX_FOLDER_DEPTH:

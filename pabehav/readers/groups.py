@@ -1,7 +1,6 @@
 """Keeping biases, units and parts apart: --where picks one data set, and several are never blended."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatch
 
@@ -98,8 +97,10 @@ def _curves(record: Record) -> set[Curve]:
 
 
 def _overlaps(points: dict[Record, set[Curve]], titles: Sequence[str]) -> int:
-    counts = Counter((_key(record, titles), point) for record, covered in points.items() for point in covered)
-    return counts.total() - len(counts)
+    groups: dict[tuple[str, ...], set[Curve]] = {}
+    for record, covered in points.items():
+        groups.setdefault(_key(record, titles), set()).update(covered)
+    return sum(map(len, points.values())) - sum(map(len, groups.values()))
 
 
 def _key(record: Record, titles: Sequence[str]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from skrf.network import renormalize_s
 
+from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.errors import InputError
 from pabehav.metrics import db, from_db
@@ -30,6 +31,8 @@ class Quantities:
 
 def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
     """`told` gives the meaning of titles, as --column does."""
+    what = f"{table.file.title}: the number of columns"
+    limits.check(len(table.columns), limits.MAX_COLUMNS, what, "Save the table with one point a row.")
     found = Quantities({}, [], {})
     stated = {column: text for column in table.columns if (text := told_meaning(table, column, told))}
     settled: set[str] = set()

@@ -5,12 +5,12 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 
 from pabehav import limits
-from pabehav.readers.cells import is_number, tidy
+from pabehav.readers.cells import is_number, plain_signs
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.labels import header_labels
 from pabehav.readers.table import Column, Line, Table, to_floats
@@ -18,7 +18,6 @@ from pabehav.readers.temperature import in_header
 from pabehav.readers.titles import compact, is_unit, recognise, unit_named
 
 Row = tuple[int, list[str]]
-_MAX_COLUMNS = 1000
 _ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB\d*\.")
 
 
@@ -49,7 +48,13 @@ def read_workbook(file: InputFile) -> list[Table]:
                 cells = sheet.iter_rows(values_only=True)
                 if sheet.sheet_state == "visible":
                     sheets[sheet.title] = [
-                        (number, ["" if cell is None else tidy(str(cell)) for cell in row[:_MAX_COLUMNS]])
+                        (
+                            number,
+                            [
+                                "" if cell is None else plain_signs(str(cell)).strip()
+                                for cell in row[: limits.MAX_COLUMNS]
+                            ],
+                        )
                         for number, row in zip(range(1, limits.MAX_ROWS), cells, strict=False)
                         if any(cell is not None for cell in row)
                     ]
@@ -59,23 +64,23 @@ def read_workbook(file: InputFile) -> list[Table]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """The first mark that most rows hold; None for blanks. A comma comes last, since it may be a decimal mark."""
-    sample = [line.strip() for line in lines[:: 1 + len(lines) // 200] if re.search(r"\d.*\d", line)]
+    """The first mark that most rows of numbers hold; None for blanks. A comma comes last: it may be a decimal mark."""
+    sample = [line.strip()[:300] for line in lines[:: 1 + len(lines) // 200]]
+    sample = [
+        line for line in sample if len(re.findall(r"\d", line)) > max(1, len(re.findall("[a-zA-Z]", line)))
+    ] or sample
     return next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
 
 
 def _rows(lines: list[str], delimiter: str | None) -> Iterator[Row]:
     if delimiter is None:
         for number, line in enumerate(lines, 1):  # a unit stays with the name or the number before it
-            yield (
-                number,
-                re.split(r"\s+(?![\s(\[]|[kMG]?Hz\b)", tidy(line.lstrip("#!% ")) if line[:1] == "%" else tidy(line)),
-            )
+            yield number, re.split(r"\s+(?![\s(\[]|[kMG]?Hz\b)", plain_signs(line).strip())
         return
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((plain_signs(line) + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     start = 1
     for cells in reader:
-        yield start, [tidy(cell) for cell in cells]
+        yield start, list(map(str.strip, cells))
         start = reader.line_num + 1
 
 
@@ -153,7 +158,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _is_data(cells: list[str], under_titles: bool) -> bool:
     if _is_comment(cells):
         return False
-    return (under_titles and is_number(cells[0])) or sum(map(is_number, cells)) >= 2
+    return (under_titles and is_number(cells[0])) or len(list(islice(filter(is_number, cells), 2))) == 2
 
 
 def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block | None) -> _Block:

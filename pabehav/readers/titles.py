@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -102,6 +103,7 @@ class Meaning:
     units: dict[str, Convert]
 
 
+@lru_cache(maxsize=4096)
 def compact(title: str) -> str:
     """Lower-case letters and digits, so that `P_in [dBm]` and `Pin (dBm)` are the same."""
     title = re.sub("[\u00b0\u00ba\ufffd]", "deg", title.replace("\u2103", "degc"))
@@ -118,6 +120,7 @@ def is_unit(text: str) -> bool:
     return any(unit_named(text) in units for *_, units in _NAMES if "" not in units)
 
 
+@lru_cache(maxsize=4096)
 def recognise(title: str, ads_units: bool = False) -> Meaning | None:
     """The unit may follow the name, as in `Pout (W)`, or precede it, as in `dB(S(2,1))`."""
     word = re.sub("measured|meas|actual", "", compact(title))

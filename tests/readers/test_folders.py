@@ -149,7 +149,7 @@ def test_a_makers_archive(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "limit", ["FILE_BYTES", "ARCHIVE_BYTES", "FILES", "LINE_CHARS", "ROWS", "FREQUENCIES", "TEMPERATURES"]
+    "limit", ["FILE_BYTES", "ARCHIVE_BYTES", "FILES", "LINE_CHARS", "ROWS", "COLUMNS", "FREQUENCIES", "TEMPERATURES"]
 )
 def test_each_limit_refuses(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limits, f"MAX_{limit}", 1)

@@ -20,6 +20,7 @@ def ads_titles(*titles):
 SAME = {
     "decimal commas": SWEEP.replace(",", ";").replace(".", ","),
     "quoted decimal commas": table(SWEEP_TITLES, lambda *row: ",".join(f'"{v:.12g}"'.replace(".", ",") for v in row)),
+    "a long preamble": "Started 2024-01-02 at 10:30 on bench 12\n" * 20 + SWEEP,
     "tabs": SWEEP.replace(",", "\t"),
     "blanks": SWEEP.replace(",", "   "),
     "title and footer": f"Sweep of unit 3\nOperator:,Kim\n\n{SWEEP}\nEnd of data\n",
