@@ -49,7 +49,7 @@ def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[C
         values, references = _reflections(name, sweep, as_complex(getattr(small_signal, name)(freq_hz, temp_c)))
 
     curves = []
-    known = np.isfinite(values).all(axis=1)
+    known = np.isfinite(values.sum(axis=1))
     for index, rows in enumerate(all_rows):
         rows = rows[known[rows]]
         if not rows.size:

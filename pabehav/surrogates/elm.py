@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.surrogates import swarm
-from pabehav.surrogates.network import Layer
+from pabehav.surrogates.network import Layer, activations
 from pabehav.surrogates.task import Task
 
 PARTICLES = 25
@@ -101,9 +101,7 @@ class _Span:
         self._extend(column)
 
     def _columns(self, neurons: Layer) -> Array:
-        columns = np.dot(neurons.weights.T, self.task.inputs.T)
-        columns += neurons.bias[:, None]
-        np.tanh(columns, out=columns)
+        columns = activations((neurons,), self.task.inputs)[-1].T
         columns *= self.task.weights.T
         return columns
 

@@ -68,8 +68,9 @@ def _normal_equations(task: Task, state: Readout) -> tuple[Array, Array]:
 
 def _columns(deltas: Array, inputs: Array, basis: Array) -> Array:
     columns = np.einsum("rn,ri->rni", deltas, with_ones(inputs)).reshape(len(inputs), -1)
-    columns -= basis @ (basis.T @ columns)
-    return columns
+    projected = basis @ (-basis[: len(columns)].T @ columns)
+    projected[: len(columns)] += columns
+    return projected
 
 
 def _moved(hidden: tuple[Layer, ...], step: Array) -> tuple[Layer, ...]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import skrf
 
 Range = tuple[float, float]
+BLOCK_POINTS = 16384  # long lists go through in blocks that stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -92,21 +93,15 @@ class Model:
 
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None) -> Array:
         """Complex S, shape (..., 2, 2); the arguments broadcast. Beyond the frequency range it holds the edge."""
-        freq_hz, temp_c = np.asarray(freq_hz, dtype=float), np.asarray(temp_c, dtype=float)
-        s = np.empty((*np.broadcast(freq_hz, temp_c, np.asarray(pin_dbm)).shape, 2, 2), dtype=complex)
-        for name in ("s11", "s12", "s22"):
-            s[..., *S_INDEX[name]] = as_complex(getattr(self.small_signal, name)(freq_hz, temp_c))
-        gain_db, phase_deg = self.small_signal.gain(freq_hz, temp_c)
-        if pin_dbm is not None and self.compression is not None:
-            drive_db = self.compression.drive_db(freq_hz, temp_c, pin_dbm + gain_db)
-            change_db, change_deg = self.compression.gain_change(freq_hz, temp_c, drive_db)
-            gain_db, phase_deg = gain_db + change_db, phase_deg + change_deg
-            for name in ("s11", "s22"):
-                if (surface := getattr(self.compression, name)) is not None:
-                    change = self.compression.change(surface, freq_hz, temp_c, drive_db)
-                    s[..., *S_INDEX[name]] = _driven_reflection(s[..., *S_INDEX[name]], change)
-        s[..., 1, 0] = np.exp(np.log(10) / 20 * gain_db + 1j * np.radians(phase_deg))
-        return s * delay_factor(freq_hz, self.port_delay_s) if any(self.port_delay_s) else s
+        given = [np.asarray(each, dtype=float) for each in (freq_hz, temp_c, pin_dbm) if each is not None]
+        s = np.empty((*np.broadcast(*given).shape, 2, 2), dtype=complex)
+        if s.ndim != 3:  # on a grid, each network runs only over the axes that it depends on
+            self._fill(s, *given)
+            return s
+        for start in range(0, len(s), BLOCK_POINTS):
+            rows = slice(start, start + BLOCK_POINTS)
+            self._fill(s[rows], *(each[rows] if each.size > 1 else each for each in given))
+        return s
 
     def top_pin_dbm(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
         """The drive where the sweep ends and saturation is assumed; outside the sweep, that of the same output."""
@@ -151,6 +146,22 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(self, path)
+
+    def _fill(self, s: Array, freq_hz: Array, temp_c: Array, pin_dbm: Array | None = None) -> None:
+        for name in ("s11", "s12", "s22"):
+            s[..., *S_INDEX[name]] = as_complex(getattr(self.small_signal, name)(freq_hz, temp_c))
+        gain_db, phase_deg = self.small_signal.gain(freq_hz, temp_c)
+        if pin_dbm is not None and self.compression is not None:
+            drive_db = self.compression.drive_db(freq_hz, temp_c, pin_dbm + gain_db)
+            change_db, change_deg = self.compression.gain_change(freq_hz, temp_c, drive_db)
+            gain_db, phase_deg = gain_db + change_db, phase_deg + change_deg
+            for name in ("s11", "s22"):
+                if (surface := getattr(self.compression, name)) is not None:
+                    change = self.compression.change(surface, freq_hz, temp_c, drive_db)
+                    s[..., *S_INDEX[name]] = _driven_reflection(s[..., *S_INDEX[name]], change)
+        s[..., 1, 0] = np.exp(np.log(10) / 20 * gain_db + 1j * np.radians(phase_deg))
+        if any(self.port_delay_s):
+            s *= delay_factor(freq_hz, self.port_delay_s)
 
     def _check(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None) -> None:
         outside = ~in_band(np.ravel(freq_hz), self.freq_range_hz)

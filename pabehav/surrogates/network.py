@@ -1,10 +1,16 @@
 """The one layered form that every kind of surrogate trains."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (its BLAS must be loaded for the controller to find it)
+from threadpoolctl import ThreadpoolController
 
 from pabehav.dataset import Array
+
+# More threads only slow these small matrices, by 30 times on a busy machine, and would change the last digits.
+one_blas_thread = partial(ThreadpoolController().limit, limits=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +19,9 @@ class Layer:
     bias: Array  # (neurons,)
 
     def __call__(self, inputs: Array) -> Array:
-        sums = np.dot(inputs, self.weights)
-        sums += self.bias
-        return sums
+        sums = np.dot(self.weights.T, inputs.T)  # a neuron's sums lie side by side, which is quicker for a narrow layer
+        sums += self.bias[:, None]
+        return sums.T
 
 
 @dataclass(frozen=True, eq=False)

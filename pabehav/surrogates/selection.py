@@ -11,7 +11,7 @@ from pabehav.surrogates.expansion import Expansion, highest_degree, interpolatio
 from pabehav.surrogates.kinds import Trained, Trainer
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
-from pabehav.surrogates.task import Task, read_out
+from pabehav.surrogates.task import read_out
 
 SHARES = (0.4, 0.7)  # of the neurons that growth alone needed
 MAX_SHRINKABLE = 50  # neurons
@@ -74,7 +74,7 @@ def _smoothest_degree(table: Table, seed: int) -> int:
     if expansion.degree < 2:
         return expansion.degree
     task = expansion.task
-    basis = read_out(task, (Trainer(task, "elm", seed).grown,)).basis
+    basis = read_out(task, (Trainer(task, "elm", seed).grown,)).basis[: len(task.inputs)]
     energies = np.sum((basis.T @ (task.targets * task.weights)) ** 2, axis=0).reshape(expansion.degree + 1, -1)
     from_noise = basis.shape[1] * energies.shape[1]
     return int(np.flatnonzero(energies.sum(axis=1) > 2 * from_noise + task.significant_gain).max(initial=1))
@@ -125,7 +125,7 @@ def _train(trainer: Trainer, share: float) -> Trained:
 
 
 def _reproduces_data(trainer: Trainer, trained: Trained) -> bool:
-    task: Task = trainer.task
-    full, own = read_out(task, (trainer.grown,)).residuals, task.residuals(trained.network)
+    task = trainer.task
+    full, own = map(task.residuals, (read_out(task, (trainer.grown,)).network, trained.network))
     spared = (trainer.grown.bias.size - trained.network.neurons[0]) * task.targets.shape[1]
     return bool(np.sum(own**2) <= np.sum(full**2) + 2 * spared and abs(own).max() <= max(abs(full).max(), 3))

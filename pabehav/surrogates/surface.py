@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pabehav.dataset import Array
-from pabehav.surrogates.network import Network
+from pabehav.surrogates.network import Network, one_blas_thread
 from pabehav.temperature_law import split_temp
 
-BLOCK_ROWS = 2048  # keeps a layer's activations in the processor's cache
+BLOCK_ROWS = 1024  # keeps a layer's activations in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,12 @@ class Surface:
         """The arguments broadcast; shape (..., quantities)."""
         inputs = np.stack(np.broadcast_arrays(self.freq_axis(freq_hz), *drive_db), axis=-1)
         rows = inputs.reshape(-1, inputs.shape[-1])
-        outputs = np.empty((len(rows), self.network.output.bias.size))
-        for start in range(0, len(rows), BLOCK_ROWS):
-            outputs[start : start + BLOCK_ROWS] = self.network(rows[start : start + BLOCK_ROWS])
-        coefficients = outputs.reshape(*inputs.shape[:-1], self.degree + 1, self.quantities)
-        return np.einsum("...p,...pq->...q", temperature_terms(temp_c, self.temp_range_c, self.degree), coefficients)
+        outputs = np.empty((self.network.output.bias.size, len(rows)))
+        with one_blas_thread():
+            for start in range(0, len(rows), BLOCK_ROWS):
+                outputs[:, start : start + BLOCK_ROWS] = self.network(rows[start : start + BLOCK_ROWS]).T
+        coefficients = outputs.reshape(self.degree + 1, self.quantities, *inputs.shape[:-1])
+        return np.einsum("...p,pq...->...q", temperature_terms(temp_c, self.temp_range_c, self.degree), coefficients)
 
 
 def temperature_terms(temp_c: ArrayLike, range_c: tuple[float, float], degree: int) -> Array:
@@ -55,8 +56,8 @@ def temperature_terms(temp_c: ArrayLike, range_c: tuple[float, float], degree: i
     edge_c, beyond_c = split_temp(np.asarray(temp_c, dtype=float), range_c)
     half_span_c = (range_c[1] - range_c[0]) / 2 or 1.0
     t, beyond = (edge_c - sum(range_c) / 2) / half_span_c, beyond_c / half_span_c
-    terms, lower_power = [np.ones_like(t)], np.ones_like(t)
+    terms, lower_power = np.ones((degree + 1, *t.shape)), np.ones_like(t)
     for power in range(1, degree + 1):
-        terms.append(lower_power * (t + power * beyond))
+        terms[power] = lower_power * (t + power * beyond)
         lower_power = lower_power * t
-    return np.stack(terms, axis=-1)
+    return np.moveaxis(terms, 0, -1)

@@ -39,7 +39,7 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """Hidden layers with the best output layer for them."""
+    """Hidden layers with the best output layer for them. Below the task's rows come those of the ridge."""
 
     network: Network
     signals: list[Array]  # the inputs and each hidden layer's activations
@@ -50,12 +50,12 @@ class Readout:
 
 def read_out(task: Task, hidden: tuple[Layer, ...]) -> Readout:
     signals = activations(hidden, task.inputs)
-    rows, neurons = signals[-1].shape
+    neurons = signals[-1].shape[1]
     design = np.vstack([with_ones(signals[-1]) * task.weights, task.ridge * np.eye(neurons, neurons + 1)])
     basis, triangle = qr(design, mode="economic", check_finite=False)
-    basis, weighted = basis[:rows], task.targets * task.weights
+    weighted = np.pad(task.targets * task.weights, [(0, neurons), (0, 0)])
     projection = basis.T @ weighted
     solution = solve_triangular(triangle, projection, check_finite=False)
     residuals = weighted - basis @ projection
-    cost = np.sum(residuals**2) + np.sum((task.ridge * solution[:-1]) ** 2)
-    return Readout(Network(hidden, Layer(solution[:-1], solution[-1])), signals, basis, residuals, float(cost))
+    network = Network(hidden, Layer(solution[:-1], solution[-1]))
+    return Readout(network, signals, basis, residuals, float(np.sum(residuals**2)))

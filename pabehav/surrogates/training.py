@@ -1,7 +1,6 @@
 """From data to a Model."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
@@ -13,6 +12,7 @@ from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_
 from pabehav.surrogates.gain_law import with_better_law
 from pabehav.surrogates.kinds import KINDS
 from pabehav.surrogates.model import ExpectedError, Model
+from pabehav.surrogates.network import one_blas_thread
 from pabehav.surrogates.noise import noise_table
 from pabehav.surrogates.selection import fit_surface, unseen_temperature_errors
 from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
@@ -35,7 +35,7 @@ def train(
     band_hz = _band_in_span(band_hz or gain_band_hz(completed), span_hz)
     sweep, notes = _sweep_in_span(completed.sweep, span_hz)
     fitter = _Fitter(list(KINDS) if kind == "auto" else [kind], seed)
-    with threadpool_limits(1):  # more threads only slow these small matrices, and would change the last digits
+    with one_blas_thread():
         tables, delay_s = small_signal_tables(completed.sparams, band_hz)
         surfaces = fitter.fit_all(tables)
         surfaces["s21"] = with_better_law(tables["s21"], surfaces["s21"])

@@ -1,0 +1,1 @@
+"""The surrogates beside each other, beside baselines, and as they were published."""

@@ -1,0 +1,117 @@
+"""Every kind of surrogate and the baselines, trained and tested on the same data."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from time import process_time
+
+import numpy as np
+
+from pabehav import surrogates
+from pabehav.comparison import baselines
+from pabehav.comparison.samples import Samples, small_signal_samples, split, sweep_samples
+from pabehav.completion import complete
+from pabehav.dataset import Array, Dataset
+from pabehav.metrics import db, gain_band_hz
+from pabehav.progress import track
+from pabehav.surrogates.table import in_band
+
+SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
+TABLES = {"table, dB and phase": baselines.polar, "table, real and imaginary": baselines.rectangular}
+
+
+@dataclass(frozen=True)
+class Score:
+    quantity: str
+    method: str
+    rms_db: float
+    worst_db: float
+    rms_deg: float | None  # None without measured phase; under drive, of the change along each curve
+    worst_deg: float | None
+    normalised_mse: float  # of dB, scaled to run from 0 to 1
+    nash_sutcliffe: float  # of dB
+    size: int  # the numbers that it keeps for this quantity
+    seconds: float  # of processor time; a network's is for its whole model
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left_out: str
+    band_hz: tuple[float, float]
+    scores: tuple[Score, ...]
+
+
+def compare(data: Dataset, seed: int = 0, band_hz: tuple[float, float] | None = None) -> Comparison:
+    train, test, left_out = split(data)
+    band_hz = band_hz or gain_band_hz(data)
+    scores = [*network_scores(train, test, band_hz, seed), *baseline_scores(train, test, band_hz, seed)]
+    return Comparison(left_out, band_hz, tuple(sorted(scores, key=lambda score: score.quantity != SMALL_SIGNAL)))
+
+
+def network_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
+    completed = complete(train)
+    for kind in track(["auto", *surrogates.KINDS], "Comparing"):
+        start = process_time()
+        model = surrogates.train(train, completed, kind, seed, band_hz)
+        seconds = process_time() - start
+        for quantity, _, wanted in _cases(train, test, band_hz):
+            temp_c, freq_hz, *pin_dbm = wanted.points.T
+            surfaces = [model.small_signal.s21]
+            if pin_dbm and model.compression is not None:
+                surfaces += [model.compression.onset, model.compression.s21]
+            size = sum(surface.network.weight_count for surface in surfaces)
+            yield _score(quantity, kind, wanted, model.s(freq_hz, temp_c, *pin_dbm)[:, 1, 0], size, seconds)
+
+
+def baseline_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
+    import sklearn.svm  # noqa: F401 (here, so that loading it does not count as training)
+
+    for quantity, known, wanted in _cases(train, test, band_hz):
+        start = process_time()
+        predicted, size = baselines.svm(_within(known, band_hz) or known, wanted.points, np.random.default_rng(seed))
+        yield _score(quantity, "SVM", wanted, predicted, size, process_time() - start)
+        for method, blend in TABLES.items():
+            size = len(known.values) * (1 + known.has_phase)
+            yield _score(quantity, method, wanted, baselines.interpolate(known, wanted.points, blend), size, 0.0)
+
+
+def nash_sutcliffe(predicted: Array, observed: Array) -> float:
+    """1 for a perfect prediction, 0 for one no better than the mean of the observations."""
+    spread = np.sum((observed - observed.mean(axis=0)) ** 2)
+    return float(1 - np.sum((predicted - observed) ** 2) / spread) if spread else np.nan
+
+
+def _cases(train: Dataset, test: Dataset, band_hz: tuple[float, float]) -> Iterator[tuple[str, Samples, Samples]]:
+    parts: list[tuple[str, str, Callable[..., Samples]]] = [
+        (SMALL_SIGNAL, "sparams", small_signal_samples),
+        (UNDER_DRIVE, "sweep", sweep_samples),
+    ]
+    for quantity, part, samples in parts:
+        if getattr(test, part) and (wanted := _within(samples(getattr(test, part)), band_hz)):
+            yield quantity, samples(getattr(train, part)), wanted
+
+
+def _within(samples: Samples, band_hz: tuple[float, float]) -> Samples | None:
+    rows = in_band(samples.points[:, 1], band_hz)
+    return samples.take(rows) if rows.any() else None
+
+
+def _score(quantity: str, method: str, wanted: Samples, predicted: Array, size: int, seconds: float) -> Score:
+    observed_db = db(wanted.values)
+    errors_db, turn = abs(db(predicted) - observed_db), predicted * wanted.values.conj()
+    if quantity == UNDER_DRIVE:  # a sweep's phase may be relative to low power
+        _, firsts, curves = np.unique(wanted.points[:, :2], axis=0, return_index=True, return_inverse=True)
+        turn = turn * turn[firsts][curves].conj()
+    errors_deg = abs(np.angle(turn, deg=True))
+    rms_db, rms_deg = (float(np.sqrt(np.mean(errors**2))) for errors in (errors_db, errors_deg))
+    return Score(
+        quantity,
+        method,
+        rms_db,
+        float(errors_db.max()),
+        rms_deg if wanted.has_phase else None,
+        float(errors_deg.max()) if wanted.has_phase else None,
+        float((rms_db / (np.ptp(observed_db) or np.nan)) ** 2),
+        nash_sutcliffe(db(predicted), observed_db),
+        size,
+        seconds,
+    )

@@ -1,0 +1,73 @@
+"""Data as plain rows, and the split into rows to learn from and rows to predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
+from pabehav.errors import InputError
+from pabehav.metrics import from_db
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    points: Array  # (rows, 2 or 3): temperature, frequency and, for a sweep, input power
+    values: Array  # complex
+    has_phase: bool
+
+    def take(self, rows: Array) -> "Samples":
+        return replace(self, points=self.points[rows], values=self.values[rows])
+
+
+def small_signal_samples(blocks: Sequence[SParameters], name: str = "s21") -> Samples:
+    points = np.vstack([np.column_stack(np.broadcast_arrays(block.temp_c, block.freq_hz)) for block in blocks])
+    values = np.concatenate([block.s[:, *S_INDEX[name]] for block in blocks])
+    return Samples(points, values, all(block.has_phase for block in blocks)).take(np.isfinite(values))
+
+
+def sweep_samples(sweep: PowerSweep) -> Samples:
+    """Large-signal gain, a curve at a time by rising drive."""
+    sweep = sweep.take(np.concatenate(sweep.curve_rows()))
+    values = from_db(sweep.gain_db, 0.0 if sweep.phase_deg is None else sweep.phase_deg)
+    points = np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm])
+    return Samples(points, values, sweep.phase_deg is not None).take(np.isfinite(values))
+
+
+def split(data: Dataset) -> tuple[Dataset, Dataset, str]:
+    """Data to train on, data to test on, and the words for what was left out.
+
+    That is the middle temperature, because users ask between temperatures. With fewer than three it is every
+    second frequency, and failing that every second input power.
+    """
+    sweep, blocks = data.sweep, data.sparams
+    temps_c = [block.temp_c for block in blocks] or list(data.temps_c)
+    swept_c = np.empty(0) if sweep is None else np.unique(sweep.temp_c)
+    if len(temps_c) >= 3:
+        temp_c = temps_c[len(temps_c) // 2]
+        kept, taken = (tuple(block for block in blocks if (block.temp_c == temp_c) == out) for out in (False, True))
+        rows = sweep.temp_c == temp_c if sweep is not None and temp_c in swept_c[1:-1] else None
+        return *_parts(data, kept, taken, rows), f"all the data at {temp_c:g} C"
+
+    halves = [(block, _every_second(block.freq_hz)) for block in blocks]
+    kept = tuple(block.take(~rows) for block, rows in halves)
+    taken = tuple(block.take(rows) for block, rows in halves if rows.any())
+    rows, words = None if sweep is None else _every_second(sweep.freq_hz), "every second frequency"
+    if not taken and sweep is not None and not np.any(rows):
+        rows, words = _every_second(sweep.pin_dbm), "every second input power"
+    if not taken and not np.any(rows):
+        raise InputError("There is too little data to leave any out. Give three temperatures or three frequencies.")
+    return *_parts(data, kept, taken, rows), words
+
+
+def _every_second(values: Array) -> Array:
+    """Never the first or the last, so that nothing has to be extrapolated."""
+    return np.isin(values, np.unique(values)[1:-1:2])
+
+
+def _parts(
+    data: Dataset, kept: tuple[SParameters, ...], taken: tuple[SParameters, ...], rows: Array | None
+) -> tuple[Dataset, Dataset]:
+    if data.sweep is None or rows is None or not rows.any():
+        return Dataset(kept, data.sweep), Dataset(taken)
+    return Dataset(kept, data.sweep.take(~rows)), Dataset(taken, data.sweep.take(rows))
