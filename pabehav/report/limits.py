@@ -1,0 +1,68 @@
+"""Each limit of a specification, with the values that were swept against it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Plot, Section, Trace, spread
+from pabehav.units import format_band, format_freq
+from pabehav.verification import Outcome, Verification
+
+MOST_LIMITS = 40
+
+
+def limit_sections(result: Verification) -> list[Section]:
+    """In the specification's order. Of very many, those that do not pass come first for a place."""
+    limits = [list(sides) for _, sides in groupby(result.outcomes, key=lambda outcome: id(outcome.limit))]
+    shown = sorted(limits, key=lambda sides: all(side.verdict == "pass" for side in sides))[:MOST_LIMITS]
+    return [_section(sides) for sides in limits if sides in shown]
+
+
+def _section(sides: list[Outcome]) -> Section:
+    limit, sweep = sides[0].limit, sides[0].sweep
+    y_title = limit.figure.title + (f" ({limit.figure.unit})" if limit.figure.unit else "")
+    limits = tuple(side.bound for side in sides)
+    marginal = tuple(
+        (side.bound, side.bound + (1 if side.side == "min" else -1) * (side.model_error + limit.guard))
+        for side in sides
+    )
+    views = []
+    if len(sweep.freq_hz) > 1:
+        axis = FrequencyAxis.up_to(sweep.freq_hz[-1])
+        views.append(("Over frequency", axis.title, list(_over_frequency(sides, axis))))
+    if len(sweep.temps_c) > 1 or not views:
+        title = "Over temperature" + ", worst over frequency" * bool(views)
+        views.append((title, "Temperature (°C)", list(_over_temperature(sides))))
+    plots = [Plot(title, x, y_title, traces, limits=limits, marginal=marginal) for title, x, traces in views]
+    temps = " to ".join(dict.fromkeys(f"{temp_c:g}" for temp_c in limit.temp_c.span))
+    load = f" Worst over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
+    caption = f"{temps} °C, {format_band(limit.freq_hz.span)}.{load}"
+    return Section(limit.figure.title, caption, plots, verdicts=[(side.verdict, side.label) for side in sides])
+
+
+def _name(side: Outcome) -> str:
+    return "From the data" if side.limit.name == "mu" else "Simulated"
+
+
+def _over_frequency(sides: list[Outcome], axis: FrequencyAxis) -> Iterator[Trace]:
+    sweep = sides[0].sweep
+    shown_c = spread(sweep.temps_c, MOST_TEMPERATURES - 2, [side.temp_c for side in sides])
+    for side in sides[: 1 if np.array_equal(sweep.lowest, sweep.highest) else 2]:
+        for temp_c, values in zip(sweep.temps_c.tolist(), side.values, strict=True):
+            if temp_c in shown_c:
+                yield Trace("simulated", _name(side), axis(sweep.freq_hz), values, temp_c)
+    for side in sides:
+        yield _worst(side, float(axis([side.freq_hz or 0.0])[0]))
+
+
+def _over_temperature(sides: list[Outcome]) -> Iterator[Trace]:
+    for side in sides:
+        values = side.values.min(axis=1) if side.side == "min" else side.values.max(axis=1)
+        yield Trace("simulated", _name(side), side.sweep.temps_c, values)
+        yield _worst(side, side.temp_c)
+
+
+def _worst(side: Outcome, x: float) -> Trace:
+    place = "" if side.freq_hz is None else f", {format_freq(side.freq_hz)}"
+    return Trace("worst", f"{side.worst:.4g} at {side.temp_c:.4g} °C{place}", np.array([x]), np.array([side.worst]))

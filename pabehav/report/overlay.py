@@ -1,0 +1,80 @@
+"""Chooses what to lay over what: the data, the model and some exports, at a readable number of conditions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pabehav.dataset import Array, Dataset
+from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Plot, Role, Trace, spread
+from pabehav.surrogates import Model
+from pabehav.units import format_freq
+from pabehav.validation import Check, Row, Validation
+
+MOST_CHOICES = 12
+
+
+@dataclass(frozen=True)
+class Layer:
+    role: Role
+    name: str
+    values: Dataset  # at the data's points
+
+
+@dataclass(frozen=True)
+class Overlay:
+    model: Model
+    layers: list[Layer]  # the data, the model, then exports
+    checks: list[Check]  # against the data, the worst first
+    axis: FrequencyAxis
+
+    @property
+    def data(self) -> Dataset:
+        return self.layers[0].values
+
+    def temps_c(self, every_c: Array | list[float]) -> list[float]:
+        return spread(np.asarray(every_c), MOST_TEMPERATURES, [check.temp_c for check in self.checks])
+
+    def blocks(self, part: str) -> list[tuple[Layer, int, Any]]:
+        """Each layer's `sparams` or `noise` at the temperatures to show, with their places among the data's."""
+        shown_c = self.temps_c([block.temp_c for block in getattr(self.data, part)])
+        return [
+            (layer, index, block)
+            for layer in self.layers
+            for index, block in enumerate(getattr(layer.values, part))
+            if block.temp_c in shown_c
+        ]
+
+    def choices(self, freq_hz: Array, keep_hz: list[float]) -> tuple[dict[str, float], str]:
+        """The frequencies to choose from, by label, and the label of the one in the middle."""
+        middle_hz = (freq_hz.min() + freq_hz.max()) / 2
+        offered = {format_freq(value): value for value in spread(freq_hz, MOST_CHOICES, [middle_hz, *keep_hz])}
+        return offered, min(offered, key=lambda label: abs(offered[label] - middle_hz))
+
+    def over_frequency(self, title: str, y_title: str, traces: list[Trace], **options: Any) -> Plot:
+        band = tuple(self.axis(self.model.band_hz).tolist())
+        return Plot(title, self.axis.title, y_title, traces, band=band, **options)
+
+
+def overlay(result: Validation, model: Model) -> Overlay:
+    first, *others = result.rows
+    layers = [Layer("data", "Data", result.data), Layer("model", "Model", first.measured)]
+    layers += [Layer("export", layer_name(row), row.measured) for row in _shown(others)]
+    checks = [check for row in result.rows for check in row.checks if check.against == "data"]
+    checks.sort(key=lambda check: -check.error / check.limit)
+    return Overlay(model, layers, checks, FrequencyAxis.up_to(model.band_hz[1]))
+
+
+def layer_name(row: Row) -> str:
+    if row.method == "reader":
+        return f"{row.export}, read back"
+    return row.export if row.export == row.method else f"{row.export} in {row.method}"
+
+
+def _shown(rows: list[Row]) -> list[Row]:
+    """The first export that failed and the circuits that ran; where none ran, the first tables that hold each part."""
+    rows = [row for row in rows if any(check.against == "data" for check in row.checks)]
+    failed = [row for row in rows if row.verdict == "fail"][:1]
+    circuits = [row for row in rows if row.export in ("Verilog-A", "ADS Verilog-A", "ngspice")]
+    tables = [row for row in rows if row.measured.sparams][:1] + [row for row in rows if row.measured.sweep][:1]
+    return list({row.export: row for row in failed + (circuits or tables)}.values())

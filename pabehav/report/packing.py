@@ -1,0 +1,62 @@
+"""Turns plots into little JSON, for the page's script."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.report.plots import Plot, Section, Trace
+
+X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
+
+
+def thinned(values: Array, most: int) -> Array:
+    """The rows of at most `most` values, with both ends and the lowest and highest of each stretch."""
+    known = np.flatnonzero(np.isfinite(values))
+    if len(known) <= most:
+        return known
+    stretches = max(most // 2 - 1, 1)
+    rows = np.pad(known, (0, -len(known) % stretches), mode="edge").reshape(stretches, -1)
+    sizes = abs(values[rows]) if np.iscomplexobj(values) else values[rows]
+    each = np.arange(stretches)
+    return np.unique([*known[[0, -1]], *rows[each, sizes.argmin(axis=1)], *rows[each, sizes.argmax(axis=1)]])
+
+
+def pack(sections: Sequence[Section], most_points: int) -> str:
+    packer = _Packer(most_points)
+    plots = json.dumps([list(map(packer.plot, section.plots)) for section in sections], separators=(",", ":"))
+    # Inside a script element, "<" could end it.
+    return f'{{"sections":{plots},"columns":[{",".join(packer.columns)}]}}'.replace("<", "\\u003c")
+
+
+class _Packer:
+    """Each column of numbers is stored once, however many traces have it."""
+
+    def __init__(self, most_points: int) -> None:
+        self.most_points = most_points
+        self.columns: dict[str, int] = {}
+
+    def plot(self, plot: Plot) -> dict[str, Any]:
+        traces = [self._trace(trace, plot.kind) for trace in plot.traces if np.isfinite(trace.y).any()]
+        return vars(plot) | {"traces": traces}
+
+    def _trace(self, trace: Trace, kind: str) -> list[Any]:
+        rows = thinned(trace.y, len(trace.y) if kind == "map" else self.most_points)
+        x, y = trace.x[rows], trace.y[rows]
+        columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
+        if kind == "smith":
+            columns += [abs(y).round(4), np.angle(y, deg=True).round(1)]
+        elif kind == "log":
+            columns.append(np.array([float(f"{value:.3g}") for value in y]))
+        else:
+            columns.append(_rounded(y, Y_DIGITS, max(abs(y).max(), 1 if kind == "map" else 0.01) * 3))
+        return [trace.role, trace.name, trace.temp_c, *map(self._column, columns)]
+
+    def _column(self, values: Array) -> int:
+        return self.columns.setdefault(json.dumps(values.tolist(), separators=(",", ":")), len(self.columns))
+
+
+def _rounded(values: Array, digits: int, scale: float) -> Array:
+    return values.round(digits - 1 - int(np.floor(np.log10(scale or 1))))

@@ -1,0 +1,71 @@
+"""What a plot shows. How it looks is up to templates/report/report.js.j2."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.units import HZ_PER_UNIT, format_freq
+
+MOST_TEMPERATURES = 7  # in one plot: more colours cannot be told apart
+
+Role = Literal["data", "model", "export", "simulated", "worst"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    role: Role
+    name: str
+    x: Array
+    y: Array  # NaN where there is no value; complex on a Smith chart
+    temp_c: float | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x_title: str
+    y_title: str
+    traces: list[Trace]
+    kind: Literal["lines", "log", "smith", "map"] = "lines"  # a map has a trace for each of its rows
+    limits: tuple[float, ...] = ()
+    marginal: tuple[tuple[float, float], ...] = ()  # ranges of y
+    band: tuple[float, float] | None = None  # x outside it is shaded
+    choice: str = ""  # it is shown only while its section is set to this
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    caption: str
+    plots: list[Plot]
+    chosen: str = ""
+    verdicts: list[tuple[str, str]] = field(default_factory=list)  # a verdict, and of what
+
+
+@dataclass(frozen=True)
+class FrequencyAxis:
+    unit: str
+
+    @classmethod
+    def up_to(cls, freq_hz: float) -> "FrequencyAxis":
+        return cls(format_freq(freq_hz).split()[1])
+
+    @property
+    def title(self) -> str:
+        return f"Frequency ({self.unit})"
+
+    def __call__(self, freq_hz: Array | tuple[float, ...] | list[float]) -> Array:
+        return np.asarray(freq_hz) / HZ_PER_UNIT[self.unit.lower()]
+
+
+def spread(values: Array | tuple[float, ...], most: int, keep: list[float]) -> list[float]:
+    """At most `most` of the values, ascending: both ends, those nearest to the first of `keep`, and an even spread."""
+    every = np.unique(values)
+    if len(every) <= most:
+        return every.tolist()
+    rows = list(dict.fromkeys([0, len(every) - 1, *(int(np.argmin(abs(every - value))) for value in keep)]))[:most]
+    while len(rows) < most:
+        rows.append(int(np.argmax(abs(np.arange(len(every))[:, None] - rows).min(axis=1))))
+    return every[sorted(rows)].tolist()
