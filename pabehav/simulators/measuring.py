@@ -19,7 +19,8 @@ from pabehav.units import format_freq
 
 Block = TypeVar("Block")
 
-MAX_BEAT_PERIODS = 20_000
+MAX_PERIODS = 100_000  # of a transient's settling, and of a beat of two tones
+MAX_DRIVE_DBM = 200.0
 
 
 def measure(two_port: TwoPort | Sequence[TwoPort], analysis: Analysis) -> Dataset:
@@ -54,8 +55,12 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
         raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
     if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
         raise InputError(f"Power and noise need a frequency above 0 Hz, not {format_freq(freq_hz.min())}.")
+    if isinstance(analysis, Drive | TwoTones | Baseband) and not (np.abs(analysis.pin_dbm) <= MAX_DRIVE_DBM).all():
+        raise InputError(f"A drive must be a number of dBm between -{MAX_DRIVE_DBM:g} and {MAX_DRIVE_DBM:g}.")
+    if isinstance(analysis, Drive | TwoTones) and analysis.settle_s * freq_hz.max() > MAX_PERIODS:
+        raise InputError(f"{analysis.settle_s:g} s to settle is over {MAX_PERIODS:,} periods. Write it like 200e-9.")
     if isinstance(analysis, TwoTones) and analysis.spacing_hz is not None:
-        closest_hz, widest_hz = freq_hz.max() / MAX_BEAT_PERIODS, freq_hz.min() / 5
+        closest_hz, widest_hz = freq_hz.max() / MAX_PERIODS, freq_hz.min() / 5
         if not closest_hz <= analysis.spacing_hz <= widest_hz:
             raise InputError(f"Space the two tones by {format_freq(closest_hz)} to {format_freq(widest_hz)}.")
 

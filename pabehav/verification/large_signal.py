@@ -20,7 +20,7 @@ from pabehav.verification.spec import Limit
 
 TEMPERATURES = 5  # in a range
 FREQUENCIES = 5  # in a range, besides those at which the data is worst
-OIP3_ERROR_DB = 1.0  # no model is trained on two tones; see docs/verify.md
+OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/verify.md
 
 
 @dataclass(frozen=True)

@@ -91,23 +91,26 @@ def from_data(design: Design, limit: Limit) -> Response:
 
 
 def _errors(export: Export, freq_hz: Array) -> Array:
-    """The circuit's worst distance from the data over its temperatures, plus what is expected between them.
-
-    In the units of `_scale`, and zero where nothing was measured.
-    """
+    """In the units of `_scale`: the circuit's worst distance over the measured temperatures, plus what is expected
+    between them. The distance is from the data, and between the data's frequencies from the model."""
     around = [_around(block, freq_hz) for block in export.sparams]
-    data_hz = np.unique(np.concatenate([block.freq_hz for block in around]))
+    data_hz = np.unique(np.concatenate([freq_hz, *(block.freq_hz for block in around)]))
     simulated = measure(export.circuit, SmallSignal(data_hz, [block.temp_c for block in around])).sparams
     worst = np.zeros((freq_hz.size, 4))
     for block, circuit in zip(around, simulated, strict=True):
-        s = circuit.s[np.searchsorted(data_hz, block.freq_hz)]
-        in_magnitude = abs(abs(s) - abs(block.s))
-        distance = abs(s - block.s) if block.has_phase else in_magnitude
-        distance[:, 1, 0] = in_magnitude[:, 1, 0]  # no figure depends on its phase
-        columns = np.nan_to_num(distance / _scale(s)).reshape(-1, 4).T
-        worst = np.maximum(worst, np.transpose([np.interp(freq_hz, block.freq_hz, column) for column in columns]))
+        for reference in (block, SParameters(block.temp_c, freq_hz, export.model.s(freq_hz, block.temp_c))):
+            columns = _distance(circuit.s[np.searchsorted(data_hz, reference.freq_hz)], reference).reshape(-1, 4).T
+            worst = np.maximum(worst, np.transpose([np.interp(freq_hz, reference.freq_hz, row) for row in columns]))
     between = 10 ** ((export.model.expected_error.gain_db or 0) / 20) - 1
     return worst.reshape(-1, 2, 2) + np.array([[0, 0], [between, 0]])
+
+
+def _distance(s: Array, reference: SParameters) -> Array:
+    """Zero where nothing was measured."""
+    in_magnitude = abs(abs(s) - abs(reference.s))
+    distance = abs(s - reference.s) if reference.has_phase else in_magnitude
+    distance[:, 1, 0] = in_magnitude[:, 1, 0]  # no figure depends on its phase
+    return np.nan_to_num(distance / _scale(s))
 
 
 def _scale(s: Array) -> Array:

@@ -137,7 +137,7 @@ def _linear(known: Sequence[float] | Array, values: Array, wanted: Array) -> Arr
 def _load_table(path: Path, trise_c: float) -> Table:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder that `pabehav export -o` wrote, or a Touchstone part.")
-    data = readers.read(path) if path.is_dir() else readers.read((path, UNSTATED_TEMP_C))
+    data = readers.read((path, UNSTATED_TEMP_C) if path.suffix.lower() in (".s2p", ".ts") else path)
     if not data.sparams or not all(block.has_phase and np.isfinite(block.s).all() for block in data.sparams):
         raise InputError(f"{path} lacks some of its four S-parameters, or their phase. Export it, and give the export.")
     return Table(str(path), trise_c, data)

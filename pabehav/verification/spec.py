@@ -18,6 +18,7 @@ from pabehav.units import parse_freq_hz
 MAX_SPEC_BYTES = 1_000_000
 MAX_LIMITS = 200
 MAX_LISTED = 100
+LEAST_BARE_HZ = 1e5  # a smaller number without a unit was probably meant in MHz or GHz
 
 Side = Literal["min", "max"]
 
@@ -190,4 +191,8 @@ def _number(value: Any, key: str, least: float = -math.inf) -> float:
 
 
 def _frequency(value: Any, key: str) -> float:
-    return parse_freq_hz(value) if isinstance(value, str) else _number(value, key, least=0)
+    if isinstance(value, str):
+        return parse_freq_hz(value)
+    if 0 < _number(value, key, least=0) < LEAST_BARE_HZ:
+        raise InputError(f'{key} = {value:g} would be in hertz. Give its unit, like "{value:g} GHz".')
+    return float(value)

@@ -83,5 +83,7 @@ def _notes(design: Design, limits: Sequence[Limit]) -> Iterator[str]:
             yield f"{part.label} has a stated noise figure, not a measured one."
         if not design.alone and not all(block.has_phase and np.isfinite(block.s).all() for block in part.sparams):
             yield f"{part.label} lacks some S-parameters or their phase, so its mismatch to its neighbours is assumed."
+    if "oip3_dbm" in names:
+        yield "OIP3 follows from one-tone data, without bias or thermal memory. Its model error is an allowance."
     if "mu" in names and design.netlist:
         yield "mu is simulated, so it is known only within the exports' bands."

@@ -226,3 +226,20 @@ def test_linear_sweeps_pass_through_every_frequency(multiples, step_hz):
     swept_hz = np.concatenate([np.linspace(first, last, points) for points, first, last in linear_sweeps(freq_hz)])
     assert np.isclose(freq_hz[:, None], swept_hz, rtol=1e-12, atol=0).any(axis=1).all()
     assert swept_hz.size <= 1.5 * freq_hz.size
+
+
+@needs_ngspice
+@pytest.mark.parametrize(
+    ("analysis", "message"),
+    [
+        (SmallSignal([], 25), "at least one frequency"),
+        (SmallSignal(1e9, -300), "above absolute zero"),
+        (Noise([0, 1e9], 25), "above 0 Hz"),
+        (Drive(25, 1e9, np.nan), "number of dBm"),
+        (Drive(25, 1e9, 0, settle_s=200), "over 100,000 periods"),
+        (TwoTones(25, 1e9, 0, spacing_hz=20), "10 kHz to 200 MHz"),
+    ],
+)
+def test_impossible_conditions_are_refused(analysis, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        measure(written(tmp_path, *LOSSY["ngspice"]), analysis)

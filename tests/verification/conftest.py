@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+import pabehav
+from pabehav import circuit, exports
+from pabehav.dataset import Dataset, NoiseParameters, SParameters
+
+
+def export_circuits(data, folder, **training):
+    model = pabehav.fit(data, **training)
+    exports.write(model, circuit.synthesize(model), folder, exports.Options(formats=("veriloga", "spice")))
+    return folder
+
+
+def flat_data(s, temps_c=(-40, 25, 85), drift_db_per_c=0.0):
+    """The same S at every frequency from 1 to 3 GHz, with the gain drifting from its value at 25 C."""
+    freq_hz = np.linspace(1e9, 3e9, 21)
+    drifts = [np.array([[1, 1], [10 ** (drift_db_per_c * (temp_c - 25) / 20), 1]]) for temp_c in temps_c]
+    tables = [np.tile(np.array(s, complex) * drift, (21, 1, 1)) for drift in drifts]
+    return Dataset(tuple(SParameters(temp_c, freq_hz, table) for temp_c, table in zip(temps_c, tables, strict=True)))
+
+
+@pytest.fixture(scope="session")
+def pa(reference_pa, tmp_path_factory):
+    return export_circuits(reference_pa / "train", tmp_path_factory.mktemp("verify") / "the pa")
+
+
+@pytest.fixture(scope="session")
+def lna(tmp_path_factory):
+    """Linear and noisy: 20 dB falling by 0.02 dB a degree, reflections of 0.1 and 0.5, a noise figure of 2 dB."""
+    data = flat_data([[0.1, 0.01], [10, 0.5]], drift_db_per_c=-0.02).delayed((0, 2e-10))
+    freq_hz, ones = data.sparams[0].freq_hz, np.ones(21)
+    noise = tuple(NoiseParameters(temp_c, freq_hz, 2 * ones, 0j * ones, 20 * ones) for temp_c in data.temps_c)
+    return export_circuits(Dataset(data.sparams, noise=noise), tmp_path_factory.mktemp("verify") / "lna", model="elm")
