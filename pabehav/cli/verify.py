@@ -1,14 +1,11 @@
 """`pabehav verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pabehav.cli.table import echo_table
-
-if TYPE_CHECKING:
-    from pabehav.verification import Outcome
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -23,7 +20,15 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--allow-marginal", is_flag=True, help="Pass a margin smaller than the model's error plus the guard.")
 @click.option("--json", "json_file", type=OUTPUT, help="Write the results to this file as JSON.")
 @click.option("--junit", "junit_file", type=OUTPUT, help="Write the results to this file as JUnit XML.")
-def verify(parts: tuple[str, ...], spec: Path, json_file: Path | None, junit_file: Path | None, **options: Any) -> None:
+@click.option("--report", "html_file", type=OUTPUT, help="The page of plots. By default verify.html in the first OUT.")
+def verify(
+    parts: tuple[str, ...],
+    spec: Path,
+    json_file: Path | None,
+    junit_file: Path | None,
+    html_file: Path | None,
+    **options: Any,
+) -> None:
     """Simulate a design over temperature, and check it against a specification.
 
     OUT is a folder that `export` wrote. For a chain, give several from input to output, with any Touchstone files or
@@ -37,26 +42,26 @@ def verify(parts: tuple[str, ...], spec: Path, json_file: Path | None, junit_fil
         gain_db = { min = 17, max = 21 }
         p1db_dbm = { min = 35, guard = 0.2 }
     """
-    from pabehav import verification
+    from pabehav import report, verification
+    from pabehav.report.summary import verification_table
+    from pabehav.verification.parts import is_export
 
     result = verification.verify(parts, spec, **options)
+    echo_table(*verification_table(result))
+    click.echo()
+    for note in result.notes:
+        click.echo(f"Note: {note}")
+    for folder in {path.parent for path in (json_file, junit_file, html_file) if path}:
+        folder.mkdir(parents=True, exist_ok=True)
     for path, text in ((json_file, result.to_json), (junit_file, result.to_junit)):
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text(), encoding="ascii")
-    echo_table(
-        ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Verdict"], list(map(_row, result.outcomes))
-    )
-    click.echo("".join(f"\nNote: {note}" for note in result.notes) + "\n" * bool(result.notes) + f"\n{result.summary}")
+    page = html_file or next(filter(is_export, map(Path, parts))) / "verify.html"
+    try:
+        report.write_verification(result, page)
+        click.echo(f"Report: {page}")
+    except OSError as error:  # a read-only export must not lose its verdict
+        click.echo(f"The report was not written: {error}. Give --report another place.", err=True)
+    click.echo(result.summary)
     if not result.ok:
         raise SystemExit(1)
-
-
-def _row(outcome: "Outcome") -> list[str]:
-    digits = 4 if outcome.limit.name == "drift_db_per_c" else 2
-    worst, measured, margin, error = (
-        "-" if value is None else f"{value:.{digits}f}"
-        for value in (outcome.worst, outcome.measured, outcome.margin, outcome.model_error)
-    )
-    guard = f" + {outcome.limit.guard:g} guard" if outcome.limit.guard else ""
-    return [outcome.label, worst, outcome.place, measured, margin, error + guard, outcome.verdict]

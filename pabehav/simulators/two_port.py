@@ -143,11 +143,11 @@ def _missing_models(text: str, verilog_a: Sequence[Path]) -> str:
     if re.search(r'^\s*include\s+"builtins.inc"', text, re.M):
         defined.update(_BUILT_IN_SOURCES)
     placed = set(re.findall(r"\)\s*(\w+)", text)) - defined
-    used = placed | set(re.findall(r"^\s*model\s+\w+\s+(\w+)", text, re.M))
+    used = {name.lower() for name in (*placed, *re.findall(r"^\s*model\s+\w+\s+(\w+)", text, re.M))}
     loaded = {Path(file).stem for file in re.findall(r'^\s*load\s+"([^"]+)"', text, re.M)}
     files = {device: Path(f"{device}.osdi") for device in _BUNDLED_DEVICES}
-    files |= {module: path for path in verilog_a for module, _ in _MODULE.findall(verilog_a_text(path))}
+    files |= {module.lower(): path for path in verilog_a for module, _ in _MODULE.findall(verilog_a_text(path))}
     loads = {files[device] for device in used & set(files) if files[device].stem not in loaded}
-    models = placed & {*files, *_BUILT_IN_SOURCES}
-    lines = [f'load "{path.as_posix()}"' for path in sorted(loads)] + [f"model {m} {m}" for m in sorted(models)]
+    models = [name for name in placed if name.lower() in (*files, *_BUILT_IN_SOURCES)]  # VACASK lowers modules' names
+    lines = [f'load "{path.as_posix()}"' for path in sorted(loads)] + [f"model {m} {m.lower()}" for m in sorted(models)]
     return "".join(f"{line}\n" for line in lines)

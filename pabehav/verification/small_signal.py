@@ -16,17 +16,13 @@ from pabehav.verification.spec import Limit
 Formula = Callable[[Array, Array, Array], tuple[Array, Array]]
 
 
-def _in_db(s: Array, error: Array, row: int, column: int) -> tuple[Array, Array]:
-    magnitude = abs(s[..., row, column])
-    return metrics.db(magnitude), metrics.db(magnitude + error[..., row, column]) - metrics.db(magnitude)
-
-
 def _gain(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
-    return _in_db(s, error, 1, 0)
+    gain = abs(s[..., 1, 0])
+    return metrics.db(gain), metrics.db(gain) - metrics.db(np.maximum(gain - error[..., 1, 0], 0))
 
 
 def _flatness(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
-    gain_db, error_db = _in_db(s, error, 1, 0)
+    gain_db, error_db = _gain(s, error, temps_c)
     flatness_db = np.ptp(gain_db, axis=1, keepdims=True)
     widest_db = (gain_db + error_db).max(axis=1, keepdims=True) - (gain_db - error_db).min(axis=1, keepdims=True)
     return flatness_db, widest_db - flatness_db
@@ -34,8 +30,8 @@ def _flatness(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
 
 def _return_loss(port: int) -> Formula:
     def formula(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
-        level_db, error_db = _in_db(s, error, port, port)
-        return -level_db, error_db
+        reflection = abs(s[..., port, port])
+        return -metrics.db(reflection), metrics.db(reflection + error[..., port, port]) - metrics.db(reflection)
 
     return formula
 
@@ -50,7 +46,7 @@ def _drift(apart_c: float) -> Formula:
     """The gain's error can tilt the slope no faster than from one measured temperature to the next, `apart_c` away."""
 
     def formula(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
-        gain_db, error_db = _in_db(s, error, 1, 0)
+        gain_db, error_db = _gain(s, error, temps_c)
         slopes = abs(np.diff(gain_db, axis=0) / np.diff(temps_c)[:, None])
         # Each temperature takes the steeper of the steps beside it.
         return np.maximum(slopes[[0, *range(len(slopes))]], slopes[[*range(len(slopes)), -1]]), 2 * error_db / apart_c

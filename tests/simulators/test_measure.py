@@ -243,3 +243,17 @@ def test_linear_sweeps_pass_through_every_frequency(multiples, step_hz):
 def test_impossible_conditions_are_refused(analysis, message, tmp_path):
     with pytest.raises(InputError, match=message):
         measure(written(tmp_path, *LOSSY["ngspice"]), analysis)
+
+
+@each_simulator
+def test_a_name_may_have_capitals(simulator, tmp_path):
+    name, text = CUBIC[simulator]
+    (block,) = measure(written(tmp_path, name, text.replace("amp", "QPA2962")), SmallSignal(1e9, 25)).sparams
+    np.testing.assert_allclose(block.s[0], cubic_s(1e9, 25), atol=1e-11)
+
+
+@needs_vacask
+def test_a_module_beside_a_netlist_is_found_whatever_its_capitals(tmp_path):
+    written(tmp_path, "any.va", CUBIC["vacask"][1].replace("amp", "QPA"))
+    top = written(tmp_path, "top.inc", "subckt top (a b)\nx1 (a b 0) QPA\nends\n")
+    np.testing.assert_allclose(measure(top, SmallSignal(1e9, 25)).sparams[0].s[0], cubic_s(1e9, 25), atol=1e-11)

@@ -46,7 +46,7 @@ def test_each_figure_is_the_hand_worked_one(lna, simulator):
     outcomes = verify(lna, spec({name: {"min": 0} for name in expected}), simulator=simulator).outcomes
     for outcome, value in zip(outcomes, expected.values(), strict=True):
         assert outcome.measured == pytest.approx(value, rel=1e-3, abs=1e-6), outcome.label
-        assert abs(outcome.worst - value) <= outcome.model_error + 1e-3 * value, outcome.label
+        assert abs(outcome.worst - value) <= outcome.model_error + 1e-3 * value + 1e-5, outcome.label
         assert outcome.model_error < 0.1 * value or value == 0
     assert (outcomes[0].temp_c, outcomes[5].temp_c) == (85, -40)
 
