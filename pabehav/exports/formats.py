@@ -9,7 +9,7 @@ from pabehav import __version__
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import benches, header, netlists, tables
 from pabehav.exports.dialects import DIALECTS
-from pabehav.exports.grids import Grids
+from pabehav.exports.grids import Grids, power_error_db
 from pabehav.exports.manifest import File
 from pabehav.exports.options import Options
 from pabehav.surrogates import Model
@@ -87,7 +87,7 @@ def _touchstone_set(job: Job, folder: str, pin_dbm: float | None = None) -> Iter
     drive, notes = "", []
     if pin_dbm is not None:
         drive, notes = f"_{signed(pin_dbm)}dBm", [f"Large-signal values, with {pin_dbm:g} dBm available at port 1."]
-        if pin_dbm > job.grids.pins_dbm[-1]:
+        if job.model.pin_range_dbm and pin_dbm > job.model.pin_range_dbm[1]:
             notes.append("EXTRAPOLATED: that drive is above the sweep.")
     for temp_c in job.grids.touchstone_temps_c.tolist():
         context = {
@@ -138,9 +138,11 @@ def _ads_tables(job: Job) -> Iterator[Output]:
     yield Output(f"{stem}.mdf", "ads/table.mdf.j2", File("mdif"), job.table_context)
     yield Output(f"{stem}_s2p.mdf", "ads/s2p.mdf.j2", File("s2pmdif"), job.table_context)
     if not job.model.linear_only:
-        yield Output(f"{stem}_power.mdf", "ads/power.mdf.j2", File("power"), job.table_context)
-        yield Output(f"{stem}.p2d", "ads/amplifier.p2d.j2", File("p2d"), job.table_context)
-        yield Output(f"{stem}.s2d", "ads/amplifier.s2d.j2", File("s2d"), job.table_context)
+        note = f"Linear interpolation under drive adds up to {power_error_db(job.model, job.grids):.3f} dB."
+        context = job.table_context | {"header": job.header(note, *job.extrapolated(*job.grids.power_temps_c))}
+        yield Output(f"{stem}_power.mdf", "ads/power.mdf.j2", File("power"), context)
+        yield Output(f"{stem}.p2d", "ads/amplifier.p2d.j2", File("p2d"), context)
+        yield Output(f"{stem}.s2d", "ads/amplifier.s2d.j2", File("s2d"), context)
 
 
 def _ads_parts(job: Job) -> dict[str, dict[str, Any]]:

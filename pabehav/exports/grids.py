@@ -1,26 +1,30 @@
 """Where the tables sample the model: densely enough that interpolating them adds under 0.02 dB."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
-from pabehav.exports.refining import Refiner, Tolerance, distinct, polar, rectangular
+from pabehav.exports.refining import Refiner, Tolerance, decibel, distinct, polar, rectangular
+from pabehav.metrics import db
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 
 TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
-# The 0.02 dB, shared out among the axes.
-OVER_TEMP = Tolerance(gain_db=0.01, reflection=0.02)
-OVER_TEMP_DRIVEN = replace(OVER_TEMP, gain_db=0.004)
-OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002)
-OVER_DRIVE = Tolerance(gain_db=0.008, reflection=0.01)
-# A simulator may interpolate a Touchstone file's real and imaginary parts, which is the worse case.
-OVER_ANY_FREQ = replace(OVER_FREQ, midpoints=(rectangular, polar))
+MOST_POWER_ROWS = 200_000
+
+# The 0.02 dB, shared out among the two axes of a small-signal table and the three of a power table. A simulator may
+# interpolate a Touchstone file's real and imaginary parts, which is the worse case; power tables are written in dB.
+OVER_TEMP = Tolerance(gain_db=0.01, reflection=0.02, midpoints=(polar, decibel))
+OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002, midpoints=(polar, rectangular))
+OVER_HEAT = Tolerance(gain_db=0.004, reflection=0.02, midpoints=(decibel,))
+OVER_CARRIER = Tolerance(gain_db=0.008, reflection=0.01, midpoints=(decibel,))
+OVER_DRIVE = Tolerance(gain_db=0.007, reflection=0.01, midpoints=(decibel,))
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,10 @@ def choose(model: Model, options: Options) -> Grids:
 
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
     freq_hz = distinct(freq_hz, power[1], np.clip(_thinned(noise_hz, 1001), *model.freq_range_hz))
-    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None], scout_c), OVER_ANY_FREQ, most=8001)
+    in_band_hz = distinct(np.clip(freq_hz, *model.band_hz))
+    spare = 2 * (len(freq_hz) - len(in_band_hz))  # a filter's stop band could take any number of points
+    freq_hz = distinct(freq_hz, refine(in_band_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=8001))
+    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=len(freq_hz) + spare)
     return Grids(
         temps_c if options.temps_c is None else listed_c,
         distinct(temps_c, listed_c),
@@ -91,22 +98,36 @@ def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
 
 
 def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, Array, Array]:
+    """Over the part of the sweep that is in band. Frequency gets the rows that the other two axes leave."""
     assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
-    low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), round(model.pin_range_dbm[1], 6)
-    pins_dbm = distinct(low_dbm - BACK_OFF_DB, _thinned(np.append(np.arange(low_dbm, top_dbm), top_dbm), 41))
-    swept_hz = distinct([] if model.data.sweep is None else model.data.sweep.freq_hz)
-    start_hz = _thinned(swept_hz, 101) if swept_hz.size else np.linspace(*model.sweep_range_hz, 11)
-    freq_hz = distinct(start_hz, model.sweep_range_hz)
+    range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
+    swept_hz = np.linspace(*range_hz, 11) if model.data.sweep is None else model.data.sweep.freq_hz.clip(*range_hz)
+    freq_hz = distinct(_thinned(distinct(swept_hz), 101), range_hz)
+    scout_hz, scout_c = _thinned(freq_hz, 51), _thinned(temps_c, 3)[:, None]
 
-    scout_c, scout_dbm = _thinned(temps_c, 3)[:, None], _thinned(pins_dbm, 12)
-    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None, None], scout_c, scout_dbm), OVER_FREQ, most=401)
-    scout_hz = _thinned(freq_hz, 51)
-    pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=101)
+    low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), model.pin_range_dbm[1]
+    if model.from_datasheet:  # its sweep goes on until even the weakest frequency saturates
+        top_dbm = min(top_dbm, np.ceil(model.top_pin_dbm(scout_hz, scout_c).max()))
+    step_db = max(np.ceil((top_dbm - low_dbm) / 32), 1)
+    pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
+    pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=81)
+
+    scout_dbm = _thinned(pins_dbm, 12)
     most = 2 * len(temps_c)
-    temps_c = refine(
-        temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_TEMP_DRIVEN, most
-    )
+    temps_c = refine(temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_HEAT, most)
+    most = MOST_POWER_ROWS // (len(temps_c) * len(pins_dbm))
+    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None, None], scout_c, scout_dbm), OVER_CARRIER, most)
     return temps_c, freq_hz, pins_dbm
+
+
+def power_error_db(model: Model, grids: Grids) -> float:
+    """What linear interpolation of the power tables adds to the gain, in the middle of their cells."""
+    axes = grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm
+    random = np.random.default_rng(0)
+    cells = [axis[(random.integers(len(axis), size=2000) + [[0], [1]]).clip(max=len(axis) - 1)] for axis in axes]
+    corners_db = [db(model.s(*corner)[:, 1, 0]) for corner in product(*cells)]
+    middles_db = db(model.s(*(ends.mean(axis=0) for ends in cells))[:, 1, 0])
+    return float(abs(np.mean(corners_db, axis=0) - middles_db).max())
 
 
 def _noise_axis(model: Model, freq_hz: Array) -> Array:

@@ -30,7 +30,7 @@ def polar(below: Array, above: Array) -> Array:
 class Tolerance:
     gain_db: float
     reflection: float
-    midpoints: tuple[Callable[[Array, Array], Array], ...] = (polar, decibel)  # how a simulator may interpolate
+    midpoints: tuple[Callable[[Array, Array], Array], ...]  # how a simulator may interpolate
 
 
 @dataclass(frozen=True)

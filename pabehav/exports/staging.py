@@ -36,7 +36,9 @@ def _publish(built: Path, out_dir: Path, old: set[Path]) -> None:
         _check_free(out_dir, path, built / path)
     swap = out_dir / SWAP_FOLDER  # beside the files, so that each move is a rename
     shutil.rmtree(swap, ignore_errors=True)
-    leaving = sorted(path for path in old | set(new) if (out_dir / path).is_file())
+    present = [path for path in sorted(old | set(new)) if (out_dir / path).is_file()]
+    # Where case does not count, an old and a new name can be one file.
+    leaving = {(str(path).lower(), (out_dir / path).stat().st_ino): path for path in present}.values()
     moves = [(out_dir / path, swap / "old" / path) for path in leaving]
     moves += [(swap / "new" / path, out_dir / path) for path in new]
     swap.mkdir(parents=True)

@@ -38,7 +38,7 @@ class Effort:
     per_curve: int
 
 
-EFFORTS = {"vacask": Effort(curves=30, per_curve=8), "ngspice": Effort(curves=8, per_curve=1)}
+EFFORTS = {"vacask": Effort(curves=30, per_curve=8), "ngspice": Effort(curves=16, per_curve=1)}
 
 
 def check_circuit(

@@ -47,7 +47,8 @@ def relative_differences(measured: Dataset, reference: Dataset, share_of_peak: f
 
     def relative(values: Array, wanted: Array) -> Array:
         scale = abs(wanted) + share_of_peak * np.maximum(abs(wanted).max(axis=0), 0.01) + 1e-9
-        return (abs(values - wanted) / scale).reshape(len(wanted), -1).max(axis=1)
+        misses = np.nan_to_num(abs(values - wanted) / scale, nan=1.0)  # a value that was not read is lost
+        return misses.reshape(len(wanted), -1).max(axis=1)
 
     def small_signal(own: SParameters, wanted: SParameters) -> Found:
         yield "s", relative(own.s, wanted.s), points(wanted)

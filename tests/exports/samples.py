@@ -1,0 +1,64 @@
+"""A small amplifier in closed form, and its exports. Each is made once for all the tests."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from pabehav import circuit, completion, surrogates
+from pabehav.dataset import Dataset, NoiseParameters, PowerSweep, Source, SParameters
+from pabehav.metrics import db
+
+TEMPS_C = (-40.0, 25.0, 85.0)
+FREQ_HZ = np.linspace(1e9, 3e9, 41)
+
+
+def true_s(freq_hz, temp_c):
+    """No two entries are alike, so that a swap shows."""
+    x, heat = 1j * np.asarray(freq_hz) / 2e9, (np.asarray(temp_c) - 25) / 100
+    s21 = 40 * (1 - 0.15 * heat) * x / (1 + x) ** 2 / (1 + x * (0.5 + 0.05 * heat))
+    s11, s12, s22 = (0.3 + 0.03 * heat) * (x - 1) / (x + 2), 0.01 * x / (1 + x), (0.2 - 0.02 * heat) / (1 + x)
+    entries = np.broadcast_arrays(s11, s12, s21, s22)
+    return np.stack(entries, axis=-1).reshape(*entries[0].shape, 2, 2)
+
+
+def true_sweep(temps_c=TEMPS_C):
+    axes = np.meshgrid(temps_c, FREQ_HZ[::8], np.arange(-10.0, 21, 2), indexing="ij")
+    temp_c, freq_hz, pin_dbm = (axis.ravel() for axis in axes)
+    gain = true_s(freq_hz, temp_c)[:, 1, 0]
+    drive = 10 ** ((pin_dbm + db(gain) - 30 + 0.005 * temp_c) / 10)
+    gain = gain / (1 + drive**1.5) ** (1 / 3)
+    return PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True))
+
+
+def true_noise(temp_c):
+    freq_hz = np.linspace(1.2e9, 2.8e9, 7)
+    gamma_opt = 0.3 * np.exp(1j * freq_hz / 2e9)
+    return NoiseParameters(
+        temp_c, freq_hz, 1.5 + freq_hz / 4e9 + 0.005 * temp_c, gamma_opt, np.full(7, 15 + temp_c / 50)
+    )
+
+
+def linear_data(temps_c=TEMPS_C):
+    return Dataset(
+        sparams=tuple(SParameters(temp_c, FREQ_HZ, true_s(FREQ_HZ, temp_c)) for temp_c in temps_c),
+        sources=(Source("amplifier.s2p", "S-parameters", tuple(temps_c), "stated"),),
+    )
+
+
+def trained(data, kind="elm"):
+    return surrogates.train(data, completion.complete(data), kind)
+
+
+@cache
+def linear():
+    """A noiseless model without compression, and its circuit."""
+    model = trained(linear_data())
+    return model, circuit.synthesize(model)
+
+
+@cache
+def full():
+    """A model with noise and compression, and its circuit."""
+    model = trained(replace(linear_data(), sweep=true_sweep(), noise=tuple(map(true_noise, TEMPS_C))))
+    return model, circuit.synthesize(model)

@@ -1,0 +1,123 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from pabehav import exports
+from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Sum
+from pabehav.exports.netlists import spice_text, veriloga_text
+from pabehav.metrics import db, from_db
+from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
+from pabehav.simulators.programs import require
+from tests.exports import samples
+from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
+
+# Matched, with a gain of 10 (1 - (T - 25) / 400) behind one pole, and 1 nV of noise at its input.
+LOW_PASS = (
+    Formula("g", "10 * (1 - ({temp_c} - 25) / 400)"),
+    Noise("n1", 1e-18),
+    Sum("a1", (("v1", 1.0), ("n1", 1.0))),
+    Node("x", 1e-10, (("a1", 1.0), ("x", -1.0))),
+    Formula("b2", "2 * tanh(1 / 2 * {g} * {x})"),
+    PortCurrent(0, (("v1", 0.02),)),
+    PortCurrent(1, (("v2", 0.02), ("b2", -0.04))),
+)
+
+
+@each_simulator
+def test_hand_made_primitives_give_their_hand_worked_gain(tmp_path, simulator):
+    path = tmp_path / ("pa.va" if simulator == "vacask" else "pa.lib")
+    path.write_text((veriloga_text if simulator == "vacask" else spice_text)(LOW_PASS))
+    s = measure(TwoPort.from_file(path, trise=10.0), SmallSignal([1e9], [115])).sparams[0].s[0]
+    np.testing.assert_allclose(s, [[0, 0], [7.5 / (1 + 0.2j * np.pi), 0]], atol=1e-9)
+
+
+@needs_ngspice
+@pytest.mark.parametrize("temp_c", [-40, 125])
+def test_spice_noise_does_not_follow_the_temperature(temp_c):
+    deck = f"""noise
+{spice_text(LOW_PASS)}
+v1 in 0 dc 0 ac 1
+x1 in out 0 pa
+.temp {temp_c}
+.control
+noise v(out) v1 lin 3 1e9 2e9
+setplot noise1
+write noise.raw
+quit
+.endc
+.end
+"""
+    np.testing.assert_allclose(run_deck("ngspice", deck)["noise"]["inoise_spectrum"], 1e-9, rtol=1e-5)
+
+
+@needs_ngspice
+def test_two_exports_share_a_deck_and_ref_need_not_be_ground(tmp_path, full_export):
+    exports.write(*samples.linear(), tmp_path, exports.Options("Driver", ["spice"]))
+    deck = f"""two exports
+.include "{(tmp_path / "spice/Driver.ngspice.lib").as_posix()}"
+.include "{(full_export / "spice/pa.ngspice.lib").as_posix()}"
+vref ref 0 dc 3 ac 0.7
+v1 s ref dc 0 ac 2
+r1 s in 50
+x1 in mid ref Driver
+x2 mid out ref pa trise=40
+r2 out ref 50
+.temp 0
+.control
+ac lin 1 2e9 2e9
+write ac.raw
+quit
+.endc
+.end
+"""
+    result = run_deck("ngspice", deck)["ac"]
+    first, second = samples.linear()[1].s(2e9, 0), samples.full()[1].s(2e9, 40)
+    cascade = first[1, 0] * second[1, 0] / (1 - first[1, 1] * second[0, 0])
+    assert result["out"] - result["ref"] == pytest.approx(cascade, rel=1e-6)
+
+
+@needs_ngspice
+def test_the_ngspice_bench_gives_the_numbers_that_it_lists(full_export):
+    bench = full_export / "spice/pa_bench.ngspice.cir"
+    run = subprocess.run([require("ngspice"), "-b", bench.name], cwd=bench.parent, capture_output=True, text=True)
+    printed = np.loadtxt(re.findall(r"^\d\t(.*)", run.stdout, re.M))
+    listed = np.loadtxt(re.findall(r"^\*((?: +[-\d.e+]+){3})$", bench.read_text(), re.M))
+    assert listed.shape == (3, 3)
+    np.testing.assert_allclose(printed, listed, atol=1e-3)
+    np.testing.assert_allclose(printed[:, 2], db(samples.true_s(printed[:, 0], -40)[:, 1, 0]), atol=0.1)
+
+
+def test_the_ltspice_symbol_has_the_subcircuits_pins_in_order(linear_export):
+    symbol = (linear_export / "spice/pa.asy").read_text()
+    pins = re.findall(r"PinName (\w+)\nPINATTR SpiceOrder (\d)", symbol)
+    library = linear_export / "spice" / re.search(r"ModelFile (\S+)", symbol)[1]
+    assert f".subckt pa {' '.join(name for name, _ in sorted(pins, key=lambda pin: pin[1]))} " in library.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("admsXml"), reason="needs adms")
+@pytest.mark.parametrize("name", ["pa.va", "pa_baseband.va"])
+def test_a_second_parser_takes_the_verilog_a(tmp_path, full_export, name):
+    shutil.copy(full_export / "veriloga" / name, tmp_path)
+    assert subprocess.run(["admsXml", name], cwd=tmp_path, capture_output=True).returncode == 0
+
+
+@needs_vacask
+def test_the_baseband_module_compresses_like_the_amplifier(full_export):
+    true = samples.true_sweep([60.0])
+    part = TwoPort.from_file(full_export / "veriloga/pa_baseband.va", trise=35.0)
+    own = measure(part, Baseband(25.0, true.freq_hz, true.pin_dbm)).sweep
+    ratio = from_db(own.pout_dbm - true.pout_dbm, own.phase_deg - true.phase_deg)
+    assert abs(ratio - 1).max() < 0.01
+
+
+@needs_vacask
+def test_the_baseband_module_of_a_two_layer_network_with_port_delay(tmp_path):
+    model, circuit = samples.linear()
+    model = samples.trained(model.data, "bpnn").with_port_delay((20e-12, 50e-12))
+    exports.write(model, circuit, tmp_path, exports.Options(formats=["veriloga"]))
+    temps_c = np.array([-90, 10, 100])
+    own = measure(TwoPort.from_file(tmp_path / "veriloga/pa_baseband.va"), Baseband(temps_c, 1.23e9, 0)).sweep
+    np.testing.assert_allclose(from_db(own.gain_db, own.phase_deg), model.s(1.23e9, temps_c)[:, 1, 0], rtol=1e-8)
