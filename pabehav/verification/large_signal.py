@@ -19,7 +19,7 @@ from pabehav.verification.results import Sweep
 from pabehav.verification.spec import Limit
 
 TEMPERATURES = 5  # in a range
-FREQUENCIES = 5  # in a range, besides those at which the data is worst
+FREQUENCIES = 5  # in a range, besides those at which the data is worst and the gain is lowest or highest
 OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/verify.md
 
 
@@ -44,6 +44,10 @@ class LargeSignal:
         design = self._design
         references = {e: _references(e, limit, design) for e in design.exports if not e.model.linear_only}
         extremes_hz = [r.freq_hz for found in references.values() for r in _extremes(found, limit)]
+        s, s_error = response.cascaded()
+        gain = np.maximum(abs(s[..., 1, 0]), 1e-20)
+        picks = [gain.min(axis=0).argmin() if side == "min" else gain.max(axis=0).argmax() for side in limit.bounds]
+        extremes_hz += response.freq_hz[picks].tolist()  # a filter's dip, say
         temps_c, freq_hz = limit.temp_c.points(TEMPERATURES), limit.freq_hz.points(FREQUENCIES, extremes_hz)
         curves = [self._curve(None, *point) for point in product(temps_c.tolist(), freq_hz.tolist())]
         try:
@@ -56,8 +60,7 @@ class LargeSignal:
         except InputError as refusal:
             raise InputError(f"{limit.name} cannot be verified: {refusal}") from None
         if not design.alone and limit.name != "am_pm_deg":  # the gain around a stage moves its output too
-            s, s_error = response.cascaded()
-            error += float(metrics.db(1 + s_error[..., 1, 0] / np.maximum(abs(s[..., 1, 0]), 1e-20)).max())
+            error += float(metrics.db(1 + s_error[..., 1, 0] / gain).max())
         table = np.reshape(values, (temps_c.size, freq_hz.size))
         measured = _measured(design.alone, limit, references[design.alone]) if design.alone else np.empty(0)
         return Sweep(temps_c, freq_hz, table, table, np.full(table.shape, error), measured, notes)

@@ -121,3 +121,14 @@ def test_the_example_chain_fails_hot_and_passes_with_a_compensating_attenuator(p
 def test_a_drive_past_the_sweep_is_refused(pa, limits):
     with pytest.raises(InputError, match="past the power data"):
         verify(pa, spec(limits))
+
+
+@needs_vacask
+def test_a_narrow_dip_between_the_even_frequencies_is_found(pa, tmp_path):
+    rows = [(2, 0), (2.32, 0), (2.33, -3), (2.34, 0), (3, 0)]
+    text = "".join(f"{ghz} -200 0 {level} 0 {level} 0 -200 0\n" for ghz, level in rows)
+    (tmp_path / "dip.s2p").write_text("# GHz S DB R 50\n" + text)
+    (outcome,) = verify(
+        [pa, tmp_path / "dip.s2p"], spec({"p1db_dbm": {"min": 35}}, temp_c=80, freq=[2e9, 3e9])
+    ).outcomes
+    assert (outcome.verdict, outcome.freq_hz) == ("fail", 2.33e9)
