@@ -6,31 +6,41 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.report.overlay import Layer, Overlay
-from pabehav.report.plots import Plot, Section, Trace
+from pabehav.report.plots import Limit, Plot, Section, Trace
 from pabehav.surrogates import Model
+from pabehav.surrogates.table import in_band
 from pabehav.validation.differences import LIMITS, Errors, differences
+from pabehav.validation.sampling import thinned
 
 TITLES = {
-    "s21_db": ("Gain error", "dB"),
-    "s21_deg": ("Phase error", "deg"),
-    "s11": ("S11 error", "Complex difference"),
-    "s22": ("S22 error", "Complex difference"),
-    "s12": ("S12 error", "Complex difference × |S21|"),  # noqa: RUF001
-    "pout_db": ("Output power error, worst over drive", "dB"),
-    "pout_deg": ("Phase error, worst over drive", "deg"),
-    "nf_db": ("Noise figure error, worst of three sources", "dB"),
+    "s21_db": ("Gain", "dB"),
+    "s21_deg": ("Phase", "deg"),
+    "s11": ("S11", ""),
+    "s22": ("S22", ""),
+    "s12": ("S12 times the gain", ""),
+    "pout_db": ("Pout, worst over drive", "dB"),
+    "pout_deg": ("Phase, worst over drive", "deg"),
+    "nf_db": ("Noise figure, worst source", "dB"),
 }
+MAPS = {"Small signal": ("s21_db", "s21_deg", "s11", "s22", "s12", "nf_db"), "Under drive": ("pout_db", "pout_deg")}
 MAP_ROWS, MAP_COLUMNS = 25, 80
+NEAR_LIMIT = 0.25  # errors under this share of the limit would be a flat line on its scale
+CAPTION = (
+    "Distance from the data, in band. A map shows the worst quantity as a share of its limit, "
+    "and is blank where nothing was compared."
+)
 
 
 def error_section(overlay: Overlay) -> Section:
     found = [(layer, _judged(overlay, layer)) for layer in overlay.layers[1:]]
-    plots = [_map(overlay, layer, errors) for layer, errors in found[:2] if errors]
-    for quantity, (title, y_title) in TITLES.items():
+    plots = [plot for title in MAPS for plot in _maps(overlay, title, found)]
+    for quantity, (title, unit) in TITLES.items():
         traces = [t for layer, errors in found if quantity in errors for t in _traces(overlay, layer, errors[quantity])]
-        plots.append(overlay.over_frequency(title, y_title, traces, limits=(LIMITS[quantity],)))
-    caption = "Distance from the data, in band. A map shows the worst of all quantities, as a share of its limit."
-    return Section("Error", caption, plots)
+        limit = LIMITS[quantity]
+        is_near = any(trace.y.max() > NEAR_LIMIT * limit for trace in traces)
+        titles = f"{title}: limit {limit:g} {unit}".strip(), f"Error ({unit})" if unit else "Error"
+        plots.append(overlay.over_frequency(*titles, traces, limits=(Limit(limit, 0.0, -1),) * is_near, least_span=0.0))
+    return Section("Error", CAPTION, plots)
 
 
 def training_section(model: Model) -> Section:
@@ -38,22 +48,18 @@ def training_section(model: Model) -> Section:
         name: Trace("model", "Model", np.arange(1.0, len(errors) + 1), np.where(errors > 0, errors, np.nan))
         for name, errors in model.history.items()
     }
-    plots = [
-        Plot(name[:1].upper() + name[1:], "Step", "Mean squared error", [trace], "log")
-        for name, trace in traces.items()
-    ]
-    caption = "How each network converged. The error is in units of the data's noise plus the training tolerance."
+    plots = [Plot(name[:1].upper() + name[1:], "Step", "MSE", [trace], "log") for name, trace in traces.items()]
+    caption = "How each network converged. MSE is in units of the data's noise plus the training tolerance."
     return Section("Training", caption, plots)
 
 
 def _judged(overlay: Overlay, layer: Layer) -> dict[str, Errors]:
-    judged, (low_hz, high_hz) = {}, overlay.model.band_hz
+    judged = {}
     quantities = {check.quantity for check in overlay.checks}
     for quantity, errors in differences(layer.values, overlay.data).items():
-        freq_hz = errors.where[:, 1]
-        in_band = np.isclose(freq_hz, freq_hz.clip(low_hz, high_hz), rtol=1e-12)
-        if quantity in quantities and in_band.any():
-            judged[quantity] = Errors(errors.values[in_band], errors.where[in_band])
+        rows = in_band(errors.where[:, 1], overlay.model.band_hz)
+        if quantity in quantities and rows.any():
+            judged[quantity] = Errors(errors.values[rows], errors.where[rows])
     return judged
 
 
@@ -66,21 +72,28 @@ def _traces(overlay: Overlay, layer: Layer, errors: Errors) -> Iterator[Trace]:
         yield Trace(layer.role, layer.name, overlay.axis(freq_hz), worst, temp_c)
 
 
-def _map(overlay: Overlay, layer: Layer, errors: dict[str, Errors]) -> Plot:
-    where = np.concatenate([found.where for found in errors.values()])
-    percent = np.concatenate([100 * found.values / LIMITS[quantity] for quantity, found in errors.items()])
-    (temps_c, rows), (freq_hz, columns) = _cells(where[:, 0], MAP_ROWS), _cells(where[:, 1], MAP_COLUMNS)
-    worst = np.full((len(temps_c), len(freq_hz)), np.nan)
-    np.fmax.at(worst, (rows, columns), percent)
-    traces = [
-        Trace(layer.role, layer.name, overlay.axis(freq_hz), row, temp_c)
-        for temp_c, row in zip(temps_c.tolist(), worst, strict=True)
-    ]
-    return Plot(f"Worst error: {layer.name}", overlay.axis.title, "Temperature (°C)", traces, "map")
+def _maps(overlay: Overlay, title: str, found: list[tuple[Layer, dict[str, Errors]]]) -> Iterator[Plot]:
+    """Of the model and the first export that have these quantities, on the same cells."""
+    shares = [
+        (layer, np.concatenate([np.column_stack([e.where[:, :2], e.values / LIMITS[name]]) for name, e in own]))
+        for layer, errors in found
+        if (own := [(name, errors[name]) for name in MAPS[title] if name in errors])
+    ][:2]
+    if not shares or len(overlay.data.temps_c) == 1:
+        return
+    temps_c, freq_hz = _centres(shares[0][1][:, 0], MAP_ROWS), _centres(shares[0][1][:, 1], MAP_COLUMNS)
+    for layer, points in shares:
+        worst = np.full((len(temps_c), len(freq_hz)), np.nan)
+        np.fmax.at(worst, (_nearest(temps_c, points[:, 0]), _nearest(freq_hz, points[:, 1])), 100 * points[:, 2])
+        rows = zip(worst, temps_c.tolist(), strict=True)
+        traces = [Trace(layer.role, layer.name, overlay.axis(freq_hz), *row) for row in rows]
+        yield Plot(f"{title}: {layer.name}", overlay.axis.title, "Temperature (°C)", traces, "map")
 
 
-def _cells(values: Array, most: int) -> tuple[Array, Array]:
-    """At most `most` of the values, evenly spread, and the nearest of them to each value."""
+def _centres(values: Array, most: int) -> Array:
     every = np.unique(values)
-    centres = every[np.linspace(0, len(every) - 1, min(most, len(every))).round().astype(int)]
-    return centres, np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
+    return every[thinned(len(every), most)]
+
+
+def _nearest(centres: Array, values: Array) -> Array:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, values)

@@ -67,7 +67,9 @@ def _knees(overlay: Overlay, curves: list[Array], rows: tuple[Row, ...]) -> Iter
     data = _swept(overlay)[0][1]
     rising = sum(np.isnan(psat_dbm(data.take(curve))) for curve in curves)
     top = f"Highest output ({rising} of {len(curves)} curves do not reach Psat)" if rising else "Psat"
-    for column, title, y_title in ((2, "P1dB", "Output P1dB (dBm)"), (3, top, "Pout (dBm)")):
+    short = np.isnan(tables[0][1][:, 2]).sum()
+    knee = f"P1dB ({short} of {len(curves)} curves do not reach it)" if short else "P1dB"
+    for column, title, y_title in ((2, knee, "Output P1dB (dBm)"), (3, top, "Pout (dBm)")):
         traces = [
             Trace(layer.role, layer.name, overlay.axis(own[:, 1]), own[:, column], temp_c)
             for layer, table in tables

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Plot, Section, Trace, spread
+from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Limit, Plot, Section, Trace, spread
 from pabehav.units import format_band, format_freq
 from pabehav.verification import Outcome, Verification
 
@@ -22,11 +22,7 @@ def limit_sections(result: Verification) -> list[Section]:
 def _section(sides: list[Outcome]) -> Section:
     limit, sweep = sides[0].limit, sides[0].sweep
     y_title = limit.figure.title + (f" ({limit.figure.unit})" if limit.figure.unit else "")
-    limits = tuple(side.bound for side in sides)
-    marginal = tuple(
-        (side.bound, side.bound + (1 if side.side == "min" else -1) * (side.model_error + limit.guard))
-        for side in sides
-    )
+    limits = tuple(Limit(s.bound, s.model_error + limit.guard, 1 if s.side == "min" else -1) for s in sides)
     views = []
     if len(sweep.freq_hz) > 1:
         axis = FrequencyAxis.up_to(sweep.freq_hz[-1])
@@ -34,21 +30,23 @@ def _section(sides: list[Outcome]) -> Section:
     if len(sweep.temps_c) > 1 or not views:
         title = "Over temperature" + ", worst over frequency" * bool(views)
         views.append((title, "Temperature (°C)", list(_over_temperature(sides))))
-    plots = [Plot(title, x, y_title, traces, limits=limits, marginal=marginal) for title, x, traces in views]
+    plots = [Plot(title, x, y_title, traces, limits=limits, least_span=0.0) for title, x, traces in views]
     temps = " to ".join(dict.fromkeys(f"{temp_c:g}" for temp_c in limit.temp_c.span))
-    load = f" Worst over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
+    load = f" Over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
     caption = f"{temps} °C, {format_band(limit.freq_hz.span)}.{load}"
     return Section(limit.figure.title, caption, plots, verdicts=[(side.verdict, side.label) for side in sides])
 
 
 def _name(side: Outcome) -> str:
-    return "From the data" if side.limit.name == "mu" else "Simulated"
+    if np.array_equal(side.sweep.lowest, side.sweep.highest):
+        return side.limit.figure.title
+    return "Lowest" if side.side == "min" else "Highest"
 
 
 def _over_frequency(sides: list[Outcome], axis: FrequencyAxis) -> Iterator[Trace]:
     sweep = sides[0].sweep
     shown_c = spread(sweep.temps_c, MOST_TEMPERATURES - 2, [side.temp_c for side in sides])
-    for side in sides[: 1 if np.array_equal(sweep.lowest, sweep.highest) else 2]:
+    for side in {_name(side): side for side in sides}.values():
         for temp_c, values in zip(sweep.temps_c.tolist(), side.values, strict=True):
             if temp_c in shown_c:
                 yield Trace("simulated", _name(side), axis(sweep.freq_hz), values, temp_c)

@@ -35,14 +35,11 @@ class Overlay:
     def temps_c(self, every_c: Array | list[float]) -> list[float]:
         return spread(np.asarray(every_c), MOST_TEMPERATURES, [check.temp_c for check in self.checks])
 
-    def blocks(self, part: str) -> list[tuple[Layer, int, Any]]:
-        """Each layer's `sparams` or `noise` at the temperatures to show, with their places among the data's."""
+    def blocks(self, part: str) -> list[tuple[Layer, Any]]:
+        """Each layer's `sparams` or `noise` at the temperatures to show."""
         shown_c = self.temps_c([block.temp_c for block in getattr(self.data, part)])
         return [
-            (layer, index, block)
-            for layer in self.layers
-            for index, block in enumerate(getattr(layer.values, part))
-            if block.temp_c in shown_c
+            (layer, block) for layer in self.layers for block in getattr(layer.values, part) if block.temp_c in shown_c
         ]
 
     def choices(self, freq_hz: Array, keep_hz: list[float]) -> tuple[dict[str, float], str]:

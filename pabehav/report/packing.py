@@ -39,23 +39,26 @@ class _Packer:
         self.columns: dict[str, int] = {}
 
     def plot(self, plot: Plot) -> dict[str, Any]:
-        traces = [self._trace(trace, plot.kind) for trace in plot.traces if np.isfinite(trace.y).any()]
+        traces = [self._trace(trace, plot.kind) for trace in plot.traces if plot.kind == "map" or trace.is_drawn]
         return vars(plot) | {"traces": traces}
 
     def _trace(self, trace: Trace, kind: str) -> list[Any]:
-        rows = thinned(trace.y, len(trace.y) if kind == "map" else self.most_points)
+        rows = np.arange(len(trace.y)) if kind == "map" else thinned(trace.y, self.most_points)
         x, y = trace.x[rows], trace.y[rows]
         columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
         if kind == "smith":
             columns += [abs(y).round(4), np.angle(y, deg=True).round(1)]
+        elif kind == "map":
+            columns.append(y.round(1))
         elif kind == "log":
             columns.append(np.array([float(f"{value:.3g}") for value in y]))
         else:
-            columns.append(_rounded(y, Y_DIGITS, max(abs(y).max(), 1 if kind == "map" else 0.01) * 3))
+            columns.append(_rounded(y, Y_DIGITS, 3 * max(abs(y).max(), 0.01)))
         return [trace.role, trace.name, trace.temp_c, *map(self._column, columns)]
 
     def _column(self, values: Array) -> int:
-        return self.columns.setdefault(json.dumps(values.tolist(), separators=(",", ":")), len(self.columns))
+        text = json.dumps(values.tolist(), separators=(",", ":")).replace("NaN", "null")
+        return self.columns.setdefault(text, len(self.columns))
 
 
 def _rounded(values: Array, digits: int, scale: float) -> Array:

@@ -1,7 +1,7 @@
 """What a plot shows. How it looks is up to templates/report/report.js.j2."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ class Trace:
     y: Array  # NaN where there is no value; complex on a Smith chart
     temp_c: float | None = None
 
+    @property
+    def is_drawn(self) -> bool:
+        return bool(np.isfinite(self.y).any())
+
+
+class Limit(NamedTuple):
+    y: float
+    marginal: float  # the width of the strip beside it
+    sign: int  # 1 if the values must be above it, -1 if below
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -29,8 +39,8 @@ class Plot:
     y_title: str
     traces: list[Trace]
     kind: Literal["lines", "log", "smith", "map"] = "lines"  # a map has a trace for each of its rows
-    limits: tuple[float, ...] = ()
-    marginal: tuple[tuple[float, float], ...] = ()  # ranges of y
+    limits: tuple[Limit, ...] = ()
+    least_span: float = 0.5  # of y, so that a hundredth of a dB does not fill the frame
     band: tuple[float, float] | None = None  # x outside it is shaded
     choice: str = ""  # it is shown only while its section is set to this
 

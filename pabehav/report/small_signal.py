@@ -1,6 +1,7 @@
 """Gain, match and noise over frequency, and gain over temperature."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,25 +9,32 @@ from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
 from pabehav.report.overlay import Overlay
 from pabehav.report.plots import Plot, Section, Trace
+from pabehav.surrogates.table import in_band
 
 UNMEASURED = 1e-9  # instruments fill an unmeasured entry with zero or with -200 dB
-LINE_POINTS = 41
+LINE_POINTS = 81
+WIDER_THAN_BAND = 0.98
 NAMES = {"s11": "Input match", "s22": "Output match", "s12": "Reverse gain"}
 
 
 def gain_section(overlay: Overlay) -> Section:
     data, model = overlay.data, overlay.model
     if data.sparams:
-        plots = [overlay.over_frequency("Gain", "S21 (dB)", _traces(overlay, "s21", in_db=True))]
-        plots += [overlay.over_frequency("Phase", "S21 (deg)", list(_phases(overlay)))] * _has_phase(data)
-        caption = "Small signal."
+        gains = _traces(overlay, "s21")
+        plots = [
+            overlay.over_frequency("Gain", "S21 (dB)", _in_band(overlay, _in_db(gains))),
+            overlay.over_frequency("Phase", "S21 (deg)", list(_phases(overlay))),
+        ]
+        if np.ptp(model.band_hz) < WIDER_THAN_BAND * np.ptp(model.freq_range_hz):
+            plots.append(overlay.over_frequency("Gain over all the data", "S21 (dB)", _in_db(gains)))
+        caption = "Small signal, in band."
     else:
         plots = [overlay.over_frequency("Gain", "Gain (dB)", list(_swept_gains(overlay)))]
         caption = "There are no S-parameters, so this is the low-power end of the sweep."
     if len(data.temps_c) == 1:
         return Section("Gain", caption, plots)
     grid_hz = data.sparams[0].freq_hz if data.sparams else _swept_gain_table(data)[1]
-    in_band_hz = grid_hz[(grid_hz >= model.band_hz[0]) & (grid_hz <= model.band_hz[1])]
+    in_band_hz = grid_hz[in_band(grid_hz, model.band_hz)]
     worst_hz = [check.freq_hz for check in overlay.checks if check.quantity == "s21_db"][:1]
     offered, chosen = overlay.choices(in_band_hz if in_band_hz.size else grid_hz, worst_hz)
     plots[1:1] = _over_temperature(overlay, offered)
@@ -37,20 +45,23 @@ def match_section(overlay: Overlay) -> Section:
     blocks = overlay.data.sparams
     known = [name for name in NAMES if any((abs(block.s[:, *S_INDEX[name]]) > UNMEASURED).any() for block in blocks)]
     plots = [
-        overlay.over_frequency(NAMES[name], f"{name.upper()} (dB)", _traces(overlay, name, in_db=True))
-        for name in known
+        overlay.over_frequency(NAMES[name], f"{name.upper()} (dB)", _in_db(_traces(overlay, name))) for name in known
     ]
     plots += [
-        Plot(f"{name.upper()} in band", overlay.axis.title, name.upper(), _traces(overlay, name, in_db=False), "smith")
+        Plot(f"{name.upper()} in band", overlay.axis.title, name.upper(), _with_phase(overlay, name), "smith")
         for name in known
-        if name != "s12" and _has_phase(overlay.data)
+        if name != "s12"
     ]
-    return Section("Match and isolation", "Small signal, referred to 50 ohm.", plots)
+    return Section(
+        "Match and isolation",
+        "Small signal, referred to 50 ohm. Anything on grey is outside the band, and not judged.",
+        plots,
+    )
 
 
 def noise_section(overlay: Overlay) -> Section:
     model, axis = overlay.model, overlay.axis
-    blocks = [(layer, block) for layer, _, block in overlay.blocks("noise")]
+    blocks = overlay.blocks("noise")
     caption = "From the data's noise parameters."
     if not blocks and model.has_noise:
         freq_hz = np.unique(np.linspace(*model.band_hz, LINE_POINTS))
@@ -63,31 +74,37 @@ def noise_section(overlay: Overlay) -> Section:
     return Section("Noise", caption, plots)
 
 
-def _has_phase(data: Dataset) -> bool:
-    return any(block.has_phase for block in data.sparams)
+def _traces(overlay: Overlay, name: str) -> list[Trace]:
+    return [
+        Trace(layer.role, layer.name, overlay.axis(block.freq_hz), block.s[:, *S_INDEX[name]], block.temp_c)
+        for layer, block in overlay.blocks("sparams")
+    ]
 
 
-def _traces(overlay: Overlay, name: str, in_db: bool) -> list[Trace]:
-    """In dB over all the data, or else complex and in band."""
-    traces, (low_hz, high_hz) = [], overlay.model.band_hz
-    for layer, index, block in overlay.blocks("sparams"):
-        values = block.s[:, *S_INDEX[name]]
-        if in_db:
-            values = np.where(abs(values) > UNMEASURED, db(values), np.nan)
-        else:
-            shown = (block.freq_hz >= low_hz) & (block.freq_hz <= high_hz) & overlay.data.sparams[index].has_phase
-            values = np.where(shown, values, np.nan)
-        traces.append(Trace(layer.role, layer.name, overlay.axis(block.freq_hz), values, block.temp_c))
-    return traces
+def _in_db(traces: list[Trace]) -> list[Trace]:
+    return [replace(trace, y=np.where(abs(trace.y) > UNMEASURED, db(trace.y), np.nan)) for trace in traces]
+
+
+def _in_band(overlay: Overlay, traces: list[Trace]) -> list[Trace]:
+    inside = [in_band(trace.x, tuple(overlay.axis(overlay.model.band_hz))) for trace in traces]
+    return [replace(trace, x=trace.x[rows], y=trace.y[rows]) for trace, rows in zip(traces, inside, strict=True)]
+
+
+def _with_phase(overlay: Overlay, name: str) -> list[Trace]:
+    """In band, at the temperatures where the phase was measured."""
+    temps_c = {block.temp_c for block in overlay.data.sparams if block.has_phase}
+    return _in_band(overlay, [trace for trace in _traces(overlay, name) if trace.temp_c in temps_c])
 
 
 def _phases(overlay: Overlay) -> Iterator[Trace]:
     """Each on the model's branch, so that noise or a gap cannot set one trace a whole turn apart."""
-    for layer, index, block in overlay.blocks("sparams"):
-        if overlay.data.sparams[index].has_phase:
-            modelled = overlay.layers[1].values.sparams[index].s[:, 1, 0]
-            phase = np.unwrap(np.angle(modelled)) + np.angle(block.s[:, 1, 0] * modelled.conj())
-            yield Trace(layer.role, layer.name, overlay.axis(block.freq_hz), np.degrees(phase), block.temp_c)
+    traces = [trace for trace in _with_phase(overlay, "s21") if trace.x.size]
+    models = {trace.temp_c: trace.y for trace in traces if trace.role == "model"}
+    first = next((values[0] for values in models.values()), 1)
+    for trace in traces:
+        modelled = models[trace.temp_c]
+        phase = np.angle(first) + np.unwrap(np.angle(modelled / first)) + np.angle(trace.y * modelled.conj())
+        yield replace(trace, y=np.degrees(phase))
 
 
 def _swept_gain_table(data: Dataset) -> Array:
@@ -101,7 +118,8 @@ def _swept_gains(overlay: Overlay) -> Iterator[Trace]:
     for temp_c in overlay.temps_c(temps_c):
         own_hz = freq_hz[temps_c == temp_c]
         yield Trace("data", "Data", overlay.axis(own_hz), gain_db[temps_c == temp_c], temp_c)
-        yield Trace("model", "Model", overlay.axis(own_hz), db(overlay.model.s(own_hz, temp_c)[:, 1, 0]), temp_c)
+        line_hz = np.union1d(own_hz, np.linspace(own_hz[0], own_hz[-1], LINE_POINTS))
+        yield Trace("model", "Model", overlay.axis(line_hz), db(overlay.model.s(line_hz, temp_c)[:, 1, 0]), temp_c)
 
 
 def _over_temperature(overlay: Overlay, offered: dict[str, float]) -> Iterator[Plot]:
@@ -120,5 +138,6 @@ def _over_temperature(overlay: Overlay, offered: dict[str, float]) -> Iterator[P
 
 
 def _gain_db(grid_hz: Array, s21: Array, freq_hz: float) -> float:
-    """Temperatures may have been measured on different grids."""
-    return float(np.interp(freq_hz, grid_hz, db(s21), left=np.nan, right=np.nan))
+    """Temperatures may have been measured on different grids, and a circuit run on only some of the points."""
+    known = np.isfinite(s21)
+    return float(np.interp(freq_hz, grid_hz[known], db(s21[known]), np.nan, np.nan)) if known.any() else np.nan

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pabehav import __version__, health
@@ -76,4 +75,4 @@ def _write(path: Path, template: str, sections: list[Section], **context: Any) -
 
 
 def _without_empty_plots(section: Section) -> Section:
-    return replace(section, plots=[p for p in section.plots if any(np.isfinite(trace.y).any() for trace in p.traces)])
+    return replace(section, plots=[plot for plot in section.plots if any(trace.is_drawn for trace in plot.traces)])
