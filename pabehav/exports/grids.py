@@ -8,7 +8,7 @@ import numpy as np
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
-from pabehav.exports.refining import Refiner, Tolerance, decibel, distinct, polar, rectangular
+from pabehav.exports.refining import Refiner, Tolerance, decibel, distinct, polar, rectangular, thinned
 from pabehav.metrics import db
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
@@ -45,15 +45,15 @@ def choose(model: Model, options: Options) -> Grids:
     listed_c = distinct([] if options.temps_c is None else options.temps_c)
     temps_c = _round_temps(model, listed_c, options.extrapolate)
     measured_hz = distinct(*(block.freq_hz for block in model.data.sparams))
-    freq_hz = distinct(_thinned(measured_hz, 4001) if measured_hz.size else [], model.freq_range_hz)
-    scout_hz, scout_c = _thinned(distinct(np.clip(freq_hz, *model.band_hz)), 201)[:, None], _thinned(temps_c, 5)
+    freq_hz = distinct(thinned(measured_hz, 4001) if measured_hz.size else [], model.freq_range_hz)
+    scout_hz, scout_c = thinned(distinct(np.clip(freq_hz, *model.band_hz)), 201)[:, None], thinned(temps_c, 5)
 
     refine = Refiner(least_gain=abs(model.s(scout_hz, scout_c)[..., 1, 0]).min())
     temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
     power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
 
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
-    freq_hz = distinct(freq_hz, power[1], np.clip(_thinned(noise_hz, 1001), *model.freq_range_hz))
+    freq_hz = distinct(freq_hz, power[1], np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
     in_band_hz = distinct(np.clip(freq_hz, *model.band_hz))
     spare = 2 * (len(freq_hz) - len(in_band_hz))  # a filter's stop band could take any number of points
     freq_hz = distinct(freq_hz, refine(in_band_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=8001))
@@ -100,10 +100,10 @@ def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
 def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, Array, Array]:
     """Over the part of the sweep that is in band. Frequency gets the rows that the other two axes leave."""
     assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
-    range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
-    swept_hz = np.linspace(*range_hz, 11) if model.data.sweep is None else model.data.sweep.freq_hz.clip(*range_hz)
-    freq_hz = distinct(_thinned(distinct(swept_hz), 101), range_hz)
-    scout_hz, scout_c = _thinned(freq_hz, 51), _thinned(temps_c, 3)[:, None]
+    low_hz, high_hz = range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
+    swept_hz = model.data.sweep.freq_hz.clip(*range_hz) if model.data.sweep else np.linspace(low_hz, high_hz, 11)
+    freq_hz = distinct(thinned(distinct(swept_hz), 101), range_hz)
+    scout_hz, scout_c = thinned(freq_hz, 51), thinned(temps_c, 3)[:, None]
 
     low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), model.pin_range_dbm[1]
     if model.from_datasheet:  # its sweep goes on until even the weakest frequency saturates
@@ -112,7 +112,7 @@ def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, A
     pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
     pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=81)
 
-    scout_dbm = _thinned(pins_dbm, 12)
+    scout_dbm = thinned(pins_dbm, 12)
     most = 2 * len(temps_c)
     temps_c = refine(temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_HEAT, most)
     most = MOST_POWER_ROWS // (len(temps_c) * len(pins_dbm))
@@ -124,7 +124,7 @@ def power_error_db(model: Model, grids: Grids) -> float:
     """What linear interpolation of the power tables adds to the gain, in the middle of their cells."""
     axes = grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm
     random = np.random.default_rng(0)
-    cells = [axis[(random.integers(len(axis), size=2000) + [[0], [1]]).clip(max=len(axis) - 1)] for axis in axes]
+    cells = [axis[np.add.outer([0, 1], random.integers(len(axis), size=2000)).clip(max=len(axis) - 1)] for axis in axes]
     corners_db = [db(model.s(*corner)[:, 1, 0]) for corner in product(*cells)]
     middles_db = db(model.s(*(ends.mean(axis=0) for ends in cells))[:, 1, 0])
     return float(abs(np.mean(corners_db, axis=0) - middles_db).max())
@@ -136,7 +136,3 @@ def _noise_axis(model: Model, freq_hz: Array) -> Array:
     noise_hz = distinct(np.clip(freq_hz, *model.noise_range_hz))
     # Only a drop in frequency marks the start of a Touchstone file's noise rows.
     return noise_hz if noise_hz[0] < freq_hz[-1] else distinct([0.999 * freq_hz[-1]], noise_hz)
-
-
-def _thinned(values: Array, most: int) -> Array:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]

@@ -37,6 +37,7 @@ class Manifest:
     files: dict[str, File]  # by path within the folder, with forward slashes
     grids: Grids
     circuit: CircuitRecord | None
+    weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz and pin_dbm
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]

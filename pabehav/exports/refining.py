@@ -62,3 +62,8 @@ def distinct(*groups: ArrayLike) -> Array:
     """Ascending, and rounded so that no two are printed alike."""
     values = np.unique(np.concatenate([np.empty(0), *map(np.ravel, groups)]))
     return np.unique([float(f"{round(value, 6):.12g}") + 0.0 for value in values.tolist()])
+
+
+def thinned(values: Array, most: int) -> Array:
+    """Evenly spread, from the first to the last."""
+    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]

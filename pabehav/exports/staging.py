@@ -11,7 +11,7 @@ from pathlib import Path
 from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, FORMAT, is_inside
 
-REPORTS = ("validation.json", "report.html")
+REPORTS = ("validation.json", "report.html", "verify.html")
 SWAP_FOLDER = ".pabehav-swap"
 
 

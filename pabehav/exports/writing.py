@@ -12,6 +12,7 @@ from pabehav.exports.options import Options
 from pabehav.exports.rendering import Templates
 from pabehav.exports.staging import staging
 from pabehav.exports.statements import coefficients, statements
+from pabehav.exports.weak_points import weak_points
 from pabehav.progress import track
 from pabehav.surrogates import Model
 
@@ -31,8 +32,8 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
             files[output.path] = _recorded(output.file, path)
-        record = circuit.record if circuit else None
-        manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record)
+        record, weakest = circuit.record if circuit else None, weak_points(model, circuit)
+        manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest)
         manifest.save(folder)
     return manifest
 

@@ -29,7 +29,7 @@ def compared(row: Row, measured: Dataset, reference: Reference, floor: Floor) ->
     return replace(
         row,
         checks=row.checks + checks,
-        remark=row.remark if checks else "compared with the model only, since it holds none of the data's points",
+        remark=row.remark if checks else "compared with the model only, having none of the data's points",
         figures=figures(measured, reference),
         outside_band_db=float(np.nanmax(np.concatenate([[0.0], *outside_db]))) or None,
         measured=measured,

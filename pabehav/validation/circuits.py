@@ -1,14 +1,16 @@
 """Simulates the written Verilog-A and SPICE files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
-from pabehav.exports.grids import Grids
+from pabehav.errors import InputError
+from pabehav.exports import Manifest
+from pabehav.exports.refining import thinned
 from pabehav.metrics import from_db
 from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.temperature_law import EXTRAPOLATION_C
@@ -16,8 +18,8 @@ from pabehav.validation.against_data import compared
 from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Row
-from pabehav.validation.sampling import model_at, model_sweep, thinned
-from pabehav.validation.spread import driven_rows
+from pabehav.validation.sampling import model_at, model_sweep
+from pabehav.validation.spread import Effort, driven_rows
 
 Block = TypeVar("Block", SParameters, NoiseParameters)
 
@@ -28,36 +30,29 @@ BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
 RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
 MOST_FREQUENCIES = 2000
 WEAK_DBM = -150.0
+EFFORTS = {
+    "vacask": Effort(mid_band_curves=7, other_curves=26, per_curve=8),
+    "ngspice": Effort(mid_band_curves=0, other_curves=16, per_curve=1),
+}
 
 
-@dataclass(frozen=True)
-class Effort:
-    """How many curves of the sweep to simulate beyond the ones that always are, and how many points on each."""
-
-    curves: int
-    per_curve: int
-
-
-EFFORTS = {"vacask": Effort(curves=30, per_curve=8), "ngspice": Effort(curves=16, per_curve=1)}
-
-
-def check_circuit(
-    row: Row, part: TwoPort, record: CircuitRecord, grids: Grids, reference: Reference, full: bool
-) -> Row:
+def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
+    if (record := manifest.circuit) is None:
+        raise InputError("the manifest has no record of the circuit.")
     row = replace(row, checks=_against_probes(part, record.probes))
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
-    data, most = reference.data, np.inf if full else MOST_FREQUENCIES
+    data, most = reference.data, None if full else MOST_FREQUENCIES
     measured = Dataset(
         _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, most),
-        _at_sweep(part, Drive, reference, full),
+        _at_sweep(part, Drive, manifest, reference, full),
         _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise, most),
     )
-    row = replace(row, checks=row.checks + _against_model(part, record, grids, reference, measured))
+    row = replace(row, checks=row.checks + _against_model(part, record, manifest.grids.temps_c, reference, measured))
     return compared(row, measured, reference, reference.floors.of_circuit)
 
 
-def check_baseband(row: Row, part: TwoPort, reference: Reference, full: bool) -> Row:
+def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
     model = reference.model
     low_c, high_c = model.temp_range_c
     temps_c = np.array(
@@ -78,8 +73,8 @@ def check_baseband(row: Row, part: TwoPort, reference: Reference, full: bool) ->
 
     blocks = reference.data.sparams
     measured = Dataset(
-        _at_blocks(blocks, gains, np.inf if full else max(3, 60 // max(len(blocks), 1))),
-        _at_sweep(part, Baseband, reference, full),
+        _at_blocks(blocks, gains, None if full else max(3, 60 // max(len(blocks), 1))),
+        _at_sweep(part, Baseband, manifest, reference, full),
     )
     return compared(row, measured, reference, reference.floors.of_table)
 
@@ -102,14 +97,14 @@ def _physical(blocks: Sequence[SParameters]) -> tuple[SParameters, ...]:
 
 
 def _against_model(
-    part: TwoPort, record: CircuitRecord, grids: Grids, reference: Reference, measured: Dataset
+    part: TwoPort, record: CircuitRecord, temps_c: Array, reference: Reference, measured: Dataset
 ) -> tuple[Check, ...]:
     """At every temperature of the tables, and at the simulated points of the sweep, as far as the fit reached."""
     model = reference.model
     low_c, high_c = model.temp_range_c
     trained_hz = np.concatenate([[], *(block.freq_hz for block in model.data.sparams)])
     freq_hz = np.unique(np.clip(trained_hz if trained_hz.size else model.band_hz, *model.band_hz))
-    own = measure(part, SmallSignal(freq_hz[thinned(len(freq_hz), 200)], grids.temps_c.clip(low_c, high_c)))
+    own = measure(part, SmallSignal(thinned(freq_hz, 200), temps_c.clip(low_c, high_c)))
     if (sweep := measured.sweep) and model.sweep_range_hz:
         fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)
         fitted &= sweep.freq_hz == np.clip(sweep.freq_hz, *model.sweep_range_hz)
@@ -121,13 +116,13 @@ def _against_model(
 
 
 def _at_blocks(
-    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], most: float = np.inf
+    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], most: int | None = None
 ) -> tuple[Block, ...]:
     """The simulated values at each block's own frequencies; NaN at those passed over to stay within `most`."""
     if not blocks:
         return ()
     every_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
-    freq_hz = every_hz[thinned(len(every_hz), int(min(most, len(every_hz))))]
+    freq_hz = thinned(every_hz, most or len(every_hz))
     simulated = simulate(freq_hz, np.array([block.temp_c for block in blocks]))
     spread = []
     for own, block in zip(simulated, blocks, strict=True):
@@ -136,12 +131,14 @@ def _at_blocks(
     return tuple(spread)
 
 
-def _at_sweep(part: TwoPort, analysis: type[Drive | Baseband], reference: Reference, full: bool) -> PowerSweep | None:
+def _at_sweep(
+    part: TwoPort, analysis: type[Drive | Baseband], manifest: Manifest, reference: Reference, full: bool
+) -> PowerSweep | None:
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
     effort, every = EFFORTS[part.simulator], np.arange(len(sweep.pin_dbm))
-    rows = every if full else driven_rows(sweep, modelled, effort.curves, effort.per_curve)
+    rows = every if full else driven_rows(sweep, modelled, manifest.weak_points, effort)
     own = measure(part, analysis(sweep.temp_c[rows], sweep.freq_hz[rows], sweep.pin_dbm[rows])).sweep
     assert own is not None
     pout_dbm, phase_deg = np.full((2, len(every)), np.nan)

@@ -5,19 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
+from pabehav.exports.refining import thinned
 from pabehav.metrics import db, p1db_dbm, psat_dbm
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Figures, Knee
 
+MATCHED = 1e-6  # a reflection under this was not measured
 
-def knee_curves(sweep: PowerSweep) -> list[Array]:
-    """The rows of the mid-band curve at the coldest and at the hottest temperature."""
+
+def mid_band_curves(sweep: PowerSweep, most: int) -> list[Array]:
+    """The rows of the curve nearest to mid-band at each temperature, from cold to hot."""
     middle_hz = (sweep.freq_hz.min() + sweep.freq_hz.max()) / 2
     by_nearness = sorted(sweep.curve_rows(), key=lambda rows: abs(sweep.freq_hz[rows[0]] - middle_hz))
-    return [
-        next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c)
-        for temp_c in np.unique([sweep.temp_c.min(), sweep.temp_c.max()])
-    ]
+    temps_c = thinned(np.unique(sweep.temp_c), most)
+    return [next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c) for temp_c in temps_c]
+
+
+def knee_curves(sweep: PowerSweep) -> list[Array]:
+    return mid_band_curves(sweep, most=2)
 
 
 def knee_points(curve: PowerSweep) -> Array:
@@ -35,7 +40,7 @@ def figures(measured: Dataset, reference: Reference) -> Figures:
             abs(own.s[:, *S_INDEX[name]])[reference.in_band(wanted) & np.isfinite(wanted.s[:, *S_INDEX[name]])]
             for own, wanted in zip(measured.sparams, reference.data.sparams, strict=False)
         ]
-        if (largest := np.nanmax(np.concatenate([[0.0], *sizes]))) > 0:
+        if (largest := np.nanmax(np.concatenate([[0.0], *sizes]))) > MATCHED:
             return_loss_db[name] = float(-db(largest))
     own, modelled = measured.sweep, reference.modelled.sweep
     curves = [whole_curve(own.take(rows), modelled.take(rows)) for rows in knee_curves(own)] if own and modelled else []

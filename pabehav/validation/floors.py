@@ -13,6 +13,7 @@ from pabehav.health.sweeps import gap_db
 from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
 from pabehav.validation.differences import NOISE_SOURCES
 
+FEWEST_POINTS = 12  # to tell noise from shape
 NEIGHBOURS = 61  # a level from a few differences is itself uncertain, so the highest nearby counts
 NOISY = "The data is that noisy there, and the export follows its trend. Measure with more averaging, or narrow --band."
 NOT_CAUSAL = (
@@ -35,7 +36,7 @@ class Floors:
     def of_table(self, quantity: str, where: Array) -> tuple[Array, str]:
         if quantity.startswith("pout") and self.data.sweep:
             return self._driven(quantity, where, self.data.sweep)
-        blocks = self.data.noise if quantity == "nf_db" else self.data.sparams
+        blocks = [self._in_band(block) for block in (self.data.noise if quantity == "nf_db" else self.data.sparams)]
         count = sum(len(block.freq_hz) for block in blocks)
         floors = np.zeros(len(where))
         for block in blocks:
@@ -49,6 +50,11 @@ class Floors:
         if causality is None:
             return floors, cause
         return np.maximum(floors, causality.error), NOT_CAUSAL if causality.error > floors.min() else cause
+
+    def _in_band(self, block: SParameters | NoiseParameters) -> SParameters | NoiseParameters:
+        """A stop band's noise or a steep skirt says nothing of the band."""
+        distance_hz = abs(block.freq_hz - block.freq_hz.clip(*self.band_hz))
+        return block.take(distance_hz <= np.sort(distance_hz)[:FEWEST_POINTS][-1])
 
     @cached_property
     def _causality(self) -> dict[str, CausalityFloor]:

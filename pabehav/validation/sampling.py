@@ -76,8 +76,3 @@ def interpolate(axes: Sequence[Array], values: Array, at: Sequence[Array], rows:
     share = np.where(reached, position % 1, np.nan).reshape(-1, *[1] * (below.ndim - 1))
     angle = np.angle(below) + share * np.angle(above * below.conj())
     return (abs(below) + share * (abs(above) - abs(below))) * (np.cos(angle) + 1j * np.sin(angle))
-
-
-def thinned(count: int, most: int) -> Array:
-    """Row numbers: at most `most` of `count`, evenly spread, with both ends."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

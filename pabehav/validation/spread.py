@@ -1,30 +1,56 @@
 """Which of the data's points to simulate, when all would take too long."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pabehav import tolerances
 from pabehav.dataset import Array, PowerSweep
+from pabehav.exports.refining import thinned
 from pabehav.metrics import wrap_deg
-from pabehav.validation.figures import knee_curves, knee_points
-from pabehav.validation.sampling import thinned
+from pabehav.validation.differences import points
+from pabehav.validation.figures import knee_curves, knee_points, mid_band_curves
 
 WORST_CURVES = 4
 GOLDEN = (5**0.5 - 1) / 2  # steps by this share never line up with a grid
 
 
-def driven_rows(sweep: PowerSweep, modelled: PowerSweep, curve_count: int, per_curve: int) -> Array:
-    """The top of the four corners, the model's worst points, those that give P1dB and Psat, and a spread."""
+@dataclass(frozen=True)
+class Effort:
+    mid_band_curves: int  # one a temperature
+    other_curves: int
+    per_curve: int
+
+
+def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:
+    """The four corners, the worst points of the model and the circuit, those for P1dB and Psat, and a spread."""
     curves = sweep.curve_rows()
+    chosen = [
+        _worst_rows(sweep, modelled, curves),
+        _nearest_rows(sweep, weak_points),
+        *(rows[knee_points(sweep.take(rows))] for rows in knee_curves(sweep)),
+    ]
+    whole = mid_band_curves(sweep, effort.mid_band_curves)
+    for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
+        at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
+        whole += [at_temp[0], at_temp[-1]]
+    chosen += [thinned(rows[::-1], effort.per_curve) for rows in whole]
+    for step in range(1, effort.other_curves + 1):
+        rows = curves[int(step * GOLDEN % 1 * len(curves))]
+        shares = (np.arange(effort.per_curve) + step * 2**0.5 % 1) / effort.per_curve
+        chosen.append(rows[(np.sqrt(shares) * len(rows)).astype(int)])  # denser towards the top
+    return np.unique(np.concatenate(chosen))
+
+
+def _worst_rows(sweep: PowerSweep, modelled: PowerSweep, curves: list[Array]) -> Array:
     miss = abs(modelled.pout_dbm - sweep.pout_dbm) / tolerances.POUT_DB
     if sweep.phase_deg is not None and modelled.phase_deg is not None:
         miss = np.maximum(miss, abs(wrap_deg(modelled.phase_deg - sweep.phase_deg)) / tolerances.POUT_DEG)
-    worst = sorted((rows[np.argmax(miss[rows])] for rows in curves), key=lambda row: -miss[row])[:WORST_CURVES]
-    chosen = [np.array(worst), *(rows[knee_points(sweep.take(rows))] for rows in knee_curves(sweep))]
-    for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
-        at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
-        chosen += [rows[::-1][thinned(len(rows), per_curve)] for rows in (at_temp[0], at_temp[-1])]
-    for step in range(1, curve_count + 1):
-        rows = curves[int(step * GOLDEN % 1 * len(curves))]
-        shares = (np.arange(per_curve) + step * 2**0.5 % 1) / per_curve
-        chosen.append(rows[(np.sqrt(shares) * len(rows)).astype(int)])  # denser towards the top
-    return np.unique(np.concatenate(chosen))
+    worst = np.array([rows[np.argmax(miss[rows])] for rows in curves])
+    return worst[np.argsort(-miss[worst])[:WORST_CURVES]]
+
+
+def _nearest_rows(sweep: PowerSweep, wanted: Array) -> Array:
+    own = points(sweep)
+    spans = np.ptp(own, axis=0) + 1e-9
+    return np.array([np.argmin((abs(own - point) / spans).sum(axis=1)) for point in wanted], dtype=int)

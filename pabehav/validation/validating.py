@@ -16,7 +16,7 @@ from pabehav.validation import circuits, tables, texts
 from pabehav.validation.against_data import compared
 from pabehav.validation.figures import figures
 from pabehav.validation.reference import Reference, prepare
-from pabehav.validation.results import Row, Validation, worst
+from pabehav.validation.results import Row, Validation, Verdict, worst
 
 ADS_TABLES = {
     "mdif": "ADS MDIF",
@@ -103,24 +103,28 @@ class _Checker:
             return replace(row, problems=(str(error),))
 
     def _by_kind(self, row: Row, kind: str, earlier: list[Row]) -> Row:
-        manifest, path = self.manifest, self.folder / row.files[0]
+        path, given = self.folder / row.files[0], (self.manifest, self.reference)
         if kind == "script":
             return row
         if kind == "touchstone":
-            return tables.check_touchstone(row, self.folder, manifest, self.reference)
+            return tables.check_touchstone(row, self.folder, *given)
         if kind in ADS_TABLES:
-            return tables.check_ads_table(row, self.folder, manifest, self.reference)
+            return tables.check_ads_table(row, self.folder, *given)
         if kind == "baseband":
-            part = TwoPort.from_file(path, f"{manifest.name}_baseband")
-            return circuits.check_baseband(row, part, self.reference, self.full)
+            part = TwoPort.from_file(path, f"{self.manifest.name}_baseband")
+            return circuits.check_baseband(row, part, *given, self.full)
         if kind in DIALECTS:
             twin = path.with_name(path.name.replace(f".{kind}.", ".ngspice."))
             if problems := tuple(texts.dialect_problems(path, kind, twin)):
                 return replace(row, problems=problems)
             if kind != "ngspice":
-                ran = [other.verdict for other in earlier if other.method == "ngspice"] or ["not run"]
-                return replace(row, best=worst([row.best, *ran]), remark="the same circuit as ngspice's")
-        if manifest.circuit is None:
-            raise InputError("the manifest has no record of the circuit.")
-        part = TwoPort.from_file(path, manifest.name)
-        return circuits.check_circuit(row, part, manifest.circuit, manifest.grids, self.reference, self.full)
+                return _like_ngspice(row, earlier)
+        return circuits.check_circuit(row, TwoPort.from_file(path, self.manifest.name), *given, self.full)
+
+
+def _like_ngspice(row: Row, earlier: list[Row]) -> Row:
+    """A dialect that holds the same circuit is no better than ngspice found that to be."""
+    ran: Verdict = next((other.verdict for other in earlier if other.method == "ngspice"), "not run")
+    if ran == "fail":
+        return replace(row, problems=("it is judged through ngspice's subcircuit, which fails.",))
+    return replace(row, best=worst([row.best, ran]), remark="the same circuit as ngspice's")

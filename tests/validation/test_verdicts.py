@@ -15,7 +15,7 @@ from pabehav.metrics import from_db
 from pabehav.simulators import programs
 from pabehav.validation import validate
 from pabehav.validation.sampling import interpolate
-from pabehav.validation.spread import driven_rows
+from pabehav.validation.spread import Effort, driven_rows
 from tests.exports import samples
 from tests.simulators_available import needs_ngspice, needs_vacask
 
@@ -174,13 +174,14 @@ def test_datasheet_numbers_are_judged(tmp_path, p1db_dbm, verdict):
     assert (row.check("data", "p1db_db").verdict, row.check("data", "psat_db").verdict) == (verdict, "pass")
 
 
-def test_the_spread_has_the_corners_and_the_models_worst_point():
+def test_the_spread_has_the_corners_and_the_worst_points():
     sweep = samples.true_sweep()
     modelled = replace(sweep, pout_dbm=sweep.pout_dbm + 0.2 * (np.arange(len(sweep.pin_dbm)) == 131))
-    rows = driven_rows(sweep, modelled, curve_count=2, per_curve=1)
+    rows = driven_rows(sweep, modelled, np.array([[20, 2.1e9, 7.5]]), Effort(0, 2, per_curve=1))
     chosen = set(zip(sweep.temp_c[rows], sweep.freq_hz[rows], sweep.pin_dbm[rows], strict=True))
     assert 131 in rows
-    assert len(rows) < 25
+    assert len(rows) < 26
+    assert (25, 2.2e9, 8) in chosen
     assert chosen >= {(temp_c, freq_hz, 20) for temp_c in (-40, 85) for freq_hz in (1e9, 3e9)}
 
 
