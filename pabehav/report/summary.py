@@ -85,12 +85,12 @@ def remarks(result: Validation) -> Iterator[str]:
     if outside_db := result.rows[0].outside_band_db:
         yield f"Outside the band, which is not judged, the model's S21 is up to {outside_db:.2g} dB from the data."
     yield from result.notes
+    if unmatched := [row for row in result.rows if row.remark and row.method == "reader" and row.verdict != "not run"]:
+        yield f"{', '.join(row.export for row in unmatched)}: {unmatched[0].remark}."
     yield from _causes(result)
     for row in result.rows:
         if row.verdict == "not run" and row.method != "text":
             yield f"not run: {row.remark}"
-        elif row.remark and row.method == "reader":
-            yield f"{row.export}: {row.remark}."
         yield from (f"fail: {row.export}: {problem}" for problem in row.problems)
         failed = [check for check in row.checks if check.verdict == "fail"]
         if failed:
