@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from pabehav import circuit, completion, exports, health, readers, surrogates, validation
+from pabehav import circuit, completion, exports, health, readers, report, surrogates, validation
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
 from pabehav.health.causality import curing_delay_s
@@ -39,7 +39,7 @@ def export(
     temps_c: Sequence[float] | None = None,
     pins_dbm: Sequence[float] = (),
     extrapolate: bool = False,
-    templates: str | PathLike[str] | None = None,
+    templates: str | Path | None = None,
     port_delay_s: PortDelay | None = None,
     strict: bool = False,
     full: bool = False,
@@ -60,14 +60,16 @@ def export(
         if port_delay_s is not None:
             model = _delayed(model, port_delay_s)
         exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, folder, options)
-        return validation.validate(folder, strict=strict, full=full)
+        return validate(folder, strict=strict, full=full)
 
 
 def validate(
     out_dir: str | PathLike[str], data: Any = None, *, strict: bool = False, full: bool = False
 ) -> validation.Validation:
     """Check the files of an export against the data that it was trained on, or against other data."""
-    return validation.validate(Path(out_dir), None if data is None else _dataset(data), strict=strict, full=full)
+    result = validation.validate(Path(out_dir), None if data is None else _dataset(data), strict=strict, full=full)
+    report.write_validation(result, Path(out_dir) / "report.html")
+    return result
 
 
 def model_or_data(*sources: Any, **reading: Any) -> Model | Dataset:

@@ -1,4 +1,4 @@
-"""How far an export may be from the data, at its worst point. The validator judges by these; fits are weighted by them."""
+"""How far an export may be from the data, at its worst point. Fits are weighted by these too."""
 
 import numpy as np
 

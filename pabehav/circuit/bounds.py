@@ -50,7 +50,7 @@ class Bounds:
         return bound
 
     def stability(self, others: Callable[[Array], Array], other_poles_hz: Array) -> Callable[[Array], Bound]:
-        """Limits S12, given the rest of S by frequency: mu is at least 1 wherever the data's is, and past such edges."""
+        """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges."""
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
         wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_SHARE * np.maximum(least_mu, 0.2))
 

@@ -2,8 +2,8 @@
 
 With y = S21 a1 in units of a knee voltage, the outgoing wave is tanh(y) + sum G_m(s, T) bump(y / x_m). The limiter has
 slope 1 at zero and the bumps none, so small signal stays exact; the bumps fade at high drive, so overdrive stays
-bounded. Over a wide band causality ties the AM/PM of such branches to their AM/AM; more of them behind a low-pass
-loosen that.
+bounded. Causality ties the AM/PM of such branches to their AM/AM. More bumps behind a low-pass or a resonator loosen
+that, because they also answer to the magnitude of that filter.
 """
 
 from dataclasses import dataclass
@@ -22,12 +22,13 @@ class Shape:
 
     centres: Array  # each x_m, in knees
     poles_hz: Array  # of every G_m
-    lowpasses: tuple[tuple[float, float], ...]  # (corner in Hz, gain at DC) before each further set of bumps
+    prefilters: tuple[tuple[complex, float], ...]  # (pole in Hz, gain on its first state) before each further set
     temp_terms: int
 
     def branches(self, freq_hz: Array, drive: Array, harmonic: int = 1) -> Array:
         """Each bump's output over y, for a sine y of amplitude `drive`; shape (..., branches)."""
-        filters = [np.ones_like(freq_hz), *(gain / (1 + 1j * freq_hz / hz) for hz, gain in self.lowpasses)]
+        filters = [np.ones_like(freq_hz)]
+        filters += [gain * basis(freq_hz, np.array([pole_hz]))[..., 0] for pole_hz, gain in self.prefilters]
         scales = np.concatenate([response[..., None] / self.centres for response in filters], axis=-1)
         return scales * BUMP.gain(abs(scales) * drive[..., None], harmonic)
 

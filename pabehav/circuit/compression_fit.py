@@ -1,6 +1,8 @@
 """Fits the compression branches. Through the describing function, complex gain is linear in their residues."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -15,81 +17,120 @@ from pabehav.progress import track
 from pabehav.rational.poles import basis, spread
 from pabehav.surrogates import Model
 
-CENTRES = np.geomspace(0.2, 7, 9)
+# Few bumps are enough to choose a shape. They leave a ripple over drive, though, which shows in IM3.
+SEARCH_CENTRES = np.geomspace(0.25, 6, 8)
+CENTRES = np.geomspace(0.22, 6, 14)
 ORDERS = (0, 2, 4, 6, 8, 12, 16)
-GOAL = 1.0  # of the tolerance
-REWEIGHTINGS = 14
+LEFT_WITH_ALL_CENTRES = 0.8  # about this share of the error
+STATE_PRICE = 0.06
+LOOSE_AIM = 0.8  # of their tolerance, for points that need only be within it
+REWEIGHTINGS = 20
 RIDGE = 0.3
-# Harmonic balance folds the harmonics that it leaves out onto the fundamental, so sharp branches have a price.
-FOLDED_HARMONIC = 21
+FOLDED_HARMONICS = (13, 21, 33, 47)
+FOLDING_WEIGHT = 2.0
 
 
 def fit_compression(model: Model, temps: TemperatureBasis) -> CompressionCircuit:
     samples = sample_drive(model, temps)
-    tried: list[tuple[float, CompressionCircuit]] = []
-    for shape in track(list(_shapes(samples, temps)), "Fitting compression"):
-        residues, error = fit_shape(samples, temps, shape)
-        tried.append((error, CompressionCircuit(temps, samples.knee_level, shape, residues)))
-        if error <= GOAL:
-            break
-    enough = max(GOAL, 1.08 * min(error for error, _ in tried))
-    return next(circuit for error, circuit in tried if error <= enough)
-
-
-def _shapes(samples: DriveSamples, temps: TemperatureBasis) -> Iterator[Shape]:
-    """From the cheapest to simulate."""
     judged_hz = samples.freq_hz[samples.judged[:, 0]]
     band_hz = widened((judged_hz.min(), judged_hz.max()))
-    temp_terms = 3 if temps.half_span_c else 1
-    for order in ORDERS:
-        for corners in ((), (0.5,), (0.25, 1.5)):  # over the middle of the band, where each gets a gain of 1
-            lowpasses = tuple((corner * sum(band_hz) / 2, float(np.hypot(1, 1 / corner))) for corner in corners)
-            yield Shape(CENTRES, spread(band_hz, order), lowpasses, temp_terms)
+    prefilters = _prefilter_choices(band_hz)
+
+    @cache
+    def attempt(step: int, choice: int) -> tuple[float, Shape]:
+        shape = Shape(SEARCH_CENTRES, spread(band_hz, ORDERS[step]), prefilters[choice], 3 if temps.half_span_c else 1)
+        error = LEFT_WITH_ALL_CENTRES * fit_shape(samples, temps, shape)[1]
+        # Each prefilter feeds every state, so it makes all of them dearer.
+        states = ORDERS[step] + sum(1 + ORDERS[step] / 2 + bool(pole_hz.imag) for pole_hz, _ in shape.prefilters)
+        return error + max(error - 1, 0) + STATE_PRICE * states, shape
+
+    def cheapest(choices: Iterable[tuple[int, int]]) -> tuple[int, int]:
+        return min(track(list(choices), "Fitting compression"), key=lambda pair: attempt(*pair)[0])
+
+    # Change the prefilters and the order in turn, until neither helps.
+    previous, best = (0, 0), cheapest([(0, 0), (ORDERS.index(4), 0), (ORDERS.index(4), 2)])
+    while best != previous:
+        previous = best
+        step, choice = cheapest((best[0], choice) for choice in range(len(prefilters)))
+        best = cheapest((near, choice) for near in range(max(step - 1, 0), min(step + 2, len(ORDERS))))
+    shape = replace(attempt(*best)[1], centres=CENTRES)
+    return CompressionCircuit(temps, samples.knee_level, shape, fit_shape(samples, temps, shape)[0])
+
+
+def _prefilter_choices(band_hz: tuple[float, float]) -> list[tuple[tuple[complex, float], ...]]:
+    """None, a low-pass, a resonator in mid-band, or one at each edge; all with a gain of about 1 in the band."""
+    low_hz, high_hz = band_hz
+    middle_hz, width_hz = (low_hz + high_hz) / 2, high_hz - low_hz
+    return [
+        (),
+        ((complex(-middle_hz / 2), 2.2),),
+        ((complex(-width_hz / 3, middle_hz), 1.0),),
+        ((complex(-width_hz / 2, low_hz), 1.0), (complex(-width_hz / 2, high_hz), 1.0)),
+    ]
 
 
 def fit_shape(samples: DriveSamples, temps: TemperatureBasis, shape: Shape) -> tuple[Array, float]:
     """Residues, and their worst error in tolerances."""
     temp_basis = temps.orthonormal(samples.temp_c)[:, : shape.temp_terms]
-    features = (basis(samples.freq_hz, shape.poles_hz)[:, :, None] * temp_basis[:, None, :]).reshape(
-        len(temp_basis), -1
-    )
-    parts = np.stack([features.real, features.imag], axis=1)
-    pairs = np.einsum("cia,cjb->cijab", parts, parts).reshape(-1, features.shape[1] ** 2)
-    rows, wanted = _equations(samples, shape)
-    count = rows.shape[-1] // 2
-    judged = np.tile(samples.judged, 4)
-    emphasis = np.ones(wanted.shape)
+    states = basis(samples.freq_hz, shape.poles_hz)
+    solver = _Solver((states[:, :, None] * temp_basis[:, None, :]).reshape(len(states), -1))
+    branches = shape.branches(samples.freq_hz[:, None], samples.drive)
+    missing = samples.ratio - LIMITER.gain(samples.drive)
+    scales = 1 / samples.ratio / samples.tolerance, -1j / samples.ratio / samples.phase_tolerance_rad
+    rows, wanted = _real_equations(branches, missing, scales)
+    # These are met in least squares only, with weights that stay.
+    im3_rows, im3_wanted = _real_equations(samples.im3 @ branches, (samples.im3 @ missing[..., None])[..., 0], (1, -1j))
+    gram = im3_rows.swapaxes(1, 2) @ im3_rows + _folding_gram(samples, shape)
+    right = im3_rows.swapaxes(1, 2) @ im3_wanted[..., None]
+    judged = np.tile(samples.judged, 2)
+    emphasis = np.where(judged, 1.0, 0.5)
     best_error, best = np.inf, np.zeros(0)
     for _ in range(REWEIGHTINGS):
-        # Normal equations, first in each curve's own G_m, which is far cheaper than in all residues at once.
         weighted = (rows * emphasis[..., None] ** 2).swapaxes(1, 2)
-        gram = (weighted @ rows).reshape(-1, 2, count, 2, count).transpose(2, 4, 0, 1, 3).reshape(count**2, -1)
-        normal = (gram @ pairs).reshape(count, count, *2 * features.shape[1:]).swapaxes(1, 2)
-        normal = normal.reshape(2 * [count * features.shape[1]])
-        right = np.einsum("cim,cia->ma", (weighted @ wanted[..., None]).reshape(-1, 2, count), parts)
-        weights = cho_solve(cho_factor(normal + RIDGE**2 * np.eye(len(normal))), right.ravel()).reshape(count, -1)
-        error = abs((rows @ (parts @ weights.T).reshape(len(rows), -1, 1))[..., 0] - wanted)
-        if (worst := error[judged].max()) < best_error:
+        weights, filters = solver.solve(weighted @ rows + gram, weighted @ wanted[..., None] + right)
+        error = abs((rows @ filters)[..., 0] - wanted)
+        if (worst := error[judged].max() + error[~judged].max(initial=1) - 1) < best_error:
             best_error, best = worst, weights
         raised = emphasis * np.sqrt(error + 1e-9)
-        emphasis = np.maximum(raised / np.sqrt(np.mean(raised[judged] ** 2)), 0.3)
-        emphasis = np.where(judged, emphasis, 0.5)
-    return best.reshape(count, -1, shape.temp_terms), float(best_error)
+        toward_worst = np.maximum(raised / np.sqrt(np.mean(raised[judged] ** 2)), 0.3)
+        emphasis = np.where(judged, toward_worst, np.clip(emphasis * error / LOOSE_AIM, 0.15, 10))
+    return best.reshape(len(best), -1, shape.temp_terms), float(best_error)
 
 
-def _equations(samples: DriveSamples, shape: Shape) -> tuple[Array, Array]:
-    """For each curve, real equations in the real and imaginary parts of its G_m, in units of the tolerance."""
-    freq_hz, drive, ratio = samples.freq_hz[:, None], samples.drive, samples.ratio
-    branches = shape.branches(freq_hz, drive) / ratio[..., None]
-    missing = 1 - LIMITER.gain(drive) / ratio
-    folded = shape.branches(freq_hz, drive, FOLDED_HARMONIC) / ratio[..., None]
-    folded_missing = -LIMITER.gain(drive, FOLDED_HARMONIC) / ratio
-    equations = [
-        (branches, missing, 1 / samples.tolerance),
-        (branches, missing, -1j / samples.phase_tolerance_rad),
-        (folded, folded_missing, 2 / samples.tolerance),
-        (folded, folded_missing, -2j / samples.tolerance),
-    ]
-    rows = np.concatenate([row * scale[..., None] for row, _, scale in equations], axis=1)
-    wanted = np.concatenate([(value * scale).real for _, value, scale in equations], axis=1)
-    return np.concatenate([rows.real, -rows.imag], axis=-1), wanted
+class _Solver:
+    """Joins each curve's normal equations in its own G_m into those of the residues, which is far cheaper than
+    forming them from every point."""
+
+    def __init__(self, features: Array) -> None:
+        self.parts = np.stack([features.real, features.imag], axis=1)  # (curve, real or imaginary, feature)
+        self.pairs = np.einsum("cia,cjb->cijab", self.parts, self.parts).reshape(-1, features.shape[1] ** 2)
+
+    def solve(self, gram: Array, right: Array) -> tuple[Array, Array]:
+        """Weights by (branch, feature), and the G_m of each curve that they give."""
+        curves, _, features = self.parts.shape
+        branches = gram.shape[-1] // 2
+        by_pair = gram.reshape(curves, 2, branches, 2, branches).transpose(2, 4, 0, 1, 3).reshape(branches**2, -1)
+        normal = (by_pair @ self.pairs).reshape(branches, branches, features, features).swapaxes(1, 2)
+        normal = normal.reshape(branches * features, -1) + RIDGE**2 * np.eye(branches * features)
+        joined = right.reshape(-1, branches).T @ self.parts.reshape(-1, features)
+        weights = cho_solve(cho_factor(normal), joined.ravel()).reshape(branches, features)
+        return weights, (self.parts @ weights.T).reshape(curves, -1, 1)
+
+
+def _real_equations(branches: Array, wanted: Array, scales: tuple[Array | complex, ...]) -> tuple[Array, Array]:
+    """The real part of scale * (branches . G = wanted) for each scale, in the real and imaginary parts of G."""
+    rows = np.concatenate([branches * np.asarray(scale)[..., None] for scale in scales], axis=1)
+    return np.concatenate([rows.real, -rows.imag], axis=-1), np.hstack([wanted * scale for scale in scales]).real
+
+
+def _folding_gram(samples: DriveSamples, shape: Shape) -> Array:
+    """A penalty on the power in high harmonics, which harmonic balance folds onto the fundamental.
+
+    Sets of branches are taken apart: behind different filters, their harmonics do not cancel.
+    """
+    scale = FOLDING_WEIGHT / abs(samples.ratio) / np.maximum(samples.tolerance, 0.01)
+    harmonics = [shape.branches(samples.freq_hz[:, None], samples.drive, harmonic) for harmonic in FOLDED_HARMONICS]
+    rows = np.concatenate([scale[..., None] * harmonic for harmonic in harmonics], axis=1)
+    same_set = np.kron(np.eye(1 + len(shape.prefilters)), np.ones(2 * [len(shape.centres)]))
+    gram = (rows.conj().swapaxes(1, 2) @ rows).real * same_set
+    return np.block([[gram, 0 * gram], [0 * gram, gram]])

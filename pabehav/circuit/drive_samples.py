@@ -1,21 +1,27 @@
 """A model's compression, sampled as the curves that a circuit is fitted to, each point with its tolerance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from pabehav.circuit.sampling import filled, inside, thinned, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.metrics import from_db, peak_volts, power_dbm
+from pabehav.rational.poles import root_spaced
 from pabehav.surrogates import Model
 
 LOWEST_DRIVE = 0.04  # of the knee
 STEPS = np.linspace(1, 0, 28) ** 1.4  # from there to the top of the sweep, closer together near the top
-OVERDRIVE_DB = np.array([2.0, 4.0, 7.0, 11.0, 16.0, 22.0, 30.0])
+OVERDRIVE_DB = np.array([1.5, 3.0, 5.0, 7.0, 9.5, 12.0, 15.0, 18.0, 22.0, 30.0])
 OVERDRIVE_TOLERANCE = 0.12
 OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
-UNKNOWN_PHASE_SLACK = 8.0
+LOOSEST = 0.4
+IM3_SHARE = 0.05
+IM3_FLOOR = 2e-5
+UNKNOWN_PHASE_SLACK = 4.0
 UNSWEPT_SLACK = 4.0  # in the band
 OUT_OF_BAND_SLACK = 40.0  # enough to keep harmonics and far-off tones plausible
 
@@ -30,12 +36,27 @@ class DriveSamples:
     ratio: Array  # complex gain over small-signal gain
     tolerance: Array  # of the relative magnitude
     phase_tolerance_rad: Array
-    judged: Array
+    judged: Array  # met as closely as may be; the others need only be within their tolerance
     knee_level: Array
+
+    @cached_property
+    def im3(self) -> Array:
+        """By (curve, peak of two close tones, point): what turns a gain curve into its IM3, in tolerances."""
+        angle = (np.arange(24) + 0.5) * np.pi / 48  # a quarter of the envelope's period
+        matrices = []
+        for drive, ratio, judged in zip(self.drive, self.ratio, self.judged, strict=True):
+            envelope = np.maximum(drive[: len(STEPS), None] * np.cos(angle), drive[0])
+            # Gain departs from 1 in proportion to power, so power is the axis to interpolate on.
+            between = make_interp_spline(drive**2, np.eye(len(drive)), k=1)(envelope**2)
+            matrix = np.einsum("pai,a->pi", between, np.cos(angle) * np.cos(3 * angle)) / len(angle)
+            size = np.maximum.accumulate(abs(matrix @ ratio))  # a null is not chased
+            matrices.append(judged[0] * matrix / (IM3_SHARE * size + IM3_FLOOR)[:, None])
+        return np.array(matrices)
 
 
 def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
-    freq_hz, slack = _frequencies(model)
+    assert model.sweep_range_hz is not None
+    freq_hz, slack = _frequencies(model, model.sweep_range_hz)
     swept_hz = np.clip(freq_hz, *model.sweep_range_hz)[:, None, None]  # elsewhere the nearest swept curve holds
     temp_c = temps.samples_c(5)[:, None]
     small = model.s(swept_hz, temp_c)[..., 1, 0]
@@ -51,30 +72,46 @@ def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
 
     output = abs(ratio) * drive
     ceiling = np.where(overdriven, 0, output).max(axis=(0, 2), keepdims=True) * from_db(OVERDRIVE_CEILING_DB).real
-    ratio = ratio * np.minimum(ceiling / output, 1)
+    floor = overdriven * output[..., [len(STEPS) - 1]]
+    ratio = ratio * np.clip(output, floor, ceiling) / output
 
-    # Small departures are met in proportion, since they set the intermodulation.
-    departure = np.maximum.accumulate(abs(np.log(ratio)), axis=-1)
-    tolerance = np.minimum(0.0006 + 0.013 * np.tanh(departure / 0.12) + 0.022 * departure**2, 0.045)
-    tolerance = np.where(overdriven, OVERDRIVE_TOLERANCE, tolerance) * slack[:, None, None]
-    tolerance = np.minimum(tolerance, np.where(overdriven, 1.0, 0.5))
-    phase_slack = np.where(overdriven, 4.0, 1.0 if model.has_am_pm else UNKNOWN_PHASE_SLACK)
-    judged = np.broadcast_to(slack[:, None, None] < UNSWEPT_SLACK, drive.shape)
-    by_point = (
-        array.reshape(-1, drive.shape[-1]) for array in (drive, ratio, tolerance, tolerance * phase_slack, judged)
+    tolerance, phase_tolerance_rad = _tolerances(ratio, overdriven, model.has_am_pm)
+    slack = np.broadcast_to(slack[:, None, None], drive.shape)
+    arrays = {
+        "drive": drive,
+        "ratio": ratio,
+        "tolerance": np.minimum(tolerance * slack, LOOSEST),
+        "phase_tolerance_rad": np.minimum(phase_tolerance_rad * slack, LOOSEST),
+        "judged": (slack < UNSWEPT_SLACK) & ~overdriven,
+    }
+    return DriveSamples(
+        freq_hz=np.repeat(freq_hz, len(temp_c)),
+        temp_c=np.tile(temp_c.ravel(), len(freq_hz)),
+        knee_level=knee_level,
+        **{name: array.reshape(-1, drive.shape[-1]) for name, array in arrays.items()},
     )
-    drive, ratio, tolerance, phase_tolerance, judged = by_point
-    by_curve = np.repeat(freq_hz, len(temp_c)), np.tile(temp_c.ravel(), len(freq_hz))
-    return DriveSamples(*by_curve, drive, ratio, tolerance, phase_tolerance, judged, knee_level)
 
 
-def _frequencies(model: Model) -> tuple[Array, Array]:
+def _tolerances(ratio: Array, overdriven: Array, has_am_pm: bool) -> tuple[Array, Array]:
+    """Of magnitude and phase.
+
+    Magnitude is tight through 1 dB of compression, where an error moves P1dB by three times as much. Both ease in deep
+    compression.
+    """
+    departure = np.maximum.accumulate(abs(np.log(ratio)), axis=-1)
+    magnitude = np.minimum(0.005 + 0.045 * departure**2, 0.035)
+    phase_rad = np.minimum(0.013 + 0.02 * departure**2, 0.04)
+    phase_rad *= 1.0 if has_am_pm else UNKNOWN_PHASE_SLACK
+    return np.where(overdriven, OVERDRIVE_TOLERANCE, magnitude), np.where(overdriven, LOOSEST, phase_rad)
+
+
+def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Array, Array]:
     """Frequencies from far below the band to far above it, and how many times the tolerance holds at each."""
-    low_hz, high_hz = widened(model.sweep_range_hz)
+    low_hz, high_hz = widened(sweep_range_hz)
     low_hz = max(low_hz, 1e-4 * high_hz)
-    swept_hz = np.linspace(np.sqrt(low_hz), np.sqrt(high_hz), 40) ** 2
+    swept_hz = root_spaced((low_hz, high_hz), 40)
     if model.data.sweep is not None:
-        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), 60)
+        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), 50)
     grid_hz = filled(np.union1d(swept_hz, [low_hz, high_hz]), 25)
     away = np.array([1.02, 1.05, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])
     freq_hz = np.concatenate([low_hz / away[::-1], grid_hz, high_hz * away])

@@ -95,28 +95,30 @@ class _Netlist:
         mixed = self.polynomial([f"{{{each}}}" for each in sums])
         return self.add(Formula(name, f"{{{level}}} * ({mixed})" if level else mixed))
 
-    def add_states(self, prefix: str, a: Array, drives: Sequence[Terms]) -> list[str]:
+    def add_states(self, prefix: str, a: Array, drives: Sequence[Terms], paired: bool = False) -> list[str]:
         """Nodes for s x = A x + drives, each row divided by its largest gain."""
         names = [f"{prefix}{index}" for index in range(len(a))]
         for name, row, drive in zip(names, a, drives, strict=True):
             rate_hz = abs(row).max()
             terms = _terms(names, row / rate_hz) + tuple((signal, gain / rate_hz) for signal, gain in drive)
-            self.add(Node(name, float(1 / (2 * np.pi * rate_hz)), tuple((n, float(gain)) for n, gain in terms)))
+            partner = names[1] if paired and name == names[0] else None
+            self.add(Node(name, float(1 / (2 * np.pi * rate_hz)), tuple((n, float(g)) for n, g in terms), partner))
         return names
 
-    def add_bank(self, poles_hz: Array, source: str) -> list[str]:
+    def add_bank(self, poles_hz: Array, source: str, linear: bool = False) -> list[str]:
         """The signals of `basis`: the states that one source drives, then the source itself."""
         for pole_hz in poles_hz:
             if (source, pole_hz) not in self.states:
                 a, b = state_space(np.array([pole_hz]))
                 drives = [_terms([source], gain[None]) for gain in b]
-                self.states[source, pole_hz] = self.add_states(f"x{len(self.states)}_", a, drives)
+                paired = linear and pole_hz.imag > 0.01 * abs(pole_hz)
+                self.states[source, pole_hz] = self.add_states(f"x{len(self.states)}_", a, drives, paired)
         return [*(name for pole_hz in poles_hz for name in self.states[source, pole_hz]), source]
 
     def add_linear(self, linear: LinearCircuit, incident: dict[str, str]) -> dict[str, str]:
         waves = {}
         for name, fit in linear.fits.items():
-            signals = self.add_bank(fit.poles_hz, incident[name[2]])
+            signals = self.add_bank(fit.poles_hz, incident[name[2]], linear=True)
             level = self.add_level("gain_level", linear.gain_level) if name == "s21" else None
             waves[name] = self.add_mix(name, signals, fit.residues, level)
         return waves
@@ -128,8 +130,8 @@ class _Netlist:
         # A node of its own keeps the Jacobian of each branch to one entry. Branches work in units of the knee.
         scaled = self.add(Formula("y_in", f"{{{linear_wave}}} * {{{per_knee}}}"))
         sources = [(self.add(Node("y", 0.0, ((scaled, 1.0), ("y", -1.0)))), 1.0)]
-        for corner_hz, gain in shape.lowpasses:
-            sources.append((self.add_bank(np.array([-corner_hz + 0j]), "y")[0], gain))
+        for pole_hz, gain in shape.prefilters:
+            sources.append((self.add_bank(np.array([pole_hz]), "y")[0], gain))
         limited = self.add(Formula("limited", LIMITER.expression.replace("z", "{y}")))
         branches = []
         for index, ((source, gain), centre) in enumerate(product(sources, shape.centres)):

@@ -15,14 +15,15 @@ from pabehav.circuit.sampling import overlap, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
 from pabehav.metrics import noise_figure_db
-from pabehav.rational.poles import basis, spread
+from pabehav.rational.poles import basis, root_spaced, spread
 from pabehav.surrogates import Model
 
 SOURCES = np.concatenate([[0, 0], 0.5 * np.exp(2j * np.pi * np.arange(5) / 5)])  # 50 ohm counts twice
-ORDERS = (0, 2, 4, 6, 8, 12, 16)
+# (poles in pairs across the band, real poles from below it to above it, for skirts)
+ORDERS = ((0, 0), (2, 0), (0, 2), (2, 2), (4, 3), (4, 6), (8, 6), (12, 8))
 GOAL_DB = tolerances.NOISE_FIGURE_DB / 8
-RIDGE_DB = 3e-3
-POINTS = 60
+RIDGE_DB = 1e-3
+POINTS = 45
 
 
 @dataclass(frozen=True)
@@ -44,21 +45,21 @@ class NoiseCircuit:
         return NoiseParameters(temp_c, np.asarray(freq_hz), 10 * np.log10(1 + steepness - power_out), gamma_opt, rn_ohm)
 
 
-def fit_noise(model: Model, seed: int = 0) -> NoiseCircuit:
+def fit_noise(model: Model) -> NoiseCircuit:
     temps = TemperatureBasis(model.temp_range_c)
     assert model.noise_range_hz is not None
     band_hz = widened(overlap(model.band_hz, model.noise_range_hz))
-    freq_hz = np.linspace(*np.sqrt(band_hz), POINTS) ** 2
+    freq_hz = np.union1d(root_spaced(band_hz, POINTS), np.geomspace(*band_hz, POINTS // 3))
     figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in temps.samples_c()])
     temp_basis = _needed_terms(temps.orthonormal(temps.samples_c()), figures_db)
     rows = slice(None, None, 2)
     best_db, best = np.inf, None
-    for order in ORDERS:
-        poles_hz = spread(band_hz, order)
-        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows], seed)
-        if best is None or error_db < 0.9 * best_db:
+    for paired, real in ORDERS:
+        poles_hz = np.concatenate([spread(band_hz, paired), -np.geomspace(band_hz[0] / 3, 3 * band_hz[1], real)])
+        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows])
+        if better := error_db < 0.9 * best_db:
             best_db, best = error_db, NoiseCircuit(temps, poles_hz, residues)
-        if best_db <= GOAL_DB:
+        if best_db <= (1 if better else 3) * GOAL_DB:
             break
     assert best is not None
     return best
@@ -74,7 +75,7 @@ def _needed_terms(temp_basis: Array, figures_db: Array) -> Array:
     return kept
 
 
-def _fit(states: Array, temp_basis: Array, figures_db: Array, seed: int) -> tuple[Array, float]:
+def _fit(states: Array, temp_basis: Array, figures_db: Array) -> tuple[Array, float]:
     """Residues and their worst error in dB. `figures_db` is by (temperature, source impedance, frequency)."""
     reach = np.stack([np.ones_like(SOURCES), SOURCES], axis=1) / np.sqrt(1 - abs(SOURCES[:, None]) ** 2)
     design = np.einsum("gw,fn,tk->tgfwnk", reach, states, temp_basis).reshape(figures_db.size, -1)
@@ -94,7 +95,7 @@ def _fit(states: Array, temp_basis: Array, figures_db: Array, seed: int) -> tupl
         return np.vstack([slopes.real.reshape(len(total), -1), ridge * np.eye(weights.size)])
 
     # Start from two uncorrelated flat waves, nudged off the saddle where the states have no effect.
-    start = 0.02 * size * np.random.default_rng(seed).standard_normal((2, 2, states.shape[1], temp_basis.shape[1]))
+    start = 0.02 * size * np.random.default_rng(0).standard_normal((2, 2, states.shape[1], temp_basis.shape[1]))
     start[..., -1, 0] += size * np.eye(2)
-    result = least_squares(residuals, start.ravel(), jacobian, max_nfev=40, ftol=1e-3)
+    result = least_squares(residuals, start.ravel(), jacobian, max_nfev=80, ftol=1e-3)
     return result.x.reshape(start.shape).swapaxes(0, 1), float(abs(result.fun[: figures_db.size]).max())

@@ -20,6 +20,9 @@ class Node:
     name: str
     farad: float
     terms: Terms
+    # A node whose terms are only itself and this one, so that its slope gives this one too. Reading it from there
+    # thins the Jacobian, which takes a fifth off harmonic balance. It suits only signals that are used linearly.
+    partner: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav import tolerances
 from pabehav.circuit.sampling import inside, overlap, small_signal_grid, widened
-from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
+from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.metrics import db, noise_figure_db
 from pabehav.temperature_law import EXTRAPOLATION_C
 
@@ -32,7 +32,7 @@ def make_record(circuit: "Circuit") -> CircuitRecord:
     sweep = None
     if circuit.compresses:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
-    noise = ()
+    noise: tuple[NoiseParameters, ...] = ()
     if circuit.noise and model.noise_range_hz:
         noise_hz = np.unique(np.linspace(*overlap(model.band_hz, model.noise_range_hz), 41))
         noise = tuple(circuit.noise.parameters(noise_hz, float(temp_c)) for temp_c in np.unique([low_c, high_c]))

@@ -5,6 +5,16 @@ from typing import Any
 import click
 
 from pabehav import __version__
+from pabehav.cli.ads_addon import install_ads_addon
+from pabehav.cli.capture import capture
+from pabehav.cli.compare import compare
+from pabehav.cli.doctor import doctor
+from pabehav.cli.export import export
+from pabehav.cli.fit import fit
+from pabehav.cli.inspect import inspect
+from pabehav.cli.predict import predict
+from pabehav.cli.validate import validate
+from pabehav.cli.verify import verify
 from pabehav.errors import InputError, SimulationError
 
 
@@ -13,6 +23,9 @@ class _Refusal(click.ClickException):
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # the main job first
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -24,7 +37,11 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    commands=[export, fit, predict, validate, inspect, compare, verify, capture, doctor, install_ads_addon],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="pabehav")
 def main() -> None:
     """Turn an RF amplifier's data at a few temperatures into simulator-checked models.

@@ -37,7 +37,8 @@ def export(sources: tuple[str, ...], reading: dict[str, Any], out_dir: Path, **o
     from pabehav import pipeline
 
     validation = pipeline.export(pipeline.model_or_data(*sources, **reading), out_dir, **given(options))
-    echo_model(validation.model)
+    if validation.model:
+        echo_model(validation.model)
     echo_validation(validation)
     click.echo(f"Wrote {out_dir}")
     if not validation.ok:

@@ -40,6 +40,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def echo_model(model: "Model") -> None:
+    from pabehav.health import export_findings
+
     temps = ", ".join(f"{temp_c:g}" for temp_c in model.data.temps_c)
     click.echo(f"Data:  {len(model.data.sources)} file(s) at {temps} C, {format_band(model.freq_range_hz)}")
     click.echo(f"Model: {model.description}")
@@ -47,5 +49,5 @@ def echo_model(model: "Model") -> None:
         input_ps, output_ps = (1e12 * delay_s for delay_s in model.port_delay_s)
         click.echo(f"Reference planes moved out by {input_ps:g} ps at the input and {output_ps:g} ps at the output.")
     click.echo(f"Expected error at an unmeasured temperature: {model.expected_error}")
-    for note in model.notes:
+    for note in (*model.notes, *export_findings(model.data, model.band_hz)):
         click.echo(f"Note: {note}")

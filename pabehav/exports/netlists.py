@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Primitive, Sum
+from pabehav.exports.charges import split_charges
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.rendering import Templates, number
 
@@ -34,7 +35,8 @@ def _parts(primitives: Sequence[Primitive], spelling: _Spelling) -> list[dict[st
 
 def veriloga_context(primitives: Sequence[Primitive]) -> dict[str, Any]:
     nodes = {part.name: f"V({part.name})" for part in primitives if isinstance(part, Node | Noise)}
-    return {"parts": _parts(primitives, _Spelling(str, **nodes)), "nodes": nodes}
+    split, charges = split_charges(primitives)
+    return {"parts": _parts(split, _Spelling(str, **nodes)), "nodes": nodes, "charges": charges}
 
 
 def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, Any]:

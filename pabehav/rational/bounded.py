@@ -76,8 +76,8 @@ def bound_grid_hz(freq_hz: Array, poles_hz: Array) -> Array:
     """From DC to far above the data, fine enough to see every peak that these poles can make."""
     low_hz, high_hz = freq_hz[freq_hz > 0][0], freq_hz[-1]
     around_hz = poles_hz.imag[:, None] + poles_hz.real[:, None] * np.tan(np.linspace(-1.4, 1.4, 25))
-    wide_hz = np.geomspace(low_hz / 300, 300 * high_hz, 400)
-    return np.unique(np.concatenate([[0, 1e5 * high_hz], wide_hz, freq_hz, around_hz[around_hz > 0]]))
+    wide_hz = np.geomspace(low_hz / 3000, 3000 * high_hz, 500)
+    return np.unique(np.concatenate([[0, 1e6 * high_hz], wide_hz, freq_hz, around_hz[around_hz > 0]]))
 
 
 def errors(fit: Rational, target: Target) -> Array:
@@ -103,7 +103,10 @@ def fit_residues(target: Target, poles_hz: Array, bound: Bound | None = None) ->
             return fit
         if round_ < REWEIGHTINGS:
             error = errors(fit, target)
-            emphasis, misfit = _toward_worst(emphasis, error, target.judged), np.linalg.norm(error[target.judged])
+            emphasis, misfit = (
+                _toward_worst(emphasis, error, target.judged),
+                float(np.linalg.norm(error[target.judged])),
+            )
     # Zero is within every bound, so shrinking is a last resort that always ends safe.
     while limits and not limits.cut(weights):
         weights = 0.99 * weights
@@ -140,7 +143,8 @@ class _Problem:
         count = self.states.shape[1]
         rows = real_rows(weight * np.hstack([self.states, self.traces]))
         penalty = np.vstack([(0.01 + OUTSIDE_PULL * misfit) * self.outside, self.ridge])
-        triangle = np.linalg.qr(np.vstack([rows, np.pad(penalty, [(0, 0), (0, self.traces.shape[1])])]), mode="r")
+        system = np.vstack([rows, np.pad(penalty, [(0, 0), (0, self.traces.shape[1])])])
+        triangle = np.asarray(np.linalg.qr(system, mode="r"))
         return solve_triangular(triangle[:count, :count], np.eye(count)), triangle[:count, count:]
 
 

@@ -40,12 +40,16 @@ def real_rows(rows: Array) -> Array:
     return np.concatenate([rows.real, rows.imag])
 
 
+def root_spaced(band_hz: tuple[float, float], count: int) -> Array:
+    """Between linear and logarithmic spacing, which suits narrow and wide bands alike."""
+    return np.linspace(band_hz[0] ** 0.5, band_hz[1] ** 0.5, count) ** 2
+
+
 def spread(band_hz: tuple[float, float], order: int) -> Array:
     """Fixed, well damped poles that cover a band, for responses that are smooth across it."""
     if order == 0:
         return np.zeros(0, complex)
-    low_hz, high_hz = band_hz
-    edges_hz = np.linspace(np.sqrt(low_hz), np.sqrt(high_hz), order // 2 + 1) ** 2
+    edges_hz = root_spaced(band_hz, order // 2 + 1)
     centres_hz = (edges_hz[1:] + edges_hz[:-1]) / 2
     return -np.maximum(np.diff(edges_hz), 0.02 * centres_hz) + 1j * centres_hz
 
@@ -93,6 +97,6 @@ def _tamed(poles_hz: Array, freq_hz: Array) -> Array:
 def guards(freq_hz: Array) -> Array:
     """Poles beyond both ends of the data, which let a fit turn there without bending inside it."""
     low_hz, high_hz = freq_hz[freq_hz > 0][0], freq_hz[-1]
-    below = np.array([-0.02, -0.25, -0.25 + 0.5j]) * low_hz
-    above = np.array([-0.2 + 1.25j, -0.8 + 2j]) * high_hz
+    below = np.array([-0.004, -0.04, -0.25, -0.25 + 0.5j]) * low_hz
+    above = np.array([-0.2 + 1.25j, -0.8 + 2j, -300]) * high_hz
     return np.concatenate([below, above]) if freq_hz[0] > 0 else above

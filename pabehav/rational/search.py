@@ -64,7 +64,7 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
             break
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
-        bare.append(candidate(tasks, poles_hz) if order else guarded[-1])
+        bare.append(candidate(tasks, poles_hz) if order or not tasks[0].target.zero_at_infinity else guarded[-1])
     return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz)])
 
 
@@ -79,7 +79,7 @@ def candidate(tasks: Sequence[Task], poles_hz: Array) -> Candidate:
     fits = [fit_residues(task.target, poles_hz, task.bound(poles_hz)) for task in tasks]
     errors = [worst_error(fit, task.target) for task, fit in zip(tasks, fits, strict=True)]
     # The square makes an error near its limit worth many states.
-    harm = sum(task.importance * error + 2 * error**2 for task, error in zip(tasks, errors, strict=True))
+    harm = sum(task.importance * error + 2 * min(error, 1) ** 2 for task, error in zip(tasks, errors, strict=True))
     return Candidate(fits, max(errors), harm + price(order_of(poles_hz)))
 
 
