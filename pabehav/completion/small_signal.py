@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from pabehav.completion.minimum_phase import minimum_phase_rad
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
@@ -37,6 +38,8 @@ def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:
             phaseless += [name] if getattr(sweep, f"{name}_deg") is None else []
     blocks = tuple(SParameters(float(at), freq_hz[temp_c == at], s[temp_c == at]) for at in np.unique(temp_c))
     data = replace(data, sparams=blocks).noting("There are no S-parameters: small signal is the sweep's low-power end.")
+    if len(curves) == len(sweep.pin_dbm):
+        data = data.noting("Pin was not swept, so the model is right only at that drive. Add S-parameters or a sweep.")
     return _with_minimum_phase(data, phaseless)
 
 
@@ -99,12 +102,8 @@ def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
     added = []
     for temp_c in beyond_c:
         edge = coldest if temp_c < coldest.temp_c else hottest
-        if len(swept) > 1:
-            drift_db = gain_db_at(swept, edge.freq_hz, temp_c) - gain_db_at(swept, edge.freq_hz, edge.temp_c)
-        else:
-            drift_db = gain_db_at(data.sparams, edge.freq_hz, temp_c) - db(edge.s[:, 1, 0])
         s = edge.s.copy()
-        s[:, 1, 0] *= from_db(drift_db)
+        s[:, 1, 0] *= _drift(swept if len(swept) > 1 else data.sparams, edge, temp_c)
         added.append(replace(edge, temp_c=float(temp_c), s=s))
     return with_blocks(data, added).noting(
         f"There are no S-parameters at {', '.join(f'{temp_c:g}' for temp_c in beyond_c)} C: the nearest ones are used, "
@@ -116,12 +115,24 @@ def with_blocks(data: Dataset, added: list[SParameters]) -> Dataset:
     return replace(data, sparams=tuple(sorted([*data.sparams, *added], key=lambda block: block.temp_c)))
 
 
+def _drift(blocks: tuple[SParameters, ...], edge: SParameters, temp_c: float) -> Array:
+    """What S21 of `blocks` is multiplied by from the edge's temperature to another, at the edge's frequencies."""
+    grid_hz = blocks[0].freq_hz
+    angles_deg = np.degrees(np.unwrap([np.angle(_resampled(block, grid_hz)[:, 1, 0]) for block in blocks], axis=0))
+    turn_deg = _at_temperature(blocks, angles_deg, temp_c) - _at_temperature(blocks, angles_deg, edge.temp_c)
+    rise_db = gain_db_at(blocks, edge.freq_hz, temp_c) - gain_db_at(blocks, edge.freq_hz, edge.temp_c)
+    return from_db(rise_db, np.interp(edge.freq_hz, grid_hz, turn_deg))
+
+
 def gain_db_at(blocks: tuple[SParameters, ...], freq_hz: Array, temp_c: float) -> Array:
-    """Held beyond the frequencies, and linear through the two nearest temperatures."""
-    upper = min(max(int(np.searchsorted([block.temp_c for block in blocks], temp_c)), 1), len(blocks) - 1)
-    cold, hot = blocks[max(upper - 1, 0)], blocks[upper]
-    cold_db, hot_db = (np.interp(freq_hz, block.freq_hz, db(block.s[:, 1, 0])) for block in (cold, hot))
-    return cold_db + (hot_db - cold_db) * (temp_c - cold.temp_c) / (hot.temp_c - cold.temp_c or 1)
+    """Held beyond the frequencies."""
+    gains_db = np.array([np.interp(freq_hz, block.freq_hz, db(block.s[:, 1, 0])) for block in blocks])
+    return _at_temperature(blocks, gains_db, temp_c)
+
+
+def _at_temperature(blocks: tuple[SParameters, ...], values: Array, temp_c: float) -> Array:
+    """Linear through the values of the two nearest blocks."""
+    return values[0] if len(blocks) == 1 else make_interp_spline([b.temp_c for b in blocks], values, k=1)(temp_c)
 
 
 def _is_known(data: Dataset, name: str) -> bool:

@@ -62,7 +62,7 @@ def _reach(curves: list[PowerSweep]) -> Iterator[Finding]:
     if late := [curve for curve in curves if _starts_compressed(curve)]:
         cause = f"{len(late) / len(curves):.0%} of the sweep's curves start already compressed ({_place(late[0])})."
         yield Finding("sweep", cause, "P1dB is uncertain there. Start the sweep at a lower Pin.")
-    if short := [curve for curve in curves if np.isnan(p1db_dbm(curve))]:
+    if short := [curve for curve in curves if len(curve.pin_dbm) > 1 and np.isnan(p1db_dbm(curve))]:
         cause = f"{len(short) / len(curves):.0%} of the sweep's curves never compress by 1 dB ({_place(short[0])})."
         yield Finding("sweep", cause, "Above its top, saturation is assumed. Sweep to a higher Pin.")
 

@@ -38,9 +38,10 @@ def split_by_conditions(
     candidates = [column for column in columns if not np.iscomplexobj(column.cells)]
     curves = group_codes(axes[:-1], count) if candidates else np.zeros(count)
     for column in sorted(candidates, key=lambda column: not (column.swept or is_setting(column.title))):
-        is_wanted = column.swept or is_setting(column.title) or any(same_name(name, column.title) for name in asked)
-        for merged, (codes, names) in enumerate(reversed(_levels(column))):
-            if (is_wanted and not merged) or (len(names) <= _MAX_LEVELS and _retraces(curves, axes[-1], codes)):
+        is_wanted = column.swept or any(same_name(name, column.title) for name in asked)
+        for is_coarsest, (codes, names) in zip((True, False), reversed(_levels(column)), strict=False):
+            is_named = is_wanted or (is_setting(column.title) and len(names) < max(count, 2))  # or a row number
+            if (is_named and is_coarsest) or (len(names) <= _MAX_LEVELS and _retraces(curves, axes[-1], codes)):
                 labels[column.title] = codes, names
                 curves = group_codes([curves, codes], count)
     sets = group_codes([codes for codes, _ in labels.values()], count)

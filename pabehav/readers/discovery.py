@@ -74,5 +74,7 @@ def _walk(folder: Location, prefix: PurePosixPath) -> Iterator[tuple[Location, P
         if _HIDDEN.match(entry.name) or (is_our_output and _OURS.fullmatch(entry.name)):
             continue
         yield entry, prefix / entry.name
-        if entry.is_dir() and len(prefix.parts) < limits.MAX_FOLDER_DEPTH:
+        if entry.is_dir():
+            depth = len(prefix.parts) + 1
+            limits.check(depth, limits.MAX_FOLDER_DEPTH, f"{prefix / entry.name}: its depth", "Does a link loop?")
             yield from _walk(entry, prefix / entry.name)

@@ -14,7 +14,9 @@ from pabehav.readers.table import to_floats
 
 Curve = tuple[str, str, float, float]  # kind, result, temperature, frequency
 
-_SAME_BIAS = 0.1  # a supply or a current that drifts with temperature stays within this fraction
+# The fractions by which the bias of one data set may differ: as read on a meter, and as it drifts with temperature.
+_VOLTS_SPREAD, _VOLTS_DRIFT = 0.03, 0.2
+_CURRENT_SPREAD, _CURRENT_DRIFT = 0.1, 0.25
 _PART_NUMBER = re.compile(r"[A-Z]{2,}-?\d")
 _MAX_LISTED = 24
 
@@ -113,7 +115,7 @@ def _tells_apart(records: list[Record], title: str, telling: list[str]) -> bool:
     for record in records:
         is_vouched_for = title in FILE_LABELS and record.table.file.temp_c is not None
         if record.labels.get(title, NONE) != NONE and not is_vouched_for:
-            family = _family(record) if title in ("name", "model") else ""
+            family = _family(record) if title in ("name", "model", "serial") else ""
             groups.setdefault((family, *_key(record, telling)), []).append(record)
     return any(_differ(group, title) for group in groups.values())
 
@@ -127,14 +129,19 @@ def _differ(records: list[Record], title: str) -> bool:
         parts = {value.split("_")[0].lower() for value in values if _PART_NUMBER.match(value)}
         return len(parts) > 1 or (is_scanned and len({value.lower() for value in values}) > 1)
     if title != "bias":
-        return True
+        readings = abs(to_floats(values))
+        return (
+            not (readings % 1 > 0).any() or np.isnan(readings).any().item() or _spread(list(readings)) > _VOLTS_SPREAD
+        )
     volts, milliamps = ([float(n) for v in values for n in re.findall(rf"([\d.]+){u}", v)[:1]] for u in ("V", "mA"))
-    follows_temperature = len(set(milliamps)) >= len({record.values["temp_c"][0] for record in records})
-    return _is_spread(volts, _SAME_BIAS) or _is_spread(milliamps, 0.4 if follows_temperature else _SAME_BIAS)
+    temps = len({record.values["temp_c"][0] for record in records})
+    return _spread(volts) > (_VOLTS_DRIFT if len(set(volts)) >= max(temps, 3) else _VOLTS_SPREAD) or (
+        _spread(milliamps) > (_CURRENT_DRIFT if len(set(milliamps)) >= temps else _CURRENT_SPREAD)
+    )
 
 
-def _is_spread(values: list[float], fraction: float) -> bool:
-    return bool(values) and max(values) - min(values) > fraction * max(values)
+def _spread(values: list[float]) -> float:
+    return 1 - min(values) / max(values) if any(values) else 0.0
 
 
 def _list_groups(records: list[Record], titles: list[str]) -> str:
@@ -156,6 +163,7 @@ def _list_groups(records: list[Record], titles: list[str]) -> str:
         lines.append("If they are one set at different temperatures, name each file with its own, like FILE@85.")
     else:
         lines.append('If such a column is the temperature, frequency or Pin, say so, like --column "TITLE=temp_c".')
+        lines.append('If it only follows temperature, give --column "TITLE=ignore".')
     return "\n".join(lines)
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.temperature import in_name
 
-FILE_LABELS = ("model", "unit", "bias", "folder", "name", "run", "file")
+FILE_LABELS = ("model", "serial", "unit", "bias", "folder", "name", "run", "file")
 NONE = "none"
 
 _BIAS = re.compile(r"(?<![\d.])(\d+(?:[.p]\d+)?) ?(?:(v)(\d(?![\d.]*m?a))?|(ma|a))(?![a-z])", re.IGNORECASE)
@@ -43,7 +43,7 @@ def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
     text = "\n".join(comment[:300] for _, comment in comments[:300])
     found = {
         "model": _HEADER_MODEL.findall(text)[:1],
-        "unit": [unit.lstrip("0") or "0" for unit in _UNIT.findall(text)[:1]],
+        "serial": [unit.lstrip("0") or "0" for unit in _UNIT.findall(text)[:1]],
         "bias": [_bias(match) for value in _HEADER_BIAS.findall(text) if (match := _BIAS.match(value))][:2],
     }
     return {label: "_".join(dict.fromkeys(values)) for label, values in found.items() if values}

@@ -150,6 +150,8 @@ def with_temperature(record: Record, neighbours: Sequence[str], default_c: float
             raise file.error("it holds several temperatures, so none can be stated for it. Leave out the @.")
         temp_c, origin = file.temp_c, file.temp_origin
     elif "temp_c" in record.values:
+        if np.ptp(record.values["temp_c"]) == 0:
+            temperature.check_name(file, float(record.values["temp_c"][0]))
         return record
     elif found := temperature.resolve(file, record.table.comments, neighbours):
         temp_c, origin = found

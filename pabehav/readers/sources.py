@@ -1,7 +1,9 @@
 """Everything that `read` accepts as a source, as tables."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -29,11 +31,17 @@ def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Ta
     files = [file for file in files if str(file.location) not in stated or (file.temp_c is not None and not file.found)]
     once = {(str(file.location), file.temp_c): file for file in files}
     passed_over = []
-    for file in follow_indexes(list(once.values()), told):
+    for file in _told_apart(follow_indexes(list(once.values()), told)):
         own = read_tables(file)
         tables += own
         passed_over += [] if own else [file.name]
     return tables, passed_over
+
+
+def _told_apart(files: list[InputFile]) -> list[InputFile]:
+    """Files of one name from different folders get their folder's name in front."""
+    counts = Counter(name for name, _ in {(file.name, str(file.location)) for file in files})
+    return [replace(f, name=f"{f.folders[-1]}/{f.name}") if counts[f.name] > 1 else f for f in files]
 
 
 def _flatten(sources: Iterable[Any]) -> Iterator[tuple[Any, float | None]]:

@@ -118,16 +118,15 @@ def _numbers_or_text(cells: tuple[str, ...]) -> np.ndarray:
 
 
 def _check_widths(file: InputFile, block: _Block) -> None:
-    """A row that is short may be cut inside a number; one that is long may have been split at decimal commas."""
-    usual = int(np.median([len(cells) for _, cells in block.rows]))
+    """A row that is short or long may have its cells under the wrong titles."""
+    fewest = min(int(np.median([len(cells) for _, cells in block.rows])), len(block.titles))
     for line, cells in block.rows:
-        if any(cells[len(block.titles) :]) or (
-            line == block.rows[-1][0] and len(cells) < min(usual, len(block.titles))
-        ):
-            message = (
-                f"this row has {len(cells)} cells under {len(block.titles)} titles. Is it cut short, or are commas"
+        if len(cells) < fewest or any(cells[len(block.titles) :]):
+            raise file.error(
+                f"this row has {len(cells)} cells under {len(block.titles)} titles. "
+                "Is it cut short, or are commas both separators and decimal marks? Correct the row.",
+                line,
             )
-            raise file.error(f"{message} both separators and decimal marks? Correct the row.", line)
 
 
 def _blocks(file: InputFile, rows: Iterable[Row]) -> Iterator[_Block]:

@@ -12,7 +12,7 @@ _CONFIRMS_WITHIN_C = 2.0  # a header may hold the sensor's reading, and the name
 _HOTTEST_UNITLESS = 200  # a bare number above this may well be kelvin
 _SIGNS = str.maketrans("\u2212\u2013\u00ba\u02da\ufffd", "--\u00b0\u00b0\u00b0")  # U+FFFD was a Latin-1 degree sign
 _DEGREES = r"(?:deg(?:rees?)?\.?|\u00b0)[_ ]?"
-_UNIT = rf"(?:{_DEGREES})?(?:celsius|kelvin|c|k)|{_DEGREES}f|deg(?:rees?)?"
+_UNIT = rf"(?:{_DEGREES})?(?:celsius|kelvin|c|k)|oc|{_DEGREES}f|deg(?:rees?)?"
 
 _IN_NAME = re.compile(
     rf"""(?:(?<![a-z0-9])(?<!\d[.,])|(?<=\dv)|(?<=\dma)|(?=minus|plus))
@@ -23,10 +23,10 @@ _IN_NAME = re.compile(
 )
 _IN_HEADER = re.compile(
     rf"""(?:(?<![a-z0-9])(?P<key>temp(?:e?r[ae]?ture?)?|t[_ ]?(?:amb(?:ient)?|case|base)|ambient|(?P<short>t[ac]?))
-            [_ ]*[(\[]?\ *(?P<key_unit>{_UNIT})?\ *[)\]]?\ *(?P<equals>[=:])?
-        |(?P<at>\bat\ |@|,\ |^)|(?<=[ (=:]))
+            \.?[_ ]*[(\[]?\ *(?P<key_unit>{_UNIT})?\ *[)\]]?\ *(?P<equals>[=:])?
+        |(?P<at>\bat\ |@|,\ |\dv\ |\dma\ |^)|(?<=[ (=:]))
     \ *(?P<sign>[+-]\ ?|minus\ |plus\ )?(?P<number>\d{{1,3}}(?:[.,]\d+)?)(?!\d|[.,]\d)
-    (?:\ *[(\[]?\ *(?P<unit>{_UNIT})(?![a-z0-9_+/])|(?=\ *\u00b0?\ *(?:$|[,;)]|\w+\ *[=:])))""",
+    (?:\ *[(\[]?\ *(?P<unit>{_UNIT})(?![a-z0-9_+/])|(?=\ *\u00b0?\ *(?:$|[,;)\u00b1]|\+/-|\w+\ *[=:])))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _OTHER_TEMPERATURE = re.compile(
@@ -76,6 +76,13 @@ def resolve(
     raise file.error(f"its temperature is ambiguous or contradictory: {found}. {how_to_state(file)}")
 
 
+def check_name(file: InputFile, column_c: float) -> None:
+    """Refuse a file whose name contradicts the one temperature in its column."""
+    named = in_name(file.sheet, "sheet name") or in_name(file.stem)
+    if len(named) == 1 and not _confirmed(named, [Mention("", (column_c,), "")]):
+        raise file.error(f"its column says {column_c:g} C, which contradicts {named[0]}. {how_to_state(file)}")
+
+
 def how_to_state(file: InputFile) -> str:
     return f'State it in Celsius after an @, like "{file.location.name}@25" or "{file.location.name}@-40".'
 
@@ -111,7 +118,8 @@ def _is_temperature(match: re.Match[str]) -> bool:
     unit = (match["unit"] or "").lower()
     if unit == "k" and not match["key"]:  # or a resistor
         return not match["sign"] and 200 <= _magnitude(match) <= 450
-    return bool(unit or (match["key"] and (match["sign"] or re.match(r"0$|[1-9]\d", match["number"]))))
+    is_spelt_out = (match["sign"] or "").lower().startswith(("minus", "plus"))
+    return bool(unit or is_spelt_out or (match["key"] and (match["sign"] or re.match(r"0$|[1-9]\d", match["number"]))))
 
 
 def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[float, ...]:
@@ -152,7 +160,9 @@ def in_header(comments: Sequence[tuple[int, str]]) -> list[Mention]:
 
 def _is_header_temperature(match: re.Match[str]) -> bool:
     text, unit = match.string, (match["unit"] or match["key_unit"] or "").lower()
-    if _OTHER_TEMPERATURE.search(text[: match.start("number")]) or _RANGE_FOLLOWS.match(text, match.end()):
+    before = text[: match.start("number")]
+    is_tolerance = before.rstrip().endswith(("/-", "\u00b1"))
+    if is_tolerance or _OTHER_TEMPERATURE.search(before) or _RANGE_FOLLOWS.match(text, match.end()):
         return False
     if match["key"]:
         return bool(unit) or not match["short"]

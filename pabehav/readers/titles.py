@@ -51,8 +51,8 @@ _NAMES: list[tuple[str, str, dict[str, Convert]]] = [
     ("freq_hz", "(?:rf|test|carrier|cw|center|centre|fund)?(?:frequency|frequenz|freq|frq|f)0?|stimulus", _FREQUENCY),
     (
         "temp_c",
-        "(?:ambient|amb|case|base(?:plate)?|chamber|chuck|oven|dut|flange|sim)?(?:temperature?|temp|t)"
-        "(?:ambient|amb|case|base(?:plate)?|chamber|a|c)??|ambient",
+        "(?:ambient|amb|case|base(?:plate)?|chamber|chuck|oven|dut|flange|sim|set)?(?:temperature?|temp|t)"
+        "(?:ambient|amb|case|base(?:plate)?|chamber|set(?:point)?|a|c)??|ambient",
         _TEMPERATURE,
     ),
     (
@@ -63,11 +63,15 @@ _NAMES: list[tuple[str, str, dict[str, Convert]]] = [
     ),
     (
         "pout_dbm",
-        "(?:rf|fund|fundamental)?(?:pout|(?:output|out|load)(?:rf)?(?:power|pwr|level)|(?:power|pwr|p)(?:out|output|load)"
+        "(?:rf|fund|fundamental)?(?:pout(?:fund)?|(?:output|out|load)(?:rf)?(?:power|pwr|level)|(?:power|pwr|p)(?:out|output|load)"
         "|pdel|po)|rfout",
         _POWER,
     ),
-    ("gain_db", "(?:rf|power|trans|transducer|transducerpower|largesignal|smallsignal)?gain|gt|g", {"db": _SAME}),
+    (
+        "gain_db",
+        "(?:rf|power|trans|transducer|transducerpower|largesignal|smallsignal)?gain(?:transducer)?|gt|g",
+        {"db": _SAME},
+    ),
     ("s21_deg", f"(?:gain|output|out|insertion|transmission)?{_PHASE}(?:shift|out)?|am(?:to)?pm", _ANGLE),
     ("s11_db", "(?:input|in)(?:returnloss|rl)|(?:returnloss|rl)(?:input|in)|irl", _LOSS),
     ("s22_db", "(?:output|out)(?:returnloss|rl)|(?:returnloss|rl)(?:output|out)|orl", _LOSS),

@@ -51,10 +51,15 @@ def test_one_frequency_and_one_temperature_are_said():
     assert "25 C" in data.notes[-2]
 
 
+def test_a_table_at_one_drive_says_that_it_holds_only_there(train):
+    data = complete(Dataset(sweep=train.sweep.take(train.sweep.pin_dbm == 29)))
+    assert "right only at that drive" in " ".join(data.notes)
+
+
 def test_the_sweep_carries_the_gain_to_temperatures_without_s_parameters(train):
     data = complete(replace(train, sparams=train.sparams[2:3]))
     for made, true in zip(data.sparams, train.sparams, strict=True):
-        assert metrics.db(made.s[:, 1, 0]) == pytest.approx(metrics.db(true.s[:, 1, 0]), abs=0.02)
+        assert made.s[:, 1, 0] == pytest.approx(true.s[:, 1, 0], rel=2e-3)
 
 
 def test_a_temperature_without_phase_takes_that_of_its_neighbours(train):

@@ -30,6 +30,8 @@ def offered(source, **options):
         [["amp_3V_25C", "amp_3V_85C"], ["amp_5V_25C", "amp_5V_85C"]],
         [["amp_3V_25C"], ["amp_5V_m40C", "amp_5V_85C"]],
         [["amp_60mA_m40C", "amp_60mA_25C"], ["amp_80mA_85C"]],
+        [["amp_26V_25C"], ["amp_28V_85C"]],
+        [["amp_28mA_m40C"], ["amp_35mA_25C"], ["amp_42mA_85C"]],
         [["amp_SN1_25C"], ["amp_SN2_85C"]],
         [["amp_25C_unit1", "amp_85C_unit1"], ["amp_25C_unit2"]],
         [["driver_25C", "driver_85C"], ["final_m40C"]],
@@ -52,6 +54,7 @@ def test_mixed_folders_are_listed_with_a_where_that_works(write, groups):
         ["amp_95mA_m40C", "amp_85mA_25C", "amp_78mA_85C"],
         ["amp_cold_m40C", "amp_room_25C", "amp_hot_85C"],
         ["2024-01-02_amp_m40C_run1", "2024-01-03_amp_25C_run2", "2024-01-03_AMP_85C_run3"],
+        ["amp_35mA_3.42V_m40C", "amp_35mA_3.2V_25C", "amp_35mA_3.03V_85C"],
         ["m40C/amp", "25C/amp", "85C/amp"],
         ["amp_5.02V_m40C", "amp_5V_25C", "amp_4.97V_85C"],
     ],
@@ -72,6 +75,17 @@ def test_a_bias_in_the_header_tells_sets_apart(write):
 def test_a_repeated_temperature_is_refused_with_both_names(write):
     with pytest.raises(InputError, match=r"(?s)amp_25C\.s2p.*amp_p25C\.s2p"):
         read(folder_of(write, "amp_25C", "amp_p25C"))
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(write):
+    with pytest.raises(InputError, match=r"(?s)a/amp_25C\.s2p.*b/amp_25C\.s2p"):
+        read(write("a/amp_25C.s2p", TOUCHSTONE), write("b/amp_25C.s2p", TOUCHSTONE))
+
+
+def test_a_supply_read_on_a_meter_is_one_supply(write):
+    for temp_c, volts in ((25, 27.9), (85, 28.1)):
+        path = write(f"sweep_{temp_c}C.csv", f"Sample,Vdd (V),pin_dbm,pout_dbm\n1,{volts},0,20\n2,{volts},1,21")
+    assert read(path.parent, freq_hz=1e9).temps_c == (25, 85)
 
 
 def test_where_keeps_the_sweep_of_the_same_bias(write):
@@ -149,9 +163,20 @@ def test_a_makers_archive(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "limit", ["FILE_BYTES", "ARCHIVE_BYTES", "FILES", "LINE_CHARS", "ROWS", "COLUMNS", "FREQUENCIES", "TEMPERATURES"]
+    "limit",
+    [
+        "FILE_BYTES",
+        "ARCHIVE_BYTES",
+        "FILES",
+        "FOLDER_DEPTH",
+        "LINE_CHARS",
+        "ROWS",
+        "COLUMNS",
+        "FREQUENCIES",
+        "TEMPERATURES",
+    ],
 )
 def test_each_limit_refuses(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limits, f"MAX_{limit}", 1)
     with pytest.raises(InputError, match="over the limit of 1"):
-        read(zipped(tmp_path / "amp.zip", ["amp_25C.s2p", "amp_85C.s2p"]))
+        read(zipped(tmp_path / "amp.zip", ["a/b/amp_25C.s2p", "a/b/amp_85C.s2p"]))

@@ -77,6 +77,28 @@ def test_write_then_read_is_the_identity(write, seed):
         np.testing.assert_allclose(block.s, s, rtol=1e-11, err_msg=name)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_write_then_read_is_the_identity_for_sweeps(write, seed):
+    rng = np.random.default_rng(seed)
+    temp_c, pin_dbm = int(rng.integers(-60, 150)), np.sort(rng.uniform(-30, 20, 8))
+    change_db, change_deg = np.r_[0, rng.uniform(-9, 1, 7)], rng.uniform(-40, 40, 8)
+    gain_db, phase_deg, ones = 20 + change_db, 90 + change_deg, np.ones((8, 1))
+    acdata = f"VAR Tamb = {temp_c}\nBEGIN ACDATA\n# GHz S DB R 50\n% F {TITLES}\n2 -9 0 20 90 -30 0 -9 0\n"
+    driven = lines(pin_dbm, pin_dbm, ones * [-9, 0], gain_db, phase_deg, ones * [-30, 0, -9, 0])
+    titles, columns = "temp_c freq_hz pin_dbm gain_db phase_deg", (ones * [temp_c, 2e9], pin_dbm, gain_db, phase_deg)
+    files = {
+        "a.p2d": f"{acdata}% F\n2\n% P1 P2 {TITLES}\n{driven}END",
+        "a.s2d": f"{acdata}END\nBEGIN GCOMP7\n# GHz S DBM DB\n% F\n2\n% PIN N21x N21y\n"
+        f"{lines(pin_dbm, change_db, change_deg)}END",
+        "a.dscr": f"BEGIN DSCRDATA\n% INDEX {titles}\n{lines(range(8), *columns)}END",
+        "a.tsv": f"{titles}\n{lines(*columns)}".replace(" ", "\t"),
+    }
+    for name, content in files.items():
+        sweep = read(write(name, content)).sweep
+        found = np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, sweep.gain_db, sweep.phase_deg])
+        np.testing.assert_allclose(found, np.column_stack(columns), rtol=0, atol=1e-8, err_msg=name)
+
+
 ORIGINALS = {
     "a_25C.s2p": TOUCHSTONE + "1500 1.5 0.2 0 0.6\n",
     "a_25C.ts": VERSION_2.format("21_12\n[Reference] 50 75", TOUCHSTONE.partition("\n")[2]),

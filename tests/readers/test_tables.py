@@ -59,6 +59,7 @@ REFUSED = {
     SWEEP.replace("30.65", "<invalid>"): "line 3: '<invalid>'",
     SWEEP.replace("30.65", "30,65"): "line 3: this row has 5 cells",
     SWEEP.replace("30.65", "9.91e37"): "line 3: pout_dbm = 9.91e",
+    SWEEP.replace("\n", ",7\n").replace("dbm,7", "dbm,Id").replace(",10,30.65", ",30.65"): "line 3: this row has 4",
     SWEEP + "85,2400000000,3": "line 8: this row has 3 cells",
     SWEEP + "85,2400000000,20,30\n": "line 8: this repeats the point of sweep.csv, line 7",
     "temp_c;freq_mhz;pin_dbm;pout_dbm\n25;2,400;0;20\n25;2,400;1;21": "line 2: '2,400' .* decimal comma or a thousands",
@@ -105,6 +106,13 @@ def test_column_says_the_rest(write, titles, columns):
 def test_options_that_cannot_apply_are_refused(write, options):
     with pytest.raises(InputError, match="--"):
         read(write("sweep.csv", SWEEP), **options)
+
+
+def test_a_column_that_contradicts_the_name_is_refused(write):
+    path = write("sweep_25C.csv", "temp_c,freq_hz,pin_dbm,pout_dbm\n85,1e9,0,20\n85,1e9,1,21")
+    with pytest.raises(InputError, match="column says 85 C"):
+        read(path)
+    assert read(f"{path}@30").temps_c == (30,)
 
 
 def test_cable_losses_lower_pin_and_raise_pout(write):

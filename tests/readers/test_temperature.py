@@ -11,6 +11,7 @@ NAMES = {
     "amp_5V25C": 25, "amp_T=-40": -40, "amp_Temp85": 85, "amp_Tm40C": -40, "amp_neg_40C": -40, "amp-0C": 0,
     "E5071C_85C": 85, "hybrid_90deg_25C": 25, "ampMinus40C": -40, "amp_77degF": 25, "85C/amp": 85, "run_m40C/amp": -40,
     "cal_25C/amp_85C": 85, "amp_3V3_60mA_105C_SN4": 105, "amp(25C)": 25, "amp_25C_2.4GHz": 25, "pa_25C.cal": 25,
+    "amp_Minus45": -45,
 }  # fmt: skip
 NOT_NAMES = [
     "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K",
@@ -22,7 +23,8 @@ HEADERS = {
     "T ambient (deg c): 25.00": 25, "Operation Temp=25[degC]": 25, "TEMP = -40": -40, "Temperature: 300 K": 26.85,
     "Vds=5V, Id=60mA, 85C": 85, "Ta=25\u00b0C": 25, "Temperature = - 40 C": -40, "Temperature: 27,5 C": 27.5,
     "Case temperature 85 C": 85, "Temp(K) = 233.15": -40, "temp=85 vdd=5": 85, "Temperature = \u221240 \u00b0C": -40,
-    "Noise parameters, temperature = 85 C": 85, "VAR temp_c = 85": 85,
+    "Noise parameters, temperature = 85 C": 85, "VAR temp_c = 85": 85, "Temp.: 25 C": 25, "Tamb=25oC": 25,
+    "Temperature: 85 +/- 2 degC": 85, "5V 60mA -40C": -40,
 }  # fmt: skip
 NOT_HEADERS = [
     "TEMP(V) = -0.07", "State File = C:\\SPARM_3Temp_F1_40_p1.sta", "Agilent Technologies,E5071C,MY1,A.02", "EP2C+",
