@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pabehav
+from pabehav.dataset import Dataset
+from pabehav.report.packing import thinned
+from pabehav.report.plots import spread
+from tests.report.pages import P1DB_DBM, TEMPS_C, gain_db, plots, sparams, written
+
+SIX_MEGABYTES = 6_000_000
+
+
+@pytest.fixture(scope="module")
+def page(validation, tmp_path_factory):
+    return written(validation, tmp_path_factory.mktemp("content"))
+
+
+def test_the_page_names_the_program_where_an_export_looks_for_it(page):
+    assert b"pabehav" in page.read_bytes()[:1000]
+
+
+def test_data_model_and_export_are_overlaid_at_each_temperature(page):
+    traces = plots(page)["Gain"]
+    assert len({name for name, _ in traces}) >= 3
+    assert set(traces) == {(name, temp_c) for name, _ in traces for temp_c in TEMPS_C}
+    for (name, temp_c), (freq_ghz, values_db) in traces.items():
+        assert values_db == pytest.approx(gain_db(1e9 * freq_ghz, temp_c), abs=0.001 if name == "Data" else 0.25)
+
+
+def test_gain_against_temperature_marks_only_the_measured_points(page):
+    traces = plots(page)["Gain against temperature at 2 GHz"]
+    assert np.array(traces["Data", None]) == pytest.approx(np.array([TEMPS_C, [21.3, 20, 18.8]]))
+    temps_c, values_db = traces["Model", None]
+    assert len(temps_c) > 20
+    assert values_db == pytest.approx(gain_db(2e9, temps_c), abs=0.02)
+
+
+def test_compression_figures_are_the_hand_worked_ones(page):
+    found = plots(page)
+    assert found["P1dB"]["Data", 85][1] == pytest.approx(P1DB_DBM, abs=0.05)
+    assert found["Psat"]["Data", -40][1] == pytest.approx([29.936, 29.920, 29.899], abs=0.001)
+    pin_dbm, shift_deg = found["AM/PM at 2 GHz"]["Data", 25]
+    assert shift_deg[pin_dbm == 10] == pytest.approx(5, abs=0.1)
+
+
+def test_a_single_bad_point_among_very_many_is_still_drawn(validation, tmp_path):
+    blocks = list(sparams(np.linspace(-40, 85, 60), points=3001))
+    random = np.random.default_rng(0)
+    blocks = [replace(block, s=block.s + 1e-3 * random.normal(size=block.s.shape)) for block in blocks]
+    s = blocks[37].s.copy()
+    s[1234, 1, 0] *= 10 ** (3 / 20)
+    blocks[37] = replace(blocks[37], s=s)
+    pabehav.export(validation.model, tmp_path / "out", formats=["touchstone"])
+
+    page = written(pabehav.validate(tmp_path / "out", Dataset(tuple(blocks))), tmp_path)
+
+    assert page.stat().st_size < SIX_MEGABYTES
+    found = plots(page)
+    freq_ghz, errors_db = found["Gain: limit 0.25 dB"]["Model", blocks[37].temp_c]
+    assert (freq_ghz[errors_db.argmax()], errors_db.max()) == pytest.approx((1 + 1234 / 1500, 3), abs=0.02)
+    assert max(np.nanmax(row) for _, row in found["Small signal: Model"].values()) == pytest.approx(1200, abs=10)
+
+
+def test_the_largest_specification_fits_and_its_failure_is_plotted(verification_of, tmp_path):
+    limits = [{"min": 10, "max": 30}] * 199 + [{"min": 19}]
+    page = written(verification_of(limits, points=1001, ripple_db=0.5), tmp_path)
+    assert page.stat().st_size < SIX_MEGABYTES
+    assert "fail</span> gain_db &gt;= 19" in page.read_text("utf-8")
+
+
+def test_endless_notes_fit(validation, tmp_path):
+    model = replace(validation.model, notes=("<&>" * 1000,) * 2000)
+    page = written(replace(validation, model=model), tmp_path)
+    assert page.stat().st_size < SIX_MEGABYTES
+    assert "And 1960 more." in page.read_text("utf-8")
+
+
+@given(st.integers(1, 3000), st.integers(4, 500), st.integers(0, 1000))
+def test_thinning_keeps_the_ends_and_the_extremes(count, most, seed):
+    values = np.random.default_rng(seed).normal(size=count)
+    values[1::7] = np.nan
+    known = np.flatnonzero(np.isfinite(values))
+    rows = thinned(values, most)
+    assert len(rows) <= most
+    assert {known[0], known[-1], np.nanargmin(values), np.nanargmax(values)} <= set(rows) <= set(known)
+
+
+def test_a_spread_keeps_the_ends_and_what_is_asked_for():
+    assert spread(np.arange(101.0), 4, keep=[20.2]) == [0, 20, 60, 100]
