@@ -42,7 +42,7 @@ def capture(
     sweep_freq_hz: Sequence[float] | None = None,
     pin_dbm: Sequence[float] | None = None,
     power: bool = True,
-    noise: bool = True,
+    noise: bool | None = None,
     transient: bool = False,
     settle_s: float = 0.0,
 ) -> Capture:
@@ -55,8 +55,8 @@ def capture(
     grid_hz = _band_grid_hz(two_port, temps) if freq_hz is None else np.unique(freq_hz)
     limits.check(grid_hz.size, limits.MAX_FREQUENCIES, "The number of frequencies", "Use a coarser grid.")
     result = Capture(measure(two_port, SmallSignal(grid_hz, temps)), np.empty((0, 3)))
-    if noise and np.count_nonzero(grid_hz) > 1:
-        result = replace(result, data=_with_noise(two_port, result.data))
+    if noise is not False and np.count_nonzero(grid_hz) > 1:
+        result = replace(result, data=_with_noise(two_port, result.data, insisted=bool(noise)))
     if power:
         drive = _drive(two_port, result.data, sweep_freq_hz, pin_dbm, settle_s)
         if drive is None:
@@ -102,15 +102,18 @@ def _round_grid_hz(low_hz: float, high_hz: float, points: int) -> Array:
     return np.arange(np.ceil(low_hz / step_hz), np.floor(high_hz / step_hz) + 1) * step_hz
 
 
-def _with_noise(two_port: TwoPort, data: Dataset) -> Dataset:
+def _with_noise(two_port: TwoPort, data: Dataset, insisted: bool) -> Dataset:
+    sources = [Path(file) for file in LOADED_VERILOG_A.findall(two_port.netlist)]
+    if silent := [source.name for source in sources if source.is_file() and "_noise(" not in verilog_a_text(source)]:
+        fact = f"{silent[0]} makes no noise, so the noise figure"
+        if not insisted:
+            return data.noting(f"No noise: {fact} would be too good. Use --noise to have it all the same.")
+        data = data.noting(f"{fact} is that of the other parts alone.")
     grid_hz = data.sparams[0].freq_hz
     noise = measure(two_port, Noise(grid_hz[grid_hz > 0], data.temps_c)).noise
     if max(metrics.noise_figure_db(block).max() for block in noise) < 1e-6:
         return data.noting("No noise: the circuit has no source of it.")
-    sources = [Path(file) for file in LOADED_VERILOG_A.findall(two_port.netlist)]
-    silent = [source.name for source in sources if source.is_file() and "_noise(" not in verilog_a_text(source)]
-    notes = [f"{name} makes no noise, so the noise figure is that of the other parts alone." for name in silent]
-    return replace(data, noise=noise).noting(*notes)
+    return replace(data, noise=noise)
 
 
 def _drive(
@@ -146,9 +149,7 @@ def _pins_dbm(two_port: TwoPort, data: Dataset, freq_hz: float, settle_s: float)
 def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
     if two_port.simulator == "vacask" and drive.harmonics:
         off_db, off_deg = _truncation_error(two_port, drive)
-        fact = (
-            f"At the top drive, {drive.harmonics} harmonics were {off_db:.2f} dB and {off_deg:.1f} deg from transient"
-        )
+        fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were {off_db:.2f} dB and {off_deg:.1f} deg from transient"
         if off_db > tolerances.POUT_DB or off_deg > tolerances.POUT_DEG:
             drive, data = replace(drive, harmonics=None), data.noting(f"{fact}, so the sweep is by transient.")
         elif off_db > tolerances.POUT_DB / 10 or off_deg > tolerances.POUT_DEG / 10:

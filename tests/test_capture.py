@@ -27,6 +27,7 @@ def test_the_reference_circuit_gives_its_training_data(reference_pa, tmp_path):
     assert "hemt.va makes no noise" in result.output
     assert "from transient" in result.output
     captured, train = pabehav.read(tmp_path / "my data"), pabehav.read(reference_pa / "train")
+    assert not captured.noise
     for ours, theirs in zip(captured.sparams, train.sparams[::4], strict=True):
         np.testing.assert_allclose(ours.s, theirs.s, rtol=1e-4)
     axes = ("temp_c", "freq_hz", "pin_dbm")
@@ -89,3 +90,11 @@ def test_a_second_capture_replaces_the_first_whole_or_not_at_all(tmp_path):
 def test_a_folder_with_other_files_is_refused_before_anything_runs(tmp_path):
     with pytest.raises(InputError, match=r"holds amp\.cir, which capture did not write"):
         pabehav.capture(netlist(tmp_path, LOSSY["ngspice"][1]), tmp_path)
+
+
+@needs_vacask
+def test_the_noise_around_a_noiseless_device_can_be_insisted_on(reference_pa, tmp_path):
+    options = {"temps_c": [25], "freq_hz": [1e9, 2e9], "power": False}
+    data = pabehav.capture(reference_pa / "circuit", tmp_path / "data", noise=True, **options).data
+    assert "other parts alone" in data.notes[0]
+    assert (metrics.noise_figure_db(pabehav.read(tmp_path / "data").noise[0]) > 1).all()

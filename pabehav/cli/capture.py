@@ -18,7 +18,7 @@ from pabehav.units import format_band
 @click.option("--sweep-freq", "sweep_freq_hz", type=params.FREQUENCIES, help="For the power sweep.")
 @click.option("--pin", "pin_dbm", type=params.NUMBERS, help="Available input power in dBm, like 0:30:1.")
 @click.option("--power/--no-power", default=True, help="Whether to sweep power.")
-@click.option("--noise/--no-noise", default=True, help="Whether to simulate noise.")
+@click.option("--noise/--no-noise", default=None, help="By default, unless a Verilog-A device has no noise.")
 @click.option("--transient", is_flag=True, help="In VACASK, use transient in place of harmonic balance.")
 @click.option("--settle", "settle_s", type=params.NUMBER, default=0.0, help="Least time for a transient, in seconds.")
 def capture(netlist: Path, out_dir: Path, **options: Any) -> None:
