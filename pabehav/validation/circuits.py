@@ -19,7 +19,7 @@ from pabehav.validation.differences import LIMITS, differences, judge, relative_
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Row
 from pabehav.validation.sampling import model_at, model_sweep
-from pabehav.validation.spread import Effort, driven_rows
+from pabehav.validation.spread import Effort, driven_rows, spread_hz
 
 Block = TypeVar("Block", SParameters, NoiseParameters)
 
@@ -29,6 +29,7 @@ BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
 # The recorded errors were found at other points, and harmonic balance adds some of its own.
 RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
 MOST_FREQUENCIES = 2000
+BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 WEAK_DBM = -150.0
 EFFORTS = {
     "vacask": Effort(mid_band_curves=7, other_curves=26, per_curve=8),
@@ -42,11 +43,12 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
     row = replace(row, checks=_against_probes(part, record.probes))
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
-    data, most = reference.data, None if full else MOST_FREQUENCIES
+    data = reference.data
+    freq_hz = None if full else spread_hz(data.sparams, reference.model.band_hz, MOST_FREQUENCIES)
     measured = Dataset(
-        _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, most),
+        _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, freq_hz),
         _at_sweep(part, Drive, manifest, reference, full),
-        _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise, most),
+        _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise),
     )
     row = replace(row, checks=row.checks + _against_model(part, record, manifest.grids.temps_c, reference, measured))
     return compared(row, measured, reference, reference.floors.of_circuit)
@@ -55,10 +57,9 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
 def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
     model = reference.model
     low_c, high_c = model.temp_range_c
-    temps_c = np.array(
-        [max(low_c - 2 * EXTRAPOLATION_C, -270), 0.3 * low_c + 0.7 * high_c, high_c + EXTRAPOLATION_C / 2]
-    )
-    freq_hz = model.freq_range_hz[1] * 1e-6 + np.unique(np.linspace(*model.band_hz, 4))
+    held_c, sloping_c = max(low_c - 2 * EXTRAPOLATION_C, -270), high_c + EXTRAPOLATION_C / 2
+    temps_c = np.array([held_c, 0.3 * low_c + 0.7 * high_c, sloping_c])
+    freq_hz = np.unique(np.linspace(*model.band_hz, 4).clip(min=1.0))
     pins_dbm = (model.pin_range_dbm or (0.0, 0.0))[1] + np.array([-60.0, -25, -15, -10, -5, 0, 10, 40])
     wanted = model_sweep(model, temps_c[:, None, None], freq_hz[:, None], pins_dbm)
     own = measure(part, Baseband(wanted.temp_c, wanted.freq_hz, wanted.pin_dbm))
@@ -72,8 +73,9 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
         return [SParameters(temp_c, freq_hz, block) for temp_c, block in zip(temps_c, s, strict=True)]
 
     blocks = reference.data.sparams
+    most = max(3, BASEBAND_RUNS // max(len(blocks), 1))
     measured = Dataset(
-        _at_blocks(blocks, gains, None if full else max(3, 60 // max(len(blocks), 1))),
+        _at_blocks(blocks, gains, None if full else spread_hz(blocks, model.band_hz, most)),
         _at_sweep(part, Baseband, manifest, reference, full),
     )
     return compared(row, measured, reference, reference.floors.of_table)
@@ -116,13 +118,13 @@ def _against_model(
 
 
 def _at_blocks(
-    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], most: int | None = None
+    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], freq_hz: Array | None = None
 ) -> tuple[Block, ...]:
-    """The simulated values at each block's own frequencies; NaN at those passed over to stay within `most`."""
+    """The simulated values at each block's own frequencies; NaN at those that a given `freq_hz` leaves out."""
     if not blocks:
         return ()
-    every_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
-    freq_hz = thinned(every_hz, most or len(every_hz))
+    if freq_hz is None:
+        freq_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
     simulated = simulate(freq_hz, np.array([block.temp_c for block in blocks]))
     spread = []
     for own, block in zip(simulated, blocks, strict=True):

@@ -1,11 +1,12 @@
 """Which of the data's points to simulate, when all would take too long."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.dataset import Array, PowerSweep
+from pabehav.dataset import Array, PowerSweep, SParameters
 from pabehav.exports.refining import thinned
 from pabehav.metrics import wrap_deg
 from pabehav.validation.differences import points
@@ -20,6 +21,13 @@ class Effort:
     mid_band_curves: int  # one a temperature
     other_curves: int
     per_curve: int
+
+
+def spread_hz(blocks: Sequence[SParameters], band_hz: tuple[float, float], most: int) -> Array:
+    """Up to `most` of their frequencies in band, and a quarter as many outside it."""
+    every_hz = np.unique(np.concatenate([[], *(block.freq_hz for block in blocks)]))
+    in_band = every_hz == every_hz.clip(*band_hz)
+    return np.union1d(thinned(every_hz[in_band], most), thinned(every_hz[~in_band], max(most // 4, 1)))
 
 
 def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:

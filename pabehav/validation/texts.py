@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from pabehav.exports.dialects import DIALECTS, PORTABLE
 from pabehav.exports.manifest import File
+from pabehav.exports.netlists import LITERAL
 from pabehav.exports.statements import COMMENTS, coefficients, statements, syntax
 
 NAMED_FILE = re.compile(r'(?:"/?|\.include |ModelFile )([\w./]+\.(?:mdf|dscr|p2d|s2d|s2p|va|net|ael|lib))\b')
@@ -50,21 +52,20 @@ def dialect_problems(path: Path, dialect: str, ngspice_path: Path) -> Iterator[s
 
 
 def _neutral(lines: Sequence[str], dialect: str) -> list[str]:
-    own = DIALECTS[dialect]
-    kept = (line.lower() for line in lines if not (own.leak and re.fullmatch(rf"rleak_\S+ \S+ \S+ {own.leak}", line)))
-    plain = (re.sub(rf"\b{own.temperature}\b", "temp", line).replace("{", "").replace("}", "") for line in kept)
-    return [re.sub(r"(?<==).*", lambda expression: expression[0].replace(" ", ""), line) for line in plain]
+    own, neutral = DIALECTS[dialect], []
+    for line in map(str.lower, lines):
+        if not (own.leak and re.fullmatch(rf"rleak_\S+ \S+ \S+ {own.leak}", line)):
+            line = re.sub(rf"\b{own.temperature}\b", "temp", line)
+            line = re.sub(r"=.*", lambda expression: re.sub("[ {}]", "", expression[0]), line)
+            neutral.append(LITERAL.sub(lambda number: f"{float(number[0]):.12g}", line))
+    return neutral
 
 
 def _first_difference(name: str, found: Sequence[str], wanted: Sequence[str], origin: str) -> Iterator[str]:
-    for own, other in zip_longest(found, wanted):
-        if own != other:
-            start = max(
-                next((i for i, pair in enumerate(zip(own or "", other or "", strict=False)) if len(set(pair)) > 1), 0)
-                - 40,
-                0,
-            )
-            own, other = (ascii(line[start : start + 90]) if line else "nothing more" for line in (own, other))
+    for pair in zip_longest(found, wanted, fillvalue=""):
+        if pair[0] != pair[1]:
+            start = max(len(commonprefix(pair)) - 40, 0)
+            own, other = (ascii(line[start : start + 90]) if line else "nothing more" for line in pair)
             yield f"{name} has {own}, and should have {other}, {origin}."
             return
 
