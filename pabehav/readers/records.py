@@ -70,6 +70,10 @@ def to_records(tables: list[Table], told: Mapping[str, str], asked: Sequence[str
     sheets = {record.table for record in records if record.kind == NUMBERS}
     typical = [record for record in records if record.kind == S_PARAMETERS and record.table in sheets]
     is_needed = all(record.kind == NUMBERS or record in typical for record in records)
+    for record in typical if is_needed else ():
+        if (empty := np.isnan(sum(record.values.values()))).any():
+            message = "without S-parameters this table gives the gain, so fill in this row's empty cells."
+            raise record.table.file.error(message, record.lines[np.argmax(empty)])
     return records if is_needed else [record for record in records if record not in typical]
 
 

@@ -65,6 +65,7 @@ REFUSED = {
     "temp_c;freq_mhz;pin_dbm;pout_dbm\n25;2,400;0;20\n25;2,400;1;21": "line 2: '2,400' .* decimal comma or a thousands",
     table(f"{SWEEP_TITLES},gain_db", lambda t, f, i, o: f"{t},{f},{i},{o},20"): "the gain is .* from Pout minus Pin",
     table(f"{SWEEP_TITLES},Pout (W)", lambda t, f, i, o: f"{t},{f},{i},{o},1"): "both hold pout_dbm",
+    "freq_ghz,gain_db,p1db_dbm\n1,20,30\n,20,30": "line 3: .* empty cells",
     SWEEP_TITLES: "no rows of numbers",
 }
 
