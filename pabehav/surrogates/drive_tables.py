@@ -49,7 +49,7 @@ def drive_grid_db(drives: list[Array]) -> Array:
     top_db = max(*(drive_db[-1] for drive_db in drives), 1.0)
     fine_db = np.linspace(0, top_db, int(np.clip(top_db / 0.6, 4, 36)))
     return np.concatenate(
-        [[-16, -12, -9, -6.5, -4.5, -3, -1.8, -0.8], fine_db, top_db + np.array([1, 2.5, 4.5, 7, 11])]
+        [[-16, -12, -9, -6.5, -4.5, -3, -1.8, -0.8], fine_db, top_db + np.array([0.8, 1.8, 3, 4.4, 6, 7.6, 9, 10])]
     )
 
 
@@ -100,14 +100,15 @@ def _typical_gain_change_db(drives: list[Array], changes: list[Array], grid_db: 
     sampled = [
         np.interp(grid_db, *each, np.nan, np.nan) for each in zip(drives, (c[:, 0] for c in changes), strict=True)
     ]
-    steps_db, slope, course_db = np.diff(grid_db), 0.0, [0.0]
+    steps_db, slope, last_step_db, course_db = np.diff(grid_db), 0.0, 0.0, [0.0]
     top_db = max(drive_db[-1] for drive_db in drives)
     for end_db, step_db, rises_db in zip(grid_db[1:], steps_db, np.diff(sampled).T, strict=True):
         if np.isfinite(rises_db).any():
             slope = np.nanmedian(rises_db) / step_db
         elif end_db > top_db:
-            slope = -1 + (1 + slope) * np.exp(-step_db / SATURATION_DB)
+            slope = -1 + (1 + slope) * np.exp(-(step_db + last_step_db) / 2 / SATURATION_DB)
         course_db.append(course_db[-1] + slope * step_db)
+        last_step_db = step_db
     return np.array(course_db)
 
 

@@ -47,7 +47,7 @@ class _NeuronSpace:
     def __init__(self, inputs: Array) -> None:
         self.axes = [np.unique(column) for column in inputs.T]
         self.ranks = [np.linspace(0, 1, len(axis)) for axis in self.axes]
-        self.steps = [np.gradient(axis) if len(axis) > 1 else np.array([np.inf]) for axis in self.axes]
+        self.steps = [np.gradient(axis) if len(axis) > 1 else [np.inf] for axis in self.axes]
         self.row_places = np.column_stack(list(map(np.interp, inputs.T, self.axes, self.ranks)))
 
     def draw(self, misfit: Array, rng: np.random.Generator) -> Array:

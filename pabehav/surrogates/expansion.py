@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from pabehav.dataset import Array
 from pabehav.surrogates.network import Layer, Network
@@ -16,6 +16,8 @@ from pabehav.surrogates.task import Task
 MAX_DEGREE = 6
 MAX_AMPLIFICATION = 6.0  # of an error in the data, anywhere between the temperatures
 MIN_ROWS = 25  # along frequency
+MAX_STEP_RATIO = 2.5  # from one row to the next
+SAGS_THAT_HALVE = (1.5, 60.0)  # in allowed errors; past each, the rows around are twice as dense
 
 
 def highest_degree(temps_c: Array) -> int:
@@ -48,8 +50,8 @@ class Expansion:
         x = table.freq_axis(table.freq_hz)
         coefficients = np.einsum("fdtq,tp->fdpq", table.values / self._units, self._polynomials[0])
         spread = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
-        places = _row_places(coefficients.reshape(*spread.shape, -1), spread)
-        fine_x = np.interp(places, np.arange(len(x)), x)
+        fine_x = _rows(x, coefficients.reshape(*spread.shape, -1), spread)
+        places = np.interp(fine_x, x, np.arange(len(x)))
         targets = interpolate(x, coefficients, fine_x).reshape(-1, (self.degree + 1) * len(self._units))
         shares = np.gradient(places) if len(x) > 1 else np.ones(1)  # added rows must not add weight
         spread = np.column_stack([np.interp(fine_x, x, column) / np.sqrt(shares) for column in spread.T])
@@ -76,11 +78,17 @@ class Expansion:
         return float(self.table.temps_c[0]), float(self.table.temps_c[-1])
 
 
-def _row_places(values: Array, spread: Array) -> Array:
-    """Fractional row numbers: the measured ones, and more where they are few or the data bends sharply."""
-    count = len(values)
-    if count < MIN_ROWS:
-        return np.linspace(0, count - 1, 1 + (count - 1) * -(-MIN_ROWS // count))
-    sag = abs(np.diff(values, 2, axis=0)).max(axis=-1) / 8 / spread[1:-1]  # of a straight line between two rows
-    bent = maximum_filter1d(np.append(sag.max(axis=-1) > 1.5, False), 6)
-    return np.union1d(np.arange(count), np.flatnonzero(bent) + 0.5)
+def _rows(x: Array, values: Array, spread: Array) -> Array:
+    """The measured frequencies, and more where they are few, unevenly spaced, or the data bends sharply."""
+    if len(x) == 1:
+        return x
+    parts = np.full(len(x) - 1, -(-MIN_ROWS // len(x)))
+    if len(x) > 2:
+        sag = (abs(np.diff(values, 2, axis=0)).max(axis=-1) / 8 / spread[1:-1]).max(axis=-1)  # of a straight line
+        sag = maximum_filter1d(np.append(sag, 0), 6)
+        parts = np.maximum(parts, 2 ** np.digitize(sag, SAGS_THAT_HALVE))
+    places = np.cumsum([0, *parts])
+    rows = np.interp(np.arange(places[-1] + 1), places, x)
+    while (coarse := np.diff(rows) > MAX_STEP_RATIO * minimum_filter1d(np.diff(rows), 3)).any():
+        rows = np.union1d(rows, (rows[1:] + rows[:-1])[coarse] / 2)
+    return rows

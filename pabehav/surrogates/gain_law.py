@@ -12,7 +12,7 @@ from pabehav.dataset import Array
 from pabehav.metrics import db, from_db
 from pabehav.surrogates.expansion import interpolation_matrix
 from pabehav.surrogates.network import Layer
-from pabehav.surrogates.selection import MIN_TEMPERATURES, left_out_errors
+from pabehav.surrogates.selection import can_spare_a_temperature, left_out_errors
 from pabehav.surrogates.surface import Surface, temperature_terms
 from pabehav.surrogates.table import Table
 
@@ -23,7 +23,7 @@ EXTRA_DEGREES = 2  # for a polynomial in dB to follow one in magnitude
 def with_better_law(table: Table, gain: Surface) -> Surface:
     """Bend the band's mean gain between the measured temperatures, if magnitude predicts them better than dB."""
     temps_c, mean_db = table.temps_c, table.values[table.judged][..., :1].mean(axis=0)
-    if len(temps_c) < MIN_TEMPERATURES or gain.degree < 2:
+    if gain.degree < 2 or not can_spare_a_temperature(table):
         return gain
     magnitude = abs(from_db(mean_db))
     miss_db = left_out_errors(temps_c, mean_db, gain.degree)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class ExpectedError:
         """The words that follow "Expected error at an unmeasured temperature:"."""
         parts = [] if self.gain_db is None else [f"S21 within {self.gain_db:.2g} dB and {self.phase_deg:.2g} deg"]
         parts += [] if self.pout_db is None else [f"Pout within {self.pout_db:.2g} dB"]
-        return ", ".join(parts) or "too few temperatures to tell (it takes four)"
+        return ", ".join(parts) or "too few temperatures to tell (it takes four, well spread)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,7 @@ class Model:
         return replace(self, port_delay_s=(float(port_delay_s[0]), float(port_delay_s[1])))
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_file.write(self, path)
+        model_file.write(self, Path(path))
 
     def _fill(self, s: Array, freq_hz: Array, temp_c: Array, pin_dbm: Array | None = None) -> None:
         for name in ("s11", "s12", "s22"):
@@ -177,7 +178,15 @@ class Model:
 
 
 def load(path: str | PathLike[str]) -> Model:
-    return model_file.read(Model, path)
+    return model_file.read(Model, Path(path), _try_out)
+
+
+def _try_out(model: Model) -> None:
+    point = model.band_hz, model.temp_range_c[0]
+    with np.errstate(all="ignore"):
+        values = [model.s(*point, 0.0), *([model.noise(*point).rn_ohm] if model.has_noise else [])]
+    if not (all(np.isfinite(each).all() for each in values) and model.description):
+        raise ValueError("it does not give numbers")
 
 
 def _describe(surface: Surface) -> str:

@@ -1,38 +1,40 @@
 """The model file: versioned, plain JSON that mirrors the dataclasses, with a checksum."""
 
 import json
-from os import PathLike
+import os
+from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from pabehav import limits
 from pabehav.errors import InputError
 from pabehav.serialising import DAMAGE, build, checksum, to_json
 
 FORMAT, VERSION = "pabehav model", 1
-MAX_BYTES = 500_000_000
 
 Record = TypeVar("Record")
 
 
-def write(model: Any, path: str | PathLike[str]) -> None:
+def write(model: Any, path: Path) -> None:
     """Replace the file in one step, so that an interruption leaves the earlier one whole."""
-    path = Path(path)
-    document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model}
+    text = to_json({"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model})
+    limits.check(len(text), limits.MAX_FILE_BYTES, f"{path}: the size in bytes", "Train on fewer rows.")
+    draft = path.parent / f".pabehav-{os.getpid()}.draft"
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".pabehav-") as folder:
-            draft = Path(folder, "model.json")
-            draft.write_text(to_json(document), encoding="ascii")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="ascii")
             draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write the model ({error.strerror}). Choose another place.") from error
 
 
-def read(model_type: type[Record], path: str | PathLike[str]) -> Record:
-    path = Path(path)
+def read(model_type: type[Record], path: Path, try_out: Callable[[Record], None]) -> Record:
+    """`try_out` uses the model once, so that parts that do not fit together count as damage too."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a model file has at most {MAX_BYTES / 1e6:.0f} MB. Is this the right file?")
+        limits.check(path.stat().st_size, limits.MAX_FILE_BYTES, f"{path}: the size in bytes", "Is it a model file?")
         document = json.loads(path.read_bytes())
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError(f"{path}: this is not a pabehav model. Make one with `pabehav fit`.")
@@ -44,11 +46,12 @@ def read(model_type: type[Record], path: str | PathLike[str]) -> Record:
         model = build(model_type, document["model"])
         if checksum(model) != document["checksum"]:
             raise ValueError("its values do not match its checksum")
+        try_out(model)
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot read the model ({error.strerror}). Check the path.") from error
-    except DAMAGE as error:
+    except (*DAMAGE, IndexError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: the model file is damaged ({reason}). Restore it, or train it again.") from error
     return model

@@ -14,19 +14,24 @@ MAX_GAMMA = 0.999
 MIN_RN_OHM = 1e-6
 
 
-def noise_table(blocks: Sequence[NoiseParameters]) -> Table:
+def noise_table(blocks: Sequence[NoiseParameters], band_hz: tuple[float, float]) -> Table:
     traces = []
     for block in blocks:
         columns = block.nfmin_db, as_pairs(block.gamma_opt), np.log(np.maximum(block.rn_ohm, MIN_RN_OHM))
         traces.append(Trace(block.temp_c, block.freq_hz, np.column_stack(columns)))
-    return allowing_noise(tabulate(traces, (0, np.inf), TOLERANCE))
+    return allowing_noise(tabulate(traces, band_hz, TOLERANCE))
 
 
 def noise_parameters(surface: Surface, freq_hz: Array, temp_c: float) -> NoiseParameters:
-    """The surface's values, moved where needed to what a real two-port can have: 0 <= Fmin - 1 <= 4 Rn Gopt."""
+    """The surface's values, moved where needed to what a real two-port can have: 0 <= Fmin - 1 <= 4 Rn Gopt.
+
+    The move keeps the noise figure from 50 ohm, which is the best measured.
+    """
     values = surface(freq_hz, temp_c)
     nfmin_db, gamma_opt = np.maximum(values[:, 0], 0), as_complex(values[:, 1:3])
     gamma_opt /= np.maximum(abs(gamma_opt) / MAX_GAMMA, 1)
-    conductance = ((1 - gamma_opt) / (1 + gamma_opt)).real / Z0_OHM
-    rn_ohm = np.maximum(np.exp(values[:, 3]), (10 ** (nfmin_db / 10) - 1) / (4 * conductance))
-    return NoiseParameters(temp_c, freq_hz, nfmin_db, gamma_opt, rn_ohm)
+    least_excess, rn_ohm = 10 ** (nfmin_db / 10) - 1, np.exp(values[:, 3])
+    per_ohm, mismatch = 4 / Z0_OHM / abs(1 + gamma_opt) ** 2, abs(gamma_opt) ** 2
+    shortfall = np.maximum(least_excess - rn_ohm * per_ohm * (1 - mismatch), 0)
+    nfmin_db = 10 * np.log10(1 + least_excess - shortfall * mismatch)
+    return NoiseParameters(temp_c, freq_hz, nfmin_db, gamma_opt, rn_ohm + shortfall / per_ohm)

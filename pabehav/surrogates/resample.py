@@ -18,7 +18,10 @@ def interpolate(x: Array, values: Array, new_x: Array) -> Array:
     steps = np.diff(x).reshape(-1, *[1] * (values.ndim - 1))
     curvature = abs(np.diff(np.diff(values, axis=0) / steps, axis=0)) / (steps[1:] + steps[:-1]) * 2
     least = minimum_filter1d(np.concatenate([curvature, curvature[-1:]]), 4, axis=0, mode="nearest")
-    allowance = (least * steps**2 / 8)[np.clip(np.searchsorted(x, new_x) - 1, 0, len(x) - 2)]
+    # A slope seen over a short step says little about a long one beside it.
+    allowance = (least * minimum_filter1d(steps, 3, axis=0) ** 2 / 8)[
+        np.clip(np.searchsorted(x, new_x) - 1, 0, len(x) - 2)
+    ]
     return np.clip(CubicSpline(x, values)(new_x), monotone - allowance, monotone + allowance)
 
 

@@ -15,7 +15,6 @@ from pabehav.surrogates.task import read_out
 
 SHARES = (0.4, 0.7)  # of the neurons that growth alone needed
 MAX_SHRINKABLE = 50  # neurons
-MIN_TEMPERATURES = 4  # to leave one out and still see a curve
 TIE = 1.1  # left-out errors within this ratio, or both within the allowed error, are equal
 
 
@@ -47,13 +46,18 @@ def errors(table: Table, surface: Surface) -> Array:
     return surface(table.freq_hz[:, None, None], table.temps_c, *drive_db) - table.values
 
 
+def can_spare_a_temperature(table: Table) -> bool:
+    """It takes four to leave one out and still see a curve, and two that lie close together count as one."""
+    return highest_degree(table.temps_c) >= 3
+
+
 def unseen_temperature_errors(table: Table, surface: Surface) -> Array | None:
     """A bound on the error between temperatures, shape (frequencies, drives, quantities); None with too few.
 
     Each inner temperature is predicted from the others, across a gap twice as wide as any that the surface
     bridges. The surface's own misfit comes on top.
     """
-    if len(table.temps_c) < MIN_TEMPERATURES:
+    if not can_spare_a_temperature(table):
         return None
     worst = abs(left_out_errors(table.temps_c, table.values, surface.degree)).max(axis=2)
     return np.hypot(worst, abs(errors(table, surface)).max(axis=2))
@@ -97,7 +101,7 @@ def _ranking(expansion: Expansion, kinds: Sequence[str], seed: int) -> list[tupl
 def _split(table: Table) -> tuple[Table, Table]:
     """The table without its middle temperature, or else without every fifth frequency; and what was taken."""
     temps, rows = np.arange(len(table.temps_c)), np.arange(len(table.freq_hz))
-    if len(temps) >= MIN_TEMPERATURES:
+    if can_spare_a_temperature(table):
         taken = temps == len(temps) // 2
         return table.with_temperatures(~taken), table.with_temperatures(taken)
     taken = (rows % 5 == 2) & (rows < rows[-1])

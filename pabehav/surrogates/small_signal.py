@@ -15,7 +15,8 @@ from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, allowing_noise, tabulate
 
 GAIN_TOLERANCE = np.array([0.002, 0.015])  # dB, degrees
-REFLECTION_TOLERANCE = 5e-4
+REFLECTION_TOLERANCE = 0.001
+LOOP_GAIN_TOLERANCE = 0.002  # of S12, times the peak of S21
 FLOOR_DB = 120.0  # under the peak; exact zeros and an instrument's filler are raised to this
 
 
@@ -52,8 +53,8 @@ def small_signal_tables(blocks: Sequence[SParameters], band_hz: tuple[float, flo
     tables = {"s21": _same_turn(gain, weakness_db.ravel() == 0)}
     for name in ("s11", "s12", "s22"):
         traces = [Trace(block.temp_c, block.freq_hz, as_pairs(block.s[:, *S_INDEX[name]])) for block in blocks]
-        loop_gain = max(10 ** (peak_db / 20), 1) if name == "s12" else 1  # S12 acts through S21
-        tables[name] = tabulate(traces, band_hz, REFLECTION_TOLERANCE / loop_gain)
+        tolerance = LOOP_GAIN_TOLERANCE / max(10 ** (peak_db / 20), 2) if name == "s12" else REFLECTION_TOLERANCE
+        tables[name] = tabulate(traces, band_hz, tolerance)
     return {name: allowing_noise(table) for name, table in tables.items()}, delay_s
 
 

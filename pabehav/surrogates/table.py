@@ -45,7 +45,7 @@ def tabulate(
     """One trace a temperature, ascending. `tolerance` is the error in band that is not worth another neuron."""
     traces = [known for known in map(_known, traces) if known.freq_hz.size]
     axis = _frequency_axis(np.unique(np.concatenate([trace.freq_hz for trace in traces])))
-    traces = [_thinned(trace, axis, band_hz, limit) for trace in traces]
+    traces = [_thinned(_without_twins(trace), axis, band_hz, limit) for trace in traces]
     freq_hz = _common_grid([trace.freq_hz for trace in traces])
     values = np.stack([interpolate(axis(trace.freq_hz), trace.values, axis(freq_hz)) for trace in traces], axis=2)
     covered = np.column_stack([in_band(freq_hz, trace.freq_hz[[0, -1]]) for trace in traces])
@@ -62,7 +62,8 @@ def allowing_noise(table: Table) -> Table:
     traces = table.values[:, 0].transpose(1, 2, 0)
     noise = np.array([[scatter(table.freq_hz, trace) for trace in quantities] for quantities in traces])
     noise = np.sqrt(np.mean(noise**2, axis=0)).T[:, None]
-    return replace(table, allowed=np.hypot(table.allowed, np.minimum(noise, table.allowed * len(table.freq_hz) / 2)))
+    credible = table.allowed * (len(table.freq_hz) / 10) ** 1.5
+    return replace(table, allowed=np.hypot(table.allowed, np.minimum(noise, credible)))
 
 
 def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
@@ -78,6 +79,15 @@ def _known(trace: Trace) -> Trace:
 def _frequency_axis(freq_hz: Array) -> FrequencyAxis:
     first_step_hz = freq_hz[1] - freq_hz[0] if len(freq_hz) > 1 else 1.0
     return FrequencyAxis((float(freq_hz[0]), float(freq_hz[-1])), float(first_step_hz))
+
+
+def _without_twins(trace: Trace) -> Trace:
+    """Average a frequency that was measured twice over, as where two segments of a sweep meet."""
+    if len(trace.freq_hz) < 4:
+        return trace
+    steps = np.pad(np.diff(trace.freq_hz), 1)  # the ends stay as they are
+    apart = steps[1:-1] > np.minimum(steps[:-2], steps[2:]) / 20
+    return Trace(trace.temp_c, *bin_means(np.cumsum([0, *apart]), trace.freq_hz, trace.values))
 
 
 def _thinned(trace: Trace, axis: FrequencyAxis, band_hz: tuple[float, float], limit: int) -> Trace:

@@ -21,6 +21,7 @@ from pabehav.surrogates.table import Table, in_band
 from pabehav.units import format_band, format_freq
 
 NOTABLE_GAP_DB = 0.15
+LEAST_STATED_ERROR = np.array([0.01, 0.1])  # dB, degrees: no measurement repeats better
 
 
 def train(
@@ -44,8 +45,8 @@ def train(
         if sweep is not None:
             curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}
             compression = _compression(fitter, curves, band_hz)
-            notes += _gap_notes(curves["s21"], band_hz)
-        noise_surface = fitter.fit("noise", noise_table(completed.noise)) if completed.noise else None
+            notes += _gap_notes(curves["s21"], band_hz) + _shallow_notes(curves["s21"])
+        noise_surface = fitter.fit("noise", noise_table(completed.noise, band_hz)) if completed.noise else None
     temps_c = completed.temps_c
     return Model(
         data=data,
@@ -103,6 +104,7 @@ def _expected_error(fitter: _Fitter, sweep: PowerSweep | None) -> ExpectedError:
     gain = fitter.worst_unseen("s21")
     if gain is None:
         return ExpectedError()
+    gain = np.maximum(gain, LEAST_STATED_ERROR)
     pout_db = None
     if sweep is not None and not sweep.from_datasheet:
         onset, change = fitter.worst_unseen("onset"), fitter.worst_unseen("s21 under drive")
@@ -140,6 +142,15 @@ def _gap_notes(curves: list[Curve], band_hz: tuple[float, float]) -> tuple[str, 
         f"The sweep's low-power gain differs from S21 by {np.mean([curve.gap[0] for curve in curves]):+.2f} dB on "
         f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {worst.temp_c:g} C). "
         "Small signal follows the S-parameters, and compressed output follows the sweep.",
+    )
+
+
+def _shallow_notes(curves: list[Curve]) -> tuple[str, ...]:
+    if not all(np.isnan(curve.knee_dbm(1.0)) for curve in curves):
+        return ()
+    return (
+        "The sweep never reaches 1 dB of compression. The model saturates just past its top, which is an assumption: "
+        "sweep higher for a true P1dB and Psat.",
     )
 
 

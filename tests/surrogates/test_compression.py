@@ -95,7 +95,9 @@ def test_a_sweep_at_one_point_holds_its_output_elsewhere():
 def test_output_saturates_smoothly_past_the_sweep(top_dbm):
     sweep = AMPLIFIER.sweep(SWEEP_HZ, TEMPS_C, np.arange(-25.0, top_dbm + 1))
     points = np.ix_(np.linspace(1e9, 3e9, 9), np.linspace(-40, 120, 7), top_dbm + np.arange(0, 60, 0.5))
-    pout_dbm = trained(sweep).predict(*points)["pout_dbm"]
+    model = trained(sweep)
+    assert ("never reaches" in " ".join(model.notes)) == (top_dbm < 0)
+    pout_dbm = model.predict(*points)["pout_dbm"]
     assert np.all(pout_dbm > pout_dbm[..., :1] - 0.2) and pout_dbm.max() < sweep.pout_dbm.max() + 3
     assert abs(np.diff(pout_dbm, 2)).max() < 0.12
 

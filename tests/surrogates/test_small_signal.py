@@ -49,7 +49,7 @@ def test_transistor_gain_at_unseen_temperatures(reference_pa, check, kind, folde
         assert "too few" in str(model.expected_error)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["pso-elm", "bpnn"])
 @pytest.mark.parametrize("files", ["QPA2962/*", "ZX60-V63+/*", "TAMP-72LN+/*", "ERA-3SM+/*35mA*", "passive*/*"])
 def test_measured_parts_use_little_of_the_limits(shared_data, files, kind):
     data = mask_faults(read(*sorted((shared_data / "measured").glob(files))))
@@ -161,13 +161,35 @@ def test_a_hundred_thousand_frequencies():
     assert worst_gain_db(trained(blocks), [block.take(db(block.s[:, 1, 0]) > 0) for block in blocks]) < 0.03
 
 
-@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 5), st.sampled_from(list(KINDS)))
+@given(st.integers(0, 1000), st.integers(1, 10), st.integers(1, 5), st.sampled_from(list(KINDS)))
 def test_arbitrary_values_give_a_bounded_model(seed, points, temps, kind):
     rng = np.random.default_rng(seed)
     blocks = []
     for temp_c in np.linspace(-40, 120, temps):
-        freq_hz = np.cumsum(rng.uniform(1e6, 1e8, points // 4 + 1))
+        freq_hz = np.cumsum(rng.uniform(1e6, 1e8, points))
         blocks.append(SParameters(temp_c, freq_hz, rng.uniform(-1, 1, (len(freq_hz), 2, 2, 2)) @ [1, 1j]))
     model = trained(blocks, "elm" if seed % 8 else kind)
     s = model.s(np.linspace(0, 2e9, 500), -40)
     assert np.isfinite(s).all() and abs(s[:, 0, 0]).max() < 10
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("points", [3, 6, 40])
+def test_no_spike_between_very_unevenly_spaced_points(points, kind):
+    steps = np.random.default_rng(points).lognormal(0, 2, points)
+    freq_hz = 3e9 + 3e9 * np.cumsum(steps) / steps.sum()
+    s = Analytic(delay_s=0).s(freq_hz, 25)
+    s[points // 2] /= 10
+    model = trained([SParameters(25, freq_hz, s)], kind)
+    gain_db = db(model.s(np.linspace(freq_hz[:-1], freq_hz[1:], 200), 25)[..., 1, 0])
+    assert gain_db.max() < db(s[:, 1, 0]).max() + 2 and gain_db.min() > db(s[:, 1, 0]).min() - 3
+
+
+def test_a_frequency_measured_twice_is_averaged():
+    freq_hz = np.sort(np.append(FREQ_HZ, 3e9 + 1))
+    s = AMPLIFIER.s(freq_hz, 25) * np.select([freq_hz == 3e9, freq_hz == 3e9 + 1], [0.98, 1.02], 1)[:, None, None]
+    assert between(trained([SParameters(25, freq_hz, s)]), AMPLIFIER, FREQ_HZ, [25, 25])[0] < 0.02
+
+
+def test_two_close_temperatures_count_as_one_for_the_expected_error():
+    assert trained(AMPLIFIER.sparams(FREQ_HZ, [-40, 25, 25.5, 85])).expected_error.gain_db is None

@@ -1,0 +1,1 @@
+"""pabehav beside its peers. Run `python -m benchmarks` in the checkout."""

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pabehav.cli.compare import compare as compare_command
+from pabehav.comparison import published_bpnn, published_elm
+from pabehav.comparison.baselines import interpolate, polar, rectangular
+from pabehav.comparison.contest import compare, nash_sutcliffe
+from pabehav.comparison.halves import amplifier_rows, halves
+from pabehav.comparison.samples import Samples, split
+from pabehav.dataset import Dataset
+from pabehav.errors import InputError
+from pabehav.metrics import from_db
+from pabehav.readers import read
+from tests.surrogates.analytic import Analytic
+
+FREQ_HZ = np.linspace(1e9, 3e9, 21)
+PIN_DBM = np.arange(-10.0, 24, 2)
+
+
+def test_interpolation_by_hand():
+    known = Samples(np.array([[0.0, 1], [0, 3], [100, 2]]), from_db([0, 20, 30], [160, 180, -150]), has_phase=True)
+    assert interpolate(known, np.array([[0.0, 2], [50, 2]]), polar) == pytest.approx(from_db([10, 20], [170, -170]))
+    assert interpolate(known, np.array([[25.0, 3]]), rectangular) == pytest.approx(known.values[1:] @ [0.75, 0.25])
+
+
+def test_nash_sutcliffe_by_hand():
+    observed = np.array([1.0, 2, 3])
+    assert [nash_sutcliffe(np.array(each), observed) for each in ([1, 2, 3], [2, 2, 2], [1, 2, 4])] == [1, 0, 0.5]
+
+
+def test_the_middle_temperature_is_left_out_of_everything():
+    train, test, words = split(Analytic().data(FREQ_HZ, [-40, 25, 85], FREQ_HZ[::5], PIN_DBM))
+    assert (train.temps_c, test.temps_c) == ((-40, 85), (25,))
+    assert "25 C" in words and test.sweep is not None
+
+
+def test_with_fewer_temperatures_frequencies_or_powers_are_left_out():
+    train, test, _ = split(Analytic().data(FREQ_HZ, [25, 85]))
+    assert np.array_equal(train.sparams[1].freq_hz, FREQ_HZ[::2])
+    assert np.array_equal(test.sparams[1].freq_hz, FREQ_HZ[1::2])
+    assert np.array_equal(split(Dataset(sweep=Analytic().sweep([2e9], [25], PIN_DBM)))[1].sweep.pin_dbm, PIN_DBM[1::2])
+    with pytest.raises(InputError, match="too little"):
+        split(Analytic().data(FREQ_HZ[:2], [25]))
+
+
+def test_networks_beat_tables_on_curved_drift():
+    data = Analytic(bend=1.5).data(FREQ_HZ, [-40, 0, 40, 80, 120], FREQ_HZ[::5], PIN_DBM)
+    scores = compare(data).scores
+    for quantity in ("S21", "Gain under drive"):
+        errors_db = {score.method: score.rms_db for score in scores if score.quantity == quantity}
+        table_db = min(errors_db["table, dB and phase"], errors_db["table, real and imaginary"])
+        assert max(errors_db[kind] for kind in ("auto", "elm", "pso-elm", "bpnn")) < table_db / 5
+        assert errors_db["SVM"] < 0.3
+
+
+def test_the_published_swarm_beats_a_random_draw(reference_pa):
+    inputs, targets = amplifier_rows(read(reference_pa / "train"))
+    assert targets[0] == pytest.approx([-4.115, 20.01, targets[0, 2], 20.0123, 20.0123], abs=0.01)
+    rng = np.random.default_rng(0)
+    data = halves(inputs[::5], targets[::5], rng)
+    elm = published_elm.mean_of_runs(lambda: published_elm.elm(data, 12, rng))
+    assert published_elm.pso_elm(data, 12, rng).test_mse < elm.test_mse / 2
+    assert published_elm.redrawn_elm(data, 5, rng).train_mse < 1e-3
+
+
+def test_the_command_prints_every_method(reference_pa):
+    result = CliRunner().invoke(compare_command, [str(path) for path in (reference_pa / "train").glob("*.s2p")])
+    assert result.exit_code == 0, result.output
+    assert all(words in result.output for words in ("at 40 C", "auto", "pso-elm", "bpnn", "SVM", "dB and phase", "NSE"))
+
+
+def test_the_command_prints_the_published_tables(reference_pa, monkeypatch):
+    monkeypatch.setattr(published_bpnn, "EPOCHS", 20)
+    monkeypatch.setattr(published_elm, "ITERATIONS", 3)
+    result = CliRunner().invoke(compare_command, [str(reference_pa / "train"), "--published"])
+    assert result.exit_code == 0, result.output
+    lines = [line.split() for line in result.output.splitlines()]
+    assert [int(line[0]) for line in lines if len(line) == 3 and line[0].isdigit()] == list(range(2, 15))
+    assert sum("SVM" in line and line[0].startswith("S") for line in lines) == 4 * 5
+    assert "PSO-ELM, Pin at 29 dBm" in result.output
