@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pabehav.dataset import Array
+from pabehav.exports.refining import thinned
 from pabehav.report.overlay import Layer, Overlay
 from pabehav.report.plots import Limit, Plot, Section, Trace
 from pabehav.surrogates import Model
 from pabehav.surrogates.table import in_band
 from pabehav.validation.differences import LIMITS, Errors, differences
-from pabehav.validation.sampling import thinned
 
 TITLES = {
     "s21_db": ("Gain", "dB"),
@@ -92,7 +92,7 @@ def _maps(overlay: Overlay, title: str, found: list[tuple[Layer, dict[str, Error
 
 def _centres(values: Array, most: int) -> Array:
     every = np.unique(values)
-    return every[thinned(len(every), most)]
+    return thinned(every, most)
 
 
 def _nearest(centres: Array, values: Array) -> Array:

@@ -91,3 +91,10 @@ def test_thinning_keeps_the_ends_and_the_extremes(count, most, seed):
 
 def test_a_spread_keeps_the_ends_and_what_is_asked_for():
     assert spread(np.arange(101.0), 4, keep=[20.2]) == [0, 20, 60, 100]
+
+
+def test_a_port_delay_is_not_advised_once_it_is_applied(shared_data, tmp_path):
+    model = pabehav.fit(shared_data / "measured" / "QPA2962", model="elm")
+    for delay, advised in ((0.0, True), ("auto", False)):
+        pabehav.export(model, tmp_path, formats=["touchstone"], port_delay_s=delay)
+        assert ("is not causal" in (tmp_path / "report.html").read_text("utf-8")) == advised
