@@ -40,6 +40,7 @@ class Run:
     def failure(self, what: str) -> SimulationError:
         """An error that quotes the simulator, from its first mention of an error on."""
         text = re.sub(r"\x1b\[[\d;]*m", "", self.errors).encode("ascii", "replace").decode()
+        text = re.sub(r"^(Note:|Trying gmin).*", "", text, flags=re.M)  # ngspice's account of its progress
         lines = list(dict.fromkeys(line.rstrip()[:200] for line in text.splitlines() if line.strip()))
         first = next((index for index, line in enumerate(lines) if re.match(r"\s*error", line, re.I)), 0)
         quoted = "".join(f"\n  {line}" for line in lines[max(first - 1, 0) :][:MAX_COMPLAINT_LINES])
