@@ -11,9 +11,10 @@ from pabehav.surrogates.compression import gate
 from pabehav.surrogates.curves import Curve
 from pabehav.surrogates.resample import interpolate
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import Table, Trace, allowing_noise, tabulate
+from pabehav.surrogates.table import Table, Trace, allowing_noise, credible_noise, tabulate
 
 KNEE_DB = (0.3, 1.5)  # curves are aligned at the deepest compression in this range that nearly all of them reach
+SMALL_SIGNAL_DB = 18.0  # under the knee
 ONSET_CHANGE_DB = 0.2
 ONSET_TOLERANCE_DB = 0.02
 TOP_TOLERANCE_DB = 0.05
@@ -60,13 +61,14 @@ def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array,
     if name == "s21":
         course[:, 0] = _typical_gain_change_db(drives, changes, grid_db)
     gated = np.array([_on_grid(*curve, grid_db, course) for curve in zip(drives, changes, strict=True)])
-    table = tabulate(_traces(curves, gated), band_hz, TOLERANCE[name][: course.shape[1]], MAX_FREQUENCIES)
+    tolerance = TOLERANCE[name][: course.shape[1]]
+    table = tabulate(_traces(curves, gated), band_hz, tolerance, MAX_FREQUENCIES)
 
     tops = _traces(curves, np.array([drive_db[-1:] for drive_db in drives]))
     top_db = np.max([np.interp(table.freq_hz, top.freq_hz, top.values[:, 0]) for top in tops], axis=0)
     measured = grid_db <= top_db[:, None] + 0.5
     gates = gate(grid_db)[:, None]
-    allowed = np.hypot(table.allowed * np.maximum(gates, 0.2), _noise(drives, changes, grid_db)) / gates
+    allowed = np.hypot(table.allowed * np.maximum(gates, 0.05), _noise(drives, changes, grid_db, tolerance)) / gates
     allowed *= np.where(measured, 1, UNMEASURED_TOLERANCE)[..., None]
     judged = measured & table.judged
     return replace(table, allowed=allowed, judged=judged, drive_db=grid_db)
@@ -90,6 +92,8 @@ def _meeting_sweep(curve: Curve) -> Array:
     knee_dbm = curve.knee_dbm(1.0)
     if np.isnan(knee_dbm):
         knee_dbm = curve.uncompressed_dbm[-1] - 10 * np.log10(max(-curve.change[-1, 0], 0.01))
+    # A curve that starts near its knee is driven from its first point, and what looks like a gap may be expansion.
+    knee_dbm -= 2 * max(SMALL_SIGNAL_DB - (knee_dbm - curve.uncompressed_dbm[0]), 0)
     change = curve.change.copy()
     change[:, 0] -= curve.gap[0] * np.expm1(-2.5 * 10 ** ((curve.uncompressed_dbm - knee_dbm) / 10))
     return change
@@ -128,7 +132,7 @@ def _linear(x: Array, columns: Array, new_x: Array) -> Array:
     return np.column_stack([np.interp(new_x, x, column) for column in columns.T])
 
 
-def _noise(drives: list[Array], changes: list[Array], grid_db: Array) -> Array:
+def _noise(drives: list[Array], changes: list[Array], grid_db: Array, tolerance: Array) -> Array:
     """The typical scatter along drive. It does not rise with power, so what seems to is the knee."""
     sample = slice(None, None, len(drives) // 40 + 1)
     levels = [
@@ -137,4 +141,5 @@ def _noise(drives: list[Array], changes: list[Array], grid_db: Array) -> Array:
     ]
     step_db = np.median([np.ptp(drive_db) / max(len(drive_db) - 1, 1) for drive_db in drives])
     rows_per_point = np.maximum(step_db / np.gradient(grid_db), 1)  # rows that share a point share its noise
-    return np.minimum.accumulate(np.median(levels, axis=0)) * np.sqrt(rows_per_point)[:, None]
+    noise = np.minimum.accumulate(np.median(levels, axis=0))
+    return credible_noise(noise, tolerance, np.median(list(map(len, drives)))) * np.sqrt(rows_per_point)[:, None]

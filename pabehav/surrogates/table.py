@@ -11,6 +11,7 @@ from pabehav.surrogates.resample import bin_means, interpolate
 from pabehav.surrogates.surface import FrequencyAxis
 
 MAX_FREQUENCIES = 2000  # more are averaged in bins
+FEW_FREQUENCIES = 50  # so few that every file's own points matter
 OUT_OF_BAND_TOLERANCE = 10.0  # times that in the band
 
 
@@ -58,12 +59,16 @@ def tabulate(
 
 
 def allowing_noise(table: Table) -> Table:
-    """Widen the allowed error by the scatter along frequency. The fewer the points, the more of it may be shape."""
+    """Widen the allowed error by the scatter along frequency."""
     traces = table.values[:, 0].transpose(1, 2, 0)
     noise = np.array([[scatter(table.freq_hz, trace) for trace in quantities] for quantities in traces])
     noise = np.sqrt(np.mean(noise**2, axis=0)).T[:, None]
-    credible = table.allowed * (len(table.freq_hz) / 10) ** 1.5
-    return replace(table, allowed=np.hypot(table.allowed, np.minimum(noise, credible)))
+    return replace(table, allowed=np.hypot(table.allowed, credible_noise(noise, table.allowed, len(table.freq_hz))))
+
+
+def credible_noise(noise: Array, tolerance: Array, points: float) -> Array:
+    """The fewer the points, the more of their scatter may be shape."""
+    return np.minimum(noise, tolerance * (points / 10) ** 1.5)
 
 
 def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
@@ -103,6 +108,8 @@ def _thinned(trace: Trace, axis: FrequencyAxis, band_hz: tuple[float, float], li
 def _common_grid(grids: list[Array]) -> Array:
     """At each frequency, the points of the grid that is clearly the finest there."""
     union = np.unique(np.concatenate(grids))
+    if len(union) <= FEW_FREQUENCIES:
+        return union
     finest, keep = np.full(len(union), np.inf), np.zeros(len(union), dtype=bool)
     for grid in sorted(grids, key=len, reverse=True):
         steps = np.interp(union, grid, np.gradient(grid) if len(grid) > 1 else [union[-1] + 1])

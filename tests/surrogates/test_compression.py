@@ -84,6 +84,12 @@ def test_a_sweep_that_starts_compressed_or_is_coarse_fine_or_one_point(pin_dbm):
     assert not model.notes
 
 
+def test_a_sweep_that_starts_on_top_of_its_expansion_is_met():
+    class_ab = Analytic(expansion_db=2, drift_db=1)
+    sweep = class_ab.sweep(SWEEP_HZ, TEMPS_C, np.arange(4.0, 20), columns=())
+    assert sweep_errors(trained(sweep, amplifier=class_ab), sweep)[0] < 0.08
+
+
 def test_a_sweep_at_one_point_holds_its_output_elsewhere():
     model = trained(AMPLIFIER.sweep([2e9], [25], PIN_DBM))
     freq_hz, temp_c = np.array([1e9, 2e9, 3.5e9]), np.array([-40, 25, 120])
