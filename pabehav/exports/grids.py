@@ -1,6 +1,7 @@
 """Where the tables sample the model: densely enough that interpolating them adds under 0.02 dB."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -16,7 +17,7 @@ from pabehav.temperature_law import EXTRAPOLATION_C
 TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
-MOST_POWER_ROWS = 200_000
+MOST_POWER_ROWS = 160_000
 
 # The 0.02 dB, shared out among the two axes of a small-signal table and the three of a power table. A simulator may
 # interpolate a Touchstone file's real and imaginary parts, which is the worse case; power tables are written in dB.
@@ -49,8 +50,8 @@ def choose(model: Model, options: Options) -> Grids:
     scout_hz, scout_c = thinned(distinct(np.clip(freq_hz, *model.band_hz)), 201)[:, None], thinned(temps_c, 5)
 
     refine = Refiner(least_gain=abs(model.s(scout_hz, scout_c)[..., 1, 0]).min())
-    temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
     power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
+    temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
 
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
     freq_hz = distinct(freq_hz, power[1], np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
@@ -98,26 +99,26 @@ def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
 
 
 def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, Array, Array]:
-    """Over the part of the sweep that is in band. Frequency gets the rows that the other two axes leave."""
+    """Over the part of the sweep that is in band. If that takes too many rows, all three axes give way alike."""
     assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
     low_hz, high_hz = range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
-    swept_hz = model.data.sweep.freq_hz.clip(*range_hz) if model.data.sweep else np.linspace(low_hz, high_hz, 11)
+    swept_hz = model.data.sweep.freq_hz.clip(*range_hz) if model.data.sweep else np.linspace(low_hz, high_hz, 41)
     freq_hz = distinct(thinned(distinct(swept_hz), 101), range_hz)
-    scout_hz, scout_c = thinned(freq_hz, 51), thinned(temps_c, 3)[:, None]
-
     low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), model.pin_range_dbm[1]
-    if model.from_datasheet:  # its sweep goes on until even the weakest frequency saturates
-        top_dbm = min(top_dbm, np.ceil(model.top_pin_dbm(scout_hz, scout_c).max()))
     step_db = max(np.ceil((top_dbm - low_dbm) / 32), 1)
     pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
-    pins_dbm = refine(pins_dbm, lambda at: model.s(scout_hz, scout_c, at[:, None, None]), OVER_DRIVE, most=81)
 
-    scout_dbm = thinned(pins_dbm, 12)
-    most = 2 * len(temps_c)
-    temps_c = refine(temps_c, lambda at: model.s(scout_hz[:, None], at[:, None, None], scout_dbm), OVER_HEAT, most)
-    most = MOST_POWER_ROWS // (len(temps_c) * len(pins_dbm))
-    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None, None], scout_c, scout_dbm), OVER_CARRIER, most)
-    return temps_c, freq_hz, pins_dbm
+    hz, c, dbm = thinned(freq_hz, 51), thinned(temps_c, 3)[:, None], thinned(pins_dbm, 12)
+    for slack in 1.2 ** np.arange(24):
+        loose = replace(refine, slack=slack)
+        axes = (
+            loose(temps_c, lambda at: model.s(hz[:, None], at[:, None, None], dbm), OVER_HEAT, most=2 * len(temps_c)),
+            loose(freq_hz, lambda at: model.s(at[:, None, None], c, dbm), OVER_CARRIER, most=1001),
+            loose(pins_dbm, lambda at: model.s(hz, c, at[:, None, None]), OVER_DRIVE, most=121),
+        )
+        if math.prod(map(len, axes)) <= MOST_POWER_ROWS:
+            break
+    return axes
 
 
 def power_error_db(model: Model, grids: Grids) -> float:

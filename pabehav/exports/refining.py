@@ -36,6 +36,7 @@ class Tolerance:
 @dataclass(frozen=True)
 class Refiner:
     least_gain: float
+    slack: float = 1.0  # multiplies every tolerance
 
     def __call__(self, knots: Array, sample: Callable[[Array], Array], tolerance: Tolerance, most: int) -> Array:
         """Halves every step whose middle is interpolated too poorly; the worst first, once `most` knots are near."""
@@ -44,7 +45,7 @@ class Refiner:
             s, true_s = sample(knots), sample(middles)
             shares = [self._share(midpoint(s[:-1], s[1:]), true_s, tolerance) for midpoint in tolerance.midpoints]
             worst = np.stack(shares, axis=-1).reshape(len(middles), -1).max(axis=1)
-            coarse = np.argsort(-worst)[: min(np.sum(worst > 1), max(most - len(knots), 0))]
+            coarse = np.argsort(-worst)[: min(np.sum(worst > self.slack), max(most - len(knots), 0))]
             if not coarse.size:
                 break
             knots = distinct(knots, middles[coarse])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pabehav.circuit.synthesis import Circuit
-from pabehav.exports import grids
+from pabehav.exports import grids, netlists
 from pabehav.exports.formats import OUTPUTS, Job, Output
 from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest
 from pabehav.exports.options import Options
@@ -48,4 +48,5 @@ def _added(job: Job, templates: Templates) -> Iterator[Output]:
     """The user's own formats. A template whose name starts with an underscore is only there to be imported."""
     for template in templates.added:
         if not PurePosixPath(template).name.startswith(("_", ".")):
-            yield Output(f"custom/{template.removesuffix('.j2')}", template, context=job.table_context)
+            circuit = netlists.spice_context(job.circuit.primitives, "ngspice") if job.circuit else {}
+            yield Output(f"custom/{template.removesuffix('.j2')}", template, context=job.table_context | circuit)

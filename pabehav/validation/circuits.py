@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from pabehav.errors import InputError
 from pabehav.exports import Manifest
 from pabehav.exports.refining import thinned
 from pabehav.metrics import from_db
-from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators import Analysis, Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.validation.against_data import compared
 from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
@@ -30,6 +31,7 @@ BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
 RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
 MOST_FREQUENCIES = 2000
 BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
+QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
 WEAK_DBM = -150.0
 EFFORTS = {
     "vacask": Effort(mid_band_curves=7, other_curves=26, per_curve=8),
@@ -47,7 +49,7 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
     freq_hz = None if full else spread_hz(data.sparams, reference.model.band_hz, MOST_FREQUENCIES)
     measured = Dataset(
         _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, freq_hz),
-        _at_sweep(part, Drive, manifest, reference, full),
+        _at_sweep(part, partial(Drive, steps_per_period=QUICK_STEPS), manifest, reference, full),
         _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise),
     )
     row = replace(row, checks=row.checks + _against_model(part, record, manifest.grids.temps_c, reference, measured))
@@ -134,12 +136,14 @@ def _at_blocks(
 
 
 def _at_sweep(
-    part: TwoPort, analysis: type[Drive | Baseband], manifest: Manifest, reference: Reference, full: bool
+    part: TwoPort, analysis: Callable[..., Analysis], manifest: Manifest, reference: Reference, full: bool
 ) -> PowerSweep | None:
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
     effort, every = EFFORTS[part.simulator], np.arange(len(sweep.pin_dbm))
+    if sweep.from_datasheet:  # little of it is judged
+        effort = replace(effort, other_curves=2)
     rows = every if full else driven_rows(sweep, modelled, manifest.weak_points, effort)
     own = measure(part, analysis(sweep.temp_c[rows], sweep.freq_hz[rows], sweep.pin_dbm[rows])).sweep
     assert own is not None

@@ -64,7 +64,7 @@ def _neutral(lines: Sequence[str], dialect: str) -> list[str]:
 def _first_difference(name: str, found: Sequence[str], wanted: Sequence[str], origin: str) -> Iterator[str]:
     for pair in zip_longest(found, wanted, fillvalue=""):
         if pair[0] != pair[1]:
-            start = max(len(commonprefix(pair)) - 40, 0)
+            start = max(len(commonprefix(pair)) - 40, 0)  # noqa: RUF071 (these are not paths)
             own, other = (ascii(line[start : start + 90]) if line else "nothing more" for line in pair)
             yield f"{name} has {own}, and should have {other}, {origin}."
             return
