@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+import pabehav
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -28,3 +30,10 @@ def shared_data():
 @pytest.fixture(scope="session")
 def reference_pa():
     return ROOT / "examples" / "reference-pa"
+
+
+@pytest.fixture(scope="session")
+def reference_export(reference_pa, tmp_path_factory):
+    """The main job on the reference amplifier, power sweep included: its folder and its validation."""
+    folder = tmp_path_factory.mktemp("reference") / "the pa"
+    return folder, pabehav.export(reference_pa / "train", folder)

@@ -4,6 +4,7 @@ Both are filtered from two white sources. Only their powers and their correlatio
 the noise figure from a spread of source impedances.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +20,6 @@ from pabehav.rational.poles import basis, root_spaced, spread
 from pabehav.surrogates import Model
 
 SOURCES = np.concatenate([[0, 0], 0.5 * np.exp(2j * np.pi * np.arange(5) / 5)])  # 50 ohm counts twice
-# (poles in pairs across the band, real poles from below it to above it, for skirts)
-ORDERS = ((0, 0), (2, 0), (0, 2), (2, 2), (4, 3), (4, 6), (8, 6), (12, 8))
 GOAL_DB = tolerances.NOISE_FIGURE_DB / 8
 RIDGE_DB = 1e-3
 POINTS = 45
@@ -54,8 +53,7 @@ def fit_noise(model: Model) -> NoiseCircuit:
     temp_basis = _needed_terms(temps.orthonormal(temps.samples_c()), figures_db)
     rows = slice(None, None, 2)
     best_db, best = np.inf, None
-    for paired, real in ORDERS:
-        poles_hz = np.concatenate([spread(band_hz, paired), -np.geomspace(band_hz[0] / 3, 3 * band_hz[1], real)])
+    for poles_hz in _pole_choices(band_hz):
         residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows])
         if better := error_db < 0.9 * best_db:
             best_db, best = error_db, NoiseCircuit(temps, poles_hz, residues)
@@ -63,6 +61,17 @@ def fit_noise(model: Model) -> NoiseCircuit:
             break
     assert best is not None
     return best
+
+
+def _pole_choices(band_hz: tuple[float, float]) -> Iterator[Array]:
+    """From few to many: pairs across the band, real poles for gentle skirts, then pairs at its edges for a filter's."""
+    low_hz, high_hz = band_hz
+    for paired, real in ((0, 0), (2, 0), (0, 2), (2, 2), (4, 3), (4, 6), (8, 6)):
+        yield np.concatenate([spread(band_hz, paired), -np.geomspace(low_hz / 3, 3 * high_hz, real)])
+    beyond_hz = (high_hz - low_hz) * np.array([0.04, 0.15])
+    edges_hz = np.concatenate([1j * abs(low_hz - beyond_hz) - beyond_hz, 1j * (high_hz + beyond_hz) - beyond_hz])
+    for paired in (4, 12):
+        yield np.concatenate([spread(band_hz, paired), edges_hz])
 
 
 def _needed_terms(temp_basis: Array, figures_db: Array) -> Array:

@@ -1,5 +1,7 @@
 """The `pabehav` command. Each subcommand imports its heavy parts when it runs, so that `--help` stays quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -48,3 +50,5 @@ def main() -> None:
 
     Exit status: 0 done and nothing failed; 1 a check or limit failed; 2 bad input or usage, with nothing written.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every letter of a file name
+        sys.stdout.reconfigure(errors="backslashreplace")

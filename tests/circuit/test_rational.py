@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.rational.bounded import Target, bound_grid_hz, fit_residues, magnitude_bound, worst_error
+from pabehav.rational.poles import basis, guards, state_space
+from pabehav.rational.search import place_poles
+
+FREQ_HZ = np.linspace(1e9, 5e9, 120)
+
+
+def target(values, **zeros):
+    ones = np.ones(len(FREQ_HZ))
+    return Target(FREQ_HZ, values[:, None], np.eye(1), 0.01 * ones, ones > 0, **zeros)
+
+
+def test_the_basis_is_the_response_of_the_states():
+    poles_hz = np.array([-1e9, -0.3e9 + 2e9j])
+    a, b = state_space(poles_hz)
+    assert basis(np.array(1.7e9), poles_hz) == pytest.approx([*np.linalg.solve(1.7e9j * np.eye(3) - a, b), 1])
+
+
+def test_vector_fitting_finds_the_poles_of_a_resonator():
+    s, pole_hz = 1j * FREQ_HZ, -0.2e9 + 3e9j
+    assert place_poles([target(0.4e9 * s / (s - pole_hz) / (s - pole_hz.conjugate()))], 2) == pytest.approx([pole_hz])
+
+
+@given(st.integers(0, 10_000), st.floats(-80e-12, 200e-12))
+def test_a_bounded_fit_is_stable_and_within_its_bound_even_on_data_that_is_not_causal(seed, delay_s):
+    noise = 0.01 * np.random.default_rng(seed).standard_normal(len(FREQ_HZ))
+    wanted = target((0.7 + noise) * np.exp(-2j * np.pi * FREQ_HZ * delay_s))
+    poles_hz = np.concatenate([place_poles([wanted], 8), guards(FREQ_HZ)])
+    fit = fit_residues(wanted, poles_hz, magnitude_bound(bound_grid_hz(FREQ_HZ, poles_hz), np.eye(1), np.array(0.95)))
+    assert (poles_hz.real < 0).all()
+    assert abs(fit(np.geomspace(1e3, 1e14, 20_000), np.eye(1))).max() < 0.96
+    assert delay_s < 0 or worst_error(fit, wanted) < 5
+
+
+def test_zeros_at_both_ends_are_exact():
+    wanted = target(np.exp(-2j * np.pi * FREQ_HZ * 1e-10), zero_at_dc=True, zero_at_infinity=True)
+    fit = fit_residues(wanted, np.concatenate([place_poles([wanted], 4), guards(FREQ_HZ)]))
+    assert abs(fit(np.array([0, 1e25]), np.eye(1))).max() < 1e-10
+    assert worst_error(fit, wanted) < 0.1
+
+
+def test_describing_functions_meet_their_series_and_their_limits():
+    assert LIMITER.gain(np.array(0.01)) == pytest.approx(1 - 0.01**2 / 4, abs=1e-8)
+    assert 500 * LIMITER.gain(np.array(500.0)) == pytest.approx(4 / np.pi, rel=1e-4)  # a square wave
+    assert 500 * LIMITER.gain(np.array(500.0), 3) == pytest.approx(4 / np.pi / 3, rel=1e-3)
+    assert BUMP.gain(np.array(0.01)) == pytest.approx(0.75 * 0.01**2, rel=1e-6)
+
+
+def test_powers_of_temperature_keep_their_slope_for_30_degrees():
+    squares = TemperatureBasis((-50, 50)).powers([25, 50, 60, 80, 200, -200])[:, 2]
+    assert squares == pytest.approx([0.25, 1, 1.4, 2.2, 2.2, 2.2])
