@@ -149,7 +149,8 @@ def _pins_dbm(two_port: TwoPort, data: Dataset, freq_hz: float, settle_s: float)
 def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
     if two_port.simulator == "vacask" and drive.harmonics:
         off_db, off_deg = _truncation_error(two_port, drive)
-        fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were {off_db:.2f} dB and {off_deg:.1f} deg from transient"
+        fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were "
+        fact += f"{off_db:.2f} dB and {off_deg:.1f} deg from transient"
         if off_db > tolerances.POUT_DB or off_deg > tolerances.POUT_DEG:
             drive, data = replace(drive, harmonics=None), data.noting(f"{fact}, so the sweep is by transient.")
         elif off_db > tolerances.POUT_DB / 10 or off_deg > tolerances.POUT_DEG / 10:

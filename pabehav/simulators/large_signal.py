@@ -15,7 +15,9 @@ from pabehav.simulators.rawfile import Vectors
 from pabehav.simulators.two_port import TwoPort
 
 FIRST_SETTLING_PERIODS = 24
-TRANSIENT_ATTEMPTS = 5
+# Multiples of the first try's settling time and steps. Slow modes need the one; edges a step or two wide, which make
+# a steady tone jitter or the simulator give up, need the other.
+TRANSIENT_TRIES = ((1, 1), (3, 1), (3, 2), (9, 1), (9, 4), (27, 2), (81, 2))
 SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
 SETTLED_IM3 = 1e-2
 RAMP_DB = np.arange(-30.0, 0.5, 1.0)
@@ -92,22 +94,21 @@ def _transients(
     settling = max(FIRST_SETTLING_PERIODS, analysis.settle_s * curve.freq_hz)
     tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))
     volts = np.full((pin_dbm.size, 2, tolerance.size), np.nan, complex)
+    needed = 0
     for row, wave in enumerate(peak_volts(pin_dbm)):
-        periods, steps = settling, analysis.steps_per_period
-        for _ in range(TRANSIENT_ATTEMPTS):
+        for index, (longer, finer) in list(enumerate(TRANSIENT_TRIES))[needed:]:
+            periods, steps = settling * longer, analysis.steps_per_period * finer
             # The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that.
             period_s = np.tan(np.pi / steps) / (np.pi / steps) / curve.freq_hz
             beat_s, starts_s = beat_periods * period_s, np.array([periods // 2, periods // 1]) * period_s
             waveforms = _transient(curve, wave, np.array(tones) / beat_s, period_s / steps, starts_s, beat_s)
             if not waveforms:
-                steps *= 2
                 continue
             early, late = _lines(waveforms, starts_s, beat_s, tones + products, round(beat_periods * steps)) / wave
             allowed = tolerance * abs(late) + 1e-6 * abs(late[:, :1]) + [[SETTLED], [0]]
             if (abs(late - early) < allowed).all():
-                volts[row], settling = late, periods  # the next drive is likely to need as long
+                volts[row], needed = late, index  # the next drive is likely to need as much
                 break
-            periods *= 3
     return volts
 
 

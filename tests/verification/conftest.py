@@ -21,8 +21,8 @@ def flat_data(s, temps_c=(-40, 25, 85), drift_db_per_c=0.0):
 
 
 @pytest.fixture(scope="session")
-def pa(reference_pa, tmp_path_factory):
-    return export_circuits(reference_pa / "train", tmp_path_factory.mktemp("verify") / "the pa")
+def pa(reference_export):
+    return reference_export[0]
 
 
 @pytest.fixture(scope="session")
