@@ -11,7 +11,7 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids
-from pabehav.serialising import DAMAGE, build, to_json
+from pabehav.serialising import DAMAGE, build, checksum, to_json
 
 FILE_NAME = "manifest.json"
 FORMAT = "pabehav export 1"
@@ -42,8 +42,12 @@ class Manifest:
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]
 
+    def _checksum(self) -> str:
+        """Of the numbers that the validator takes on trust."""
+        return checksum((self.grids, self.circuit, self.weak_points))
+
     def save(self, folder: Path) -> None:
-        record = {"format": FORMAT, "version": __version__, **json.loads(to_json(self))}
+        record = {"format": FORMAT, "version": __version__, "checksum": self._checksum(), **json.loads(to_json(self))}
         (folder / FILE_NAME).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
 
     @classmethod
@@ -56,6 +60,8 @@ class Manifest:
             if record["format"] != FORMAT:
                 raise ValueError(f"its format is not {FORMAT!r}")
             manifest = build(cls, record)
+            if manifest._checksum() != record["checksum"]:
+                raise ValueError("its values do not match its checksum")
             for name, file in manifest.files.items():
                 if (
                     not is_inside(name)

@@ -16,7 +16,7 @@ def weak_points(model: Model, circuit: Circuit | None) -> Array:
     """Rows of temp_c, freq_hz and pin_dbm: the worst in gain, and as many in phase."""
     sweep = model.data.sweep
     if sweep is None or circuit is None or not circuit.compresses:
-        return np.empty((0, 3))
+        return np.empty(0)
     in_band = np.flatnonzero(sweep.freq_hz == sweep.freq_hz.clip(*model.band_hz))
     sweep = sweep.take(thinned(in_band, MOST_SEARCHED))
     at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from pabehav.dataset import S_INDEX, Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.health.causality import CausalityFloor, reflection_floors
 from pabehav.health.scatter import scatter
 from pabehav.health.sweeps import gap_db
@@ -19,6 +19,10 @@ NOISY = "The data is that noisy there, and the export follows its trend. Measure
 NOT_CAUSAL = (
     "The measured reflection is not causal, as after de-embedding a fixture too far, so no circuit can match it. "
     "Use the tables for a linear line-up, or export with --port-delay auto."
+)
+NOT_PHYSICAL = (
+    "No real two-port has these noise parameters: NFmin is too high for Rn. The export keeps their noise figure from "
+    "50 ohm. Check the unit of Rn, or measure again."
 )
 DISAGREEING = (
     "The sweep's low-power gain disagrees with the S-parameters, and the export follows the sweep only in compression. "
@@ -38,11 +42,13 @@ class Floors:
             return self._driven(quantity, where, self.data.sweep)
         blocks = [self._in_band(block) for block in (self.data.noise if quantity == "nf_db" else self.data.sparams)]
         count = sum(len(block.freq_hz) for block in blocks)
-        floors = np.zeros(len(where))
+        floors, impossible_db = np.zeros((2, len(where)))
         for block in blocks:
             if (own := where[:, 0] == block.temp_c).any():
                 floors[own] = np.interp(where[own, 1], block.freq_hz, _noise_peak(quantity, block, count))
-        return floors, NOISY
+                if isinstance(block, NoiseParameters):
+                    impossible_db[own] = np.interp(where[own, 1], block.freq_hz, _impossible_db(block))
+        return np.maximum(floors, impossible_db), NOT_PHYSICAL if (impossible_db > floors).any() else NOISY
 
     def of_circuit(self, quantity: str, where: Array) -> tuple[Array, str]:
         floors, cause = self.of_table(quantity, where)
@@ -90,6 +96,12 @@ def _noise_peak(quantity: str, block: SParameters | NoiseParameters, count: int)
     return _peak(block.freq_hz, trace if block.has_phase else abs(trace), count) * (
         abs(gain) if quantity == "s12" else 1
     )
+
+
+def _impossible_db(noise: NoiseParameters) -> Array:
+    """How far NFmin lies above the bound of every real two-port, Fmin <= 1 + 4 Rn Gopt."""
+    conductance = ((1 - noise.gamma_opt) / (1 + noise.gamma_opt)).real / Z0_OHM
+    return np.maximum(noise.nfmin_db - 10 * np.log10(1 + 4 * noise.rn_ohm * conductance), 0)
 
 
 def _peak(axis: Array, trace: Array, count: int) -> Array:

@@ -81,6 +81,8 @@ def _expected(model: Model, manifest: Manifest, kind: str, pin_dbm: float | None
 
 
 def _require_points(name: str, table: Dataset, expected: Dataset) -> None:
+    if any("repeated" in note for note in table.notes):  # our reader averages them, but a simulator may not
+        raise InputError(f"{name} has a row twice.")
     parts: dict[str, tuple[Sequence, Sequence]] = {
         "S-parameters": (table.sparams, expected.sparams),
         "noise": (table.noise, expected.noise),

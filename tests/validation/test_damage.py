@@ -139,6 +139,11 @@ def test_a_temperature_shifted_by_10_degrees_fails(damaged, name, was, now):
     damaged(name, lambda text: text.replace(was, now))
 
 
+@pytest.mark.parametrize("name", [TABLES[0], DATA + "pa.mdf"])
+def test_a_repeated_row_fails(damaged, name):
+    assert "twice" in damaged(name, lambda text: re.sub(r"(\n2000000000 .*)", r"\1\1", text, count=1)).problems[0]
+
+
 def test_a_column_under_another_name_fails(damaged):
     damaged(DATA + "pa.mdf", lambda text: text.replace("S[1,2]", "Spare"))
 

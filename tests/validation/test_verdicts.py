@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -114,6 +113,14 @@ def test_a_gap_to_the_s_parameters_excuses_low_power_only(tables, compressed_too
     assert validate(tables, data).rows[0].check("data", "pout_db").verdict == verdict
 
 
+def test_noise_parameters_that_no_two_port_has_are_limited(tmp_path):
+    noise = replace(samples.true_noise(25.0), rn_ohm=np.full(7, 5.0))
+    result = validate(exported(tmp_path, samples.trained(replace(samples.linear_data([25.0]), noise=(noise,)))))
+    check = result.rows[1].check("data", "nf_db")
+    assert check.verdict == "limited"
+    assert "NFmin is too high for Rn" in check.cause
+
+
 @needs_ngspice
 def test_a_reflection_that_is_not_causal_excuses_circuits_only(tmp_path):
     freq_hz = np.linspace(0.1e9, 6e9, 60)
@@ -202,6 +209,8 @@ def test_tables_are_interpolated_in_magnitude_and_angle():
 def test_a_folder_without_a_sound_manifest_is_bad_input(linear_export, tmp_path):
     with pytest.raises(InputError, match=r"no manifest\.json"):
         validate(tmp_path)
-    shutil.copy(linear_export / "pa.model.json", tmp_path / "manifest.json")
-    with pytest.raises(InputError, match="damaged"):
-        validate(tmp_path)
+    text = (linear_export / "manifest.json").read_text()
+    for damaged in (text[:2000], text.replace("-40.0,", ""), text.replace('"touchstone",', '"pickle",'), "[]"):
+        (tmp_path / "manifest.json").write_text(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            validate(tmp_path)
