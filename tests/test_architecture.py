@@ -1,0 +1,51 @@
+"""Imports follow the flow in docs/architecture.md."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import pabehav
+
+PACKAGE = Path(pabehav.__file__).parent
+FOUNDATION = {
+    *("errors", "units", "limits", "progress", "serialising", "__version__"),
+    *("dataset", "metrics", "tolerances", "temperature_law"),
+}
+MAY_IMPORT = {
+    "rational": "",
+    "readers": "",
+    "simulators": "",
+    "completion": "",
+    "health": "rational",
+    "surrogates": "health",
+    "comparison": "completion surrogates",
+    "circuit": "rational surrogates",
+    "exports": "circuit surrogates",
+    "capture_folder": "exports",
+    "capturing": "capture_folder simulators",
+    "validation": "circuit completion exports health readers simulators surrogates",
+    "verification": "completion exports readers simulators surrogates",
+    "report": "exports health surrogates validation verification",
+    "pipeline": "circuit completion exports health readers report surrogates validation",
+}
+OWNERS = {"click": "cli", "plotly": "report", "sklearn": "comparison", "pickle": None, "intelelm": None}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("part", sorted({path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}))
+def test_a_part_imports_only_what_lies_before_it(part):
+    name = part.removesuffix(".py")
+    names = [each for path in [*(PACKAGE / part).glob("*.py"), *PACKAGE.glob(f"{name}.py")] for each in imports(path)]
+    assert {each[0] for each in names if OWNERS.get(each[0], name) != name} == set()
+    if name not in ("cli", "__init__", "__main__"):
+        allowed = FOUNDATION | {name} | set(("" if name in FOUNDATION else MAY_IMPORT[name]).split())
+        assert {each[1] for each in names if each[0] == "pabehav"} - allowed == set()
