@@ -83,6 +83,9 @@ def _echo_published(published: "Published") -> None:
             for name, r in published.procedures.items()
         ],
     )
+    if not published.bpnn_against_svm:
+        click.echo("\nThere are too few S-parameters for BPNN against SVM.")
+        return
     click.echo("\nBPNN against SVM (the time is for all temperatures)")
     results = sorted(published.bpnn_against_svm, key=lambda result: (result.parameter, result.temp_c))
     echo_table(

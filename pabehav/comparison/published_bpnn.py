@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from pabehav.comparison.baselines import support_vector_regressor, unit_scaler
-from pabehav.comparison.halves import halves
+from pabehav.comparison.halves import MIN_ROWS, halves
 from pabehav.comparison.samples import small_signal_samples
 from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.metrics import db
@@ -35,8 +35,8 @@ class Result:
 def bpnn_against_svm(completed: Dataset, rng: np.random.Generator) -> Iterator[Result]:
     for name in track(S_INDEX, "BPNN and SVM"):
         samples = small_signal_samples(completed.sparams, name)
-        if not np.ptp(abs(samples.values)):
-            continue  # it was not measured
+        if len(samples.values) < MIN_ROWS or not np.ptp(abs(samples.values)):
+            continue  # too few points, or not measured
         data = halves(samples.points, db(samples.values), rng)
         sides = (data.train_inputs, data.train_targets), (data.test_inputs, data.test_targets)
         for train in (_bpnn, support_vector_regressor):

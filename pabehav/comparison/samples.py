@@ -41,13 +41,14 @@ def split(data: Dataset) -> tuple[Dataset, Dataset, str]:
     second frequency, and failing that every second input power.
     """
     sweep, blocks = data.sweep, data.sparams
-    temps_c = [block.temp_c for block in blocks] or list(data.temps_c)
-    swept_c = np.empty(0) if sweep is None else np.unique(sweep.temp_c)
+    swept_c = [] if sweep is None else np.unique(sweep.temp_c).tolist()
+    temps_c = [block.temp_c for block in blocks] if len(blocks) >= 3 else swept_c
     if len(temps_c) >= 3:
         temp_c = temps_c[len(temps_c) // 2]
-        kept, taken = (tuple(block for block in blocks if (block.temp_c == temp_c) == out) for out in (False, True))
+        taken = tuple(block for block in blocks[1:-1] if block.temp_c == temp_c)
+        kept = tuple(block for block in blocks if block not in taken)
         rows = sweep.temp_c == temp_c if sweep is not None and temp_c in swept_c[1:-1] else None
-        return *_parts(data, kept, taken, rows), f"all the data at {temp_c:g} C"
+        return *_parts(data, kept, taken, rows), f"the data at {temp_c:g} C"
 
     halves = [(block, _every_second(block.freq_hz)) for block in blocks]
     kept = tuple(block.take(~rows) for block, rows in halves)

@@ -43,6 +43,8 @@ def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[C
     firsts = [rows[0] for rows in all_rows]
     freq_hz, temp_c = sweep.freq_hz[firsts], sweep.temp_c[firsts]
     gain_db, phase_deg = small_signal.gain(freq_hz, temp_c)
+    if sweep.from_datasheet:  # it states outputs only, and they must not inherit the misfit of the gain
+        gain_db = np.array([low_power_value(curve.pin_dbm, curve.gain_db, 0.01) for curve in sweep.curves()])
     if name == "s21":
         values, references = _gains(sweep, firsts, gain_db, phase_deg)
     else:
@@ -88,6 +90,7 @@ def _gap(pin_dbm: Array, offsets: Array, settled: float) -> float:
     start = slice(max(int(np.searchsorted(pin_dbm, pin_dbm[0] + START_DB)), 2))
     drive_db = pin_dbm[start] - pin_dbm[start].mean()
     trend = START_DB * (drive_db @ offsets[start]) / (drive_db @ drive_db)
-    if offsets[0] * trend > 0 and abs(offsets[0]) < 2 * abs(trend) * max(abs(trend) / START_DB * 2, 1):
+    reach = 2 * max(2 * abs(trend) / START_DB, 1)  # a curve that is already steep has been falling for longer
+    if offsets[0] * trend > 0 and abs(offsets[0]) < reach * abs(trend):
         return 0.0
     return low_power_value(pin_dbm, offsets, settled)

@@ -86,7 +86,7 @@ def _smoothest_degree(table: Table, seed: int) -> int:
 
 def _ranking(expansion: Expansion, kinds: Sequence[str], seed: int) -> list[tuple[str, float]]:
     """(kind, share) by error on the data left out, the fewer weights first in a tie."""
-    kept, left_out = _split(expansion.table)
+    kept, left_out = trial_split(expansion.table)
     trial = Expansion(kept, min(expansion.degree, highest_degree(kept.temps_c)))
     scores = {}
     for kind in kinds:
@@ -98,7 +98,7 @@ def _ranking(expansion: Expansion, kinds: Sequence[str], seed: int) -> list[tupl
     return [*ranked, (ranked[0][0], 1.0)]
 
 
-def _split(table: Table) -> tuple[Table, Table]:
+def trial_split(table: Table) -> tuple[Table, Table]:
     """The table without its middle temperature, or else without every fifth frequency; and what was taken."""
     temps, rows = np.arange(len(table.temps_c)), np.arange(len(table.freq_hz))
     if can_spare_a_temperature(table):

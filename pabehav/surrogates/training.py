@@ -1,5 +1,7 @@
 """From data to a Model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pabehav.dataset import Array, Dataset, PowerSweep
@@ -21,6 +23,7 @@ from pabehav.surrogates.table import Table, in_band
 from pabehav.units import format_band, format_freq
 
 NOTABLE_GAP_DB = 0.15
+DATASHEET_CLOSENESS = 5.0  # times that of a measured sweep: stated numbers should come back as stated
 LEAST_STATED_ERROR = np.array([0.01, 0.1])  # dB, degrees: no measurement repeats better
 
 
@@ -44,7 +47,7 @@ def train(
         compression = None
         if sweep is not None:
             curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}
-            compression = _compression(fitter, curves, band_hz)
+            compression = _compression(fitter, curves, band_hz, sweep.from_datasheet)
             notes += _gap_notes(curves["s21"], band_hz) + _shallow_notes(curves["s21"])
         noise_surface = fitter.fit("noise", noise_table(completed.noise, band_hz)) if completed.noise else None
     temps_c = completed.temps_c
@@ -90,10 +93,14 @@ class _Fitter:
         return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.judged].max(axis=0)
 
 
-def _compression(fitter: _Fitter, curves: dict[str, list[Curve]], band_hz: tuple[float, float]) -> Compression:
+def _compression(
+    fitter: _Fitter, curves: dict[str, list[Curve]], band_hz: tuple[float, float], exact: bool
+) -> Compression:
     onset = fitter.fit("onset", onset_table(curves["s21"], band_hz))
     grid_db = drive_grid_db(drives_db(curves["s21"], onset))
     tables = {name: change_table(name, own, onset, grid_db, band_hz) for name, own in curves.items() if own}
+    if exact:
+        tables = {name: replace(table, allowed=table.allowed / DATASHEET_CLOSENESS) for name, table in tables.items()}
     changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
     s21, s11, s22 = changes["s21 under drive"], changes.get("s11 under drive"), changes.get("s22 under drive")
     top_pin = fit_surface(top_table(curves["s21"]), ["elm"], fitter.seed).surface

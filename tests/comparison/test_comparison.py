@@ -35,6 +35,12 @@ def test_the_middle_temperature_is_left_out_of_everything():
     assert "25 C" in words and test.sweep is not None
 
 
+def test_a_sweep_over_temperature_is_tested_there_beside_one_touchstone_file():
+    data = Dataset(Analytic().sparams(FREQ_HZ, [25]), Analytic().sweep([2e9], [0, 25, 85], PIN_DBM))
+    train, test, _ = split(data)
+    assert train.sparams == data.sparams and not test.sparams and test.temps_c == (25,)
+
+
 def test_with_fewer_temperatures_frequencies_or_powers_are_left_out():
     train, test, _ = split(Analytic().data(FREQ_HZ, [25, 85]))
     assert np.array_equal(train.sparams[1].freq_hz, FREQ_HZ[::2])

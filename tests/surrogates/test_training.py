@@ -9,6 +9,8 @@ from pabehav.surrogates import KINDS, swarm, train
 from pabehav.surrogates.kinds import Trainer
 from pabehav.surrogates.levenberg import descend
 from pabehav.surrogates.network import Layer, Network
+from pabehav.surrogates.selection import trial_split
+from pabehav.surrogates.small_signal import small_signal_tables
 from pabehav.surrogates.task import Task, read_out
 from tests.surrogates.analytic import Analytic
 
@@ -72,3 +74,11 @@ def test_straight_drift_gets_a_straight_law():
 def test_bad_options_are_refused(options, words):
     with pytest.raises(InputError, match=words):
         train(DATA, DATA, **options)
+
+
+def test_a_trial_leaves_out_a_whole_temperature_or_else_frequencies():
+    tables = [small_signal_tables(blocks, (0, 6e9))[0]["s21"] for blocks in (DATA.sparams, DATA.sparams[:3])]
+    (kept, taken), (few_kept, few_taken) = map(trial_split, tables)
+    assert (kept.temps_c.tolist(), taken.temps_c.tolist()) == ([-40, 10, 120], [70])
+    assert np.array_equal(few_taken.freq_hz, FREQ_HZ[2::5])
+    assert np.array_equal(few_kept.freq_hz, np.setdiff1d(FREQ_HZ, few_taken.freq_hz))
