@@ -46,12 +46,10 @@ def drives_db(curves: list[Curve], onset: Surface) -> list[Array]:
 
 
 def drive_grid_db(drives: list[Array]) -> Array:
-    """Fine from the onset to the top of the sweep, coarse on either side."""
+    """Coarse below the onset, then fine to the top of the sweep and on into saturation."""
     top_db = max(*(drive_db[-1] for drive_db in drives), 1.0)
     fine_db = np.linspace(0, top_db, int(np.clip(top_db / 0.6, 4, 36)))
-    return np.concatenate(
-        [[-16, -12, -9, -6.5, -4.5, -3, -1.8, -0.8], fine_db, top_db + np.array([0.8, 1.8, 3, 4.4, 6, 7.6, 9, 10])]
-    )
+    return np.concatenate([[-16, -12, -9, -6.5, -4.5, -3, -1.8, -0.8], fine_db, top_db + np.linspace(0.75, 9, 12)])
 
 
 def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array, band_hz: tuple[float, float]) -> Table:

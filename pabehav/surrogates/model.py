@@ -191,7 +191,8 @@ def _try_out(model: Model) -> None:
 
 def _describe(surface: Surface) -> str:
     neurons = "-".join(map(str, surface.network.neurons))
-    return f"{KINDS[surface.kind].label} ({neurons} neurons, degree {surface.degree} in temperature)"
+    noun = "neuron" if neurons == "1" else "neurons"
+    return f"{KINDS[surface.kind].label} ({neurons} {noun}, degree {surface.degree} in temperature)"
 
 
 def _driven_reflection(small_signal: Array, change: Array) -> Array:
