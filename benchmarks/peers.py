@@ -34,10 +34,11 @@ def main(task_path: str, seed: int) -> None:
     mean, spread = task["train_targets"].mean(axis=0), task["train_targets"].std()
     results = {}
     for name, peer in peers.items():
+        offset = 0 if name == "intelelm" else mean  # intelelm does worse on centred targets
         start = process_time()
-        peer.fit(2 * task["train_inputs"] - 1, (task["train_targets"] - mean) / spread)
+        peer.fit(2 * task["train_inputs"] - 1, (task["train_targets"] - offset) / spread)
         seconds = process_time() - start
-        errors = peer.predict(2 * task["test_inputs"] - 1) * spread + mean - task["test_targets"]
+        errors = peer.predict(2 * task["test_inputs"] - 1) * spread + offset - task["test_targets"]
         results[name] = float(np.mean(errors**2)), seconds
     print(json.dumps(results))
 
