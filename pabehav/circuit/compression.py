@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.describing import BUMP, LIMITER, RISE, Nonlinearity
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.rational.poles import basis
@@ -25,12 +25,17 @@ class Shape:
     prefilters: tuple[tuple[complex, float], ...]  # (pole in Hz, gain on its first state) before each further set
     temp_terms: int
 
+    @property
+    def branch_set(self) -> list[tuple[Nonlinearity, float]]:
+        """Each branch that one signal drives, with its centre."""
+        return [*((BUMP, centre) for centre in self.centres), (RISE, 1.0)]
+
     def branches(self, freq_hz: Array, drive: Array, harmonic: int = 1) -> Array:
-        """Each bump's output over y, for a sine y of amplitude `drive`; shape (..., branches)."""
+        """Each branch's output over y, for a sine y of amplitude `drive`; shape (..., branches)."""
         filters = [np.ones_like(freq_hz)]
         filters += [gain * basis(freq_hz, np.array([pole_hz]))[..., 0] for pole_hz, gain in self.prefilters]
-        scales = np.concatenate([response[..., None] / self.centres for response in filters], axis=-1)
-        return scales * BUMP.gain(abs(scales) * drive[..., None], harmonic)
+        scaled = [(kind, response / centre) for response in filters for kind, centre in self.branch_set]
+        return np.stack([scale * kind.gain(abs(scale) * drive, harmonic) for kind, scale in scaled], axis=-1)
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,17 @@ from pabehav.circuit.sampling import widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.progress import track
-from pabehav.rational.poles import basis, spread
+from pabehav.rational.poles import basis, order_of, spread
 from pabehav.surrogates import Model
 
 # Few bumps are enough to choose a shape. They leave a ripple over drive, though, which shows in IM3.
-SEARCH_CENTRES = np.geomspace(0.25, 6, 8)
-CENTRES = np.geomspace(0.22, 6, 14)
-ORDERS = (0, 2, 4, 6, 8, 12, 16)
+SEARCH_CENTRE_RATIO = 1.6
+CENTRE_RATIO = 1.27
+MOST_CENTRES = 18
 LEFT_WITH_ALL_CENTRES = 0.8  # about this share of the error
 STATE_PRICE = 0.06
 LOOSE_AIM = 0.8  # of their tolerance, for points that need only be within it
-REWEIGHTINGS = 20
+REWEIGHTINGS = 16
 RIDGE = 0.3
 FOLDED_HARMONICS = (13, 21, 33, 47)
 FOLDING_WEIGHT = 2.0
@@ -34,27 +34,46 @@ def fit_compression(model: Model, temps: TemperatureBasis) -> CompressionCircuit
     samples = sample_drive(model, temps)
     judged_hz = samples.freq_hz[samples.judged[:, 0]]
     band_hz = widened((judged_hz.min(), judged_hz.max()))
-    prefilters = _prefilter_choices(band_hz)
+    poles_hz, prefilters = _pole_choices(band_hz), _prefilter_choices(band_hz)
+    centres = _centres(samples, SEARCH_CENTRE_RATIO)
 
     @cache
     def attempt(step: int, choice: int) -> tuple[float, Shape]:
-        shape = Shape(SEARCH_CENTRES, spread(band_hz, ORDERS[step]), prefilters[choice], 3 if temps.half_span_c else 1)
+        shape = Shape(centres, poles_hz[step], prefilters[choice], 3 if temps.half_span_c else 1)
         error = LEFT_WITH_ALL_CENTRES * fit_shape(samples, temps, shape)[1]
         # Each prefilter feeds every state, so it makes all of them dearer.
-        states = ORDERS[step] + sum(1 + ORDERS[step] / 2 + bool(pole_hz.imag) for pole_hz, _ in shape.prefilters)
+        order = order_of(shape.poles_hz)
+        states = order + sum(1 + order / 2 + bool(pole_hz.imag) for pole_hz, _ in shape.prefilters)
         return error + max(error - 1, 0) + STATE_PRICE * states, shape
 
     def cheapest(choices: Iterable[tuple[int, int]]) -> tuple[int, int]:
         return min(track(list(choices), "Fitting compression"), key=lambda pair: attempt(*pair)[0])
 
     # Change the prefilters and the order in turn, until neither helps.
-    previous, best = (0, 0), cheapest([(0, 0), (ORDERS.index(4), 0), (ORDERS.index(4), 2)])
+    previous, best = (0, 0), cheapest([(0, 0), (2, 0), (2, 2)])
     while best != previous:
         previous = best
         step, choice = cheapest((best[0], choice) for choice in range(len(prefilters)))
-        best = cheapest((near, choice) for near in range(max(step - 1, 0), min(step + 2, len(ORDERS))))
-    shape = replace(attempt(*best)[1], centres=CENTRES)
-    return CompressionCircuit(temps, samples.knee_level, shape, fit_shape(samples, temps, shape)[0])
+        best = cheapest((near, choice) for near in range(max(step - 1, 0), min(step + 3, len(poles_hz))))
+    shape = replace(attempt(*best)[1], centres=_centres(samples, CENTRE_RATIO))
+    return CompressionCircuit(temps, samples.knee_level, shape, fit_shape(samples, temps, shape, 3 * REWEIGHTINGS)[0])
+
+
+def _centres(samples: DriveSamples, ratio: float) -> Array:
+    """From where the gain starts to move to past the top of the sweep."""
+    drive = samples.drive[samples.judged]
+    moving = abs(samples.ratio[samples.judged] - 1) > 0.02
+    lowest, highest = np.clip(drive[moving].min(initial=1), 0.05, 0.25), np.clip(1.3 * drive.max(), 4, 40)
+    return np.geomspace(lowest, highest, min(round(np.log(highest / lowest) / np.log(ratio)) + 1, MOST_CENTRES))
+
+
+def _pole_choices(band_hz: tuple[float, float]) -> list[Array]:
+    """From few to many. A pair beyond each edge lets the filters turn there, as causality may ask of them."""
+    low_hz, high_hz = band_hz
+    below_hz, above_hz = min(high_hz - low_hz, low_hz), high_hz - low_hz
+    outer_hz = np.array([1j * low_hz - (0.3 + 0.4j) * below_hz, 1j * high_hz - (0.4 - 0.4j) * above_hz])
+    inner = [spread(band_hz, order) for order in (0, 2, 4, 6)]
+    return inner + [np.concatenate([spread(band_hz, order), outer_hz]) for order in (2, 4, 8, 12)]
 
 
 def _prefilter_choices(band_hz: tuple[float, float]) -> list[tuple[tuple[complex, float], ...]]:
@@ -69,7 +88,9 @@ def _prefilter_choices(band_hz: tuple[float, float]) -> list[tuple[tuple[complex
     ]
 
 
-def fit_shape(samples: DriveSamples, temps: TemperatureBasis, shape: Shape) -> tuple[Array, float]:
+def fit_shape(
+    samples: DriveSamples, temps: TemperatureBasis, shape: Shape, rounds: int = REWEIGHTINGS
+) -> tuple[Array, float]:
     """Residues, and their worst error in tolerances."""
     temp_basis = temps.orthonormal(samples.temp_c)[:, : shape.temp_terms]
     states = basis(samples.freq_hz, shape.poles_hz)
@@ -82,18 +103,20 @@ def fit_shape(samples: DriveSamples, temps: TemperatureBasis, shape: Shape) -> t
     im3_rows, im3_wanted = _real_equations(samples.im3 @ branches, (samples.im3 @ missing[..., None])[..., 0], (1, -1j))
     gram = im3_rows.swapaxes(1, 2) @ im3_rows + _folding_gram(samples, shape)
     right = im3_rows.swapaxes(1, 2) @ im3_wanted[..., None]
-    judged = np.tile(samples.judged, 2)
+    judged, bounded = np.tile(samples.judged, 2), np.tile(samples.bounded, 2)
     emphasis = np.where(judged, 1.0, 0.5)
     best_error, best = np.inf, np.zeros(0)
-    for _ in range(REWEIGHTINGS):
+    for _ in range(rounds):
         weighted = (rows * emphasis[..., None] ** 2).swapaxes(1, 2)
         weights, filters = solver.solve(weighted @ rows + gram, weighted @ wanted[..., None] + right)
         error = abs((rows @ filters)[..., 0] - wanted)
-        if (worst := error[judged].max() + error[~judged].max(initial=1) - 1) < best_error:
+        if (worst := error[judged].max() + (error[bounded].max(initial=1) - 1) / 2) < best_error:
             best_error, best = worst, weights
         raised = emphasis * np.sqrt(error + 1e-9)
         toward_worst = np.maximum(raised / np.sqrt(np.mean(raised[judged] ** 2)), 0.3)
-        emphasis = np.where(judged, toward_worst, np.clip(emphasis * error / LOOSE_AIM, 0.15, 10))
+        emphasis = np.where(
+            judged, toward_worst, np.clip(emphasis * error / LOOSE_AIM, 0.15, np.where(bounded, 10, 0.3))
+        )
     return best.reshape(len(best), -1, shape.temp_terms), float(best_error)
 
 
@@ -131,6 +154,6 @@ def _folding_gram(samples: DriveSamples, shape: Shape) -> Array:
     scale = FOLDING_WEIGHT / abs(samples.ratio) / np.maximum(samples.tolerance, 0.01)
     harmonics = [shape.branches(samples.freq_hz[:, None], samples.drive, harmonic) for harmonic in FOLDED_HARMONICS]
     rows = np.concatenate([scale[..., None] * harmonic for harmonic in harmonics], axis=1)
-    same_set = np.kron(np.eye(1 + len(shape.prefilters)), np.ones(2 * [len(shape.centres)]))
+    same_set = np.kron(np.eye(1 + len(shape.prefilters)), np.ones(2 * [len(shape.branch_set)]))
     gram = (rows.conj().swapaxes(1, 2) @ rows).real * same_set
     return np.block([[gram, 0 * gram], [0 * gram, gram]])

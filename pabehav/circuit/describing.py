@@ -1,4 +1,4 @@
-"""The circuits' two nonlinearities, and what a sine becomes in them."""
+"""The circuits' nonlinearities, and what a sine becomes in them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,3 +40,5 @@ LIMITER = Nonlinearity(np.tanh, "tanh(z)")
 # Flat at zero and gone again at high drive. Scaled copies overlap little, so their weights stay near 1; differences
 # of tanh with other knees needed weights in the hundreds that cancel, and still missed where clipping sets in.
 BUMP = Nonlinearity(lambda z: z * z * z / (1 + (z * z) ** 2), "z * z * z / (1.0 + z * z * z * z)")
+# Flat at zero too, but it stays: it sets the level and the phase of deep saturation.
+RISE = Nonlinearity(lambda z: z * z * z / (1 + z * z) ** 1.5, "z * z * z / ((1.0 + z * z) * sqrt(1.0 + z * z))")

@@ -36,7 +36,8 @@ class DriveSamples:
     ratio: Array  # complex gain over small-signal gain
     tolerance: Array  # of the relative magnitude
     phase_tolerance_rad: Array
-    judged: Array  # met as closely as may be; the others need only be within their tolerance
+    judged: Array  # met as closely as may be
+    bounded: Array  # need only be within their tolerance; the rest are guesses, which give way to both
     knee_level: Array
 
     @cached_property
@@ -77,11 +78,14 @@ def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
 
     tolerance, phase_tolerance_rad = _tolerances(ratio, overdriven, model.has_am_pm)
     slack = np.broadcast_to(slack[:, None, None], drive.shape)
+    # Causality may not allow the swept AM/PM at other frequencies too, so there it may all go.
+    turn_rad = (slack >= UNSWEPT_SLACK) * np.maximum.accumulate(abs(np.angle(ratio)), axis=-1)
     arrays = {
         "drive": drive,
         "ratio": ratio,
-        "tolerance": np.minimum(tolerance * slack, LOOSEST),
-        "phase_tolerance_rad": np.minimum(phase_tolerance_rad * slack, LOOSEST),
+        "tolerance": np.minimum(tolerance * slack + turn_rad / 3, LOOSEST),
+        "phase_tolerance_rad": np.minimum(phase_tolerance_rad * slack, LOOSEST) + 1.5 * turn_rad,
+        "bounded": overdriven | (slack == OUT_OF_BAND_SLACK),
         "judged": (slack < UNSWEPT_SLACK) & ~overdriven,
     }
     return DriveSamples(

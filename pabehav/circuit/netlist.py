@@ -11,7 +11,7 @@ import numpy as np
 from scipy.constants import Boltzmann
 
 from pabehav.circuit.compression import CompressionCircuit
-from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.describing import LIMITER
 from pabehav.circuit.linear import LinearCircuit
 from pabehav.circuit.noise import NoiseCircuit
 from pabehav.circuit.primitives import (
@@ -134,9 +134,9 @@ class _Netlist:
             sources.append((self.add_bank(np.array([pole_hz]), "y")[0], gain))
         limited = self.add(Formula("limited", LIMITER.expression.replace("z", "{y}")))
         branches = []
-        for index, ((source, gain), centre) in enumerate(product(sources, shape.centres)):
+        for index, ((source, gain), (kind, centre)) in enumerate(product(sources, shape.branch_set)):
             argument = self.add(Sum(f"z{index}", ((source, float(gain / centre)),)))
-            branches.append(self.add(Formula(f"bump{index}", BUMP.expression.replace("z", f"{{{argument}}}"))))
+            branches.append(self.add(Formula(f"u{index}", kind.expression.replace("z", f"{{{argument}}}"))))
         # Transposed, so that all branches share the states: each state takes a mix, and the output adds them up.
         a, b = state_space(shape.poles_hz)
         rates_hz = abs(a).max(axis=1, initial=0)

@@ -44,13 +44,18 @@ class Circuit:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the circuit does that no data showed."""
+        """How far the circuit is from the model, and what it does that no data showed."""
+        errors = self.record.errors
+        fit = f"S21 within {errors['s21_db']:.2g} dB and {errors['s21_deg']:.2g} deg"
+        if self.compresses:
+            fit += f", Pout within {errors['pout_db']:.2g} dB and {errors['pout_deg']:.2g} deg"
+        fit = f"The circuit follows the model with {fit}; that adds to the expected error."
         outside = "Beyond the data's frequencies the circuit is made passive and quiet, and says nothing of the part."
         compression = (
             "Compression holds between 50 ohm ends. Even harmonics are absent and odd ones only plausible; "
             "S11 and S22 keep their small-signal values; there is no thermal or bias memory."
         )
-        return (outside, compression) if self.compresses else (outside,)
+        return (fit, outside, compression) if self.compresses else (fit, outside)
 
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
         return self.linear.s(freq_hz, temp_c)

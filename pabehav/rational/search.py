@@ -11,8 +11,8 @@ from pabehav.rational.poles import first_guess, guards, order_of, relocate
 
 ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128)
 RELOCATIONS = 6
-# Above this many tolerances the error stays flat until there are poles enough, so a plateau means nothing.
-HOPELESS = 4.0
+# On a long delay the error stays flat until there are poles enough, so a plateau near the trace's own size means nothing.
+UNEXPLAINED = 0.4
 PLATEAU_STEPS = 3
 PLATEAU_FROM_ORDER = 20
 
@@ -56,11 +56,12 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     """Fits on shared poles."""
     freq_hz = tasks[0].target.freq_hz
     guards_hz = guards(freq_hz)
+    size = min(_size(task.target) for task in tasks)
     bare: list[Candidate] = []
     guarded: list[Candidate] = []
     for order in (order for order in ORDERS if order <= min(max_order, len(freq_hz) // 2)):
         best = cheapest(bare + guarded) if bare else None
-        if best and (price(order) > best.cost or _has_levelled(best, guarded)):
+        if best and (price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded))):
             break
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
@@ -87,9 +88,14 @@ def cheapest(candidates: Sequence[Candidate]) -> Candidate:
     return min(candidates, key=lambda each: each.cost)
 
 
-def _has_levelled(best: Candidate, tried: list[Candidate]) -> bool:
+def _size(target: Target) -> float:
+    """The error of no fit at all."""
+    return float((abs(target.values).max(axis=1) / target.tolerance)[target.judged].max())
+
+
+def _has_levelled(tried: list[Candidate]) -> bool:
     recent = tried[-PLATEAU_STEPS:]
-    if best.error > HOPELESS or order_of(recent[0].poles_hz) < PLATEAU_FROM_ORDER:
+    if order_of(recent[0].poles_hz) < PLATEAU_FROM_ORDER:
         return False
     return cheapest(recent).cost > 0.95 * cheapest(tried[:-PLATEAU_STEPS]).cost
 
