@@ -3,12 +3,13 @@
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, circuits, networks, speed
+from benchmarks import accuracy, circuits, exported, networks, speed
 
 # Each section yields rows. A new one needs only an entry here.
 SECTIONS = {
     "networks": networks.rows,
     "accuracy": accuracy.rows,
+    "exports": exported.rows,
     "circuits": circuits.rows,
     "api": speed.api_rows,
     "commands": speed.command_rows,

@@ -11,7 +11,7 @@ from pabehav.rational.poles import first_guess, guards, order_of, relocate
 
 ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128)
 RELOCATIONS = 6
-# On a long delay the error stays flat until there are poles enough, so a plateau near the trace's own size means nothing.
+# On a long delay the error stays flat until there are poles enough, so a plateau near the trace's size means nothing.
 UNEXPLAINED = 0.4
 PLATEAU_STEPS = 3
 PLATEAU_FROM_ORDER = 20

@@ -12,9 +12,11 @@ from pabehav.metrics import peak_volts
 from pabehav.simulators.analyses import Drive, TwoTones
 from pabehav.simulators.bench import run_bench
 from pabehav.simulators.rawfile import Vectors
+from pabehav.simulators.small_signal import s_parameters
 from pabehav.simulators.two_port import TwoPort
 
-FIRST_SETTLING_PERIODS = 24
+FIRST_SETTLING_PERIODS = (24, 2000)
+SETTLING_DELAYS = 16  # group delays; with fewer, a narrow-band circuit would go through every try
 # Multiples of the first try's settling time and steps. Slow modes need the one; edges a step or two wide, which make
 # a steady tone jitter or the simulator give up, need the other.
 TRANSIENT_TRIES = ((1, 1), (3, 1), (3, 2), (9, 1), (9, 4), (27, 2), (81, 2))
@@ -91,7 +93,7 @@ def _transients(
 ) -> Array:
     """Port voltages over the incident wave, (points, 2, lines). Lines are multiples of the beat frequency."""
     beat_periods = float(np.mean(tones))
-    settling = max(FIRST_SETTLING_PERIODS, analysis.settle_s * curve.freq_hz)
+    settling = max(_first_settling_periods(curve), analysis.settle_s * curve.freq_hz) if pin_dbm.size else 0
     tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))
     volts = np.full((pin_dbm.size, 2, tolerance.size), np.nan, complex)
     needed = 0
@@ -110,6 +112,13 @@ def _transients(
                 volts[row], needed = late, index  # the next drive is likely to need as much
                 break
     return volts
+
+
+def _first_settling_periods(curve: Curve) -> float:
+    share = 1e-4
+    below, above = s_parameters(curve.parts, curve.freq_hz * np.array([1, 1 + share]), curve.temp_c).s[:, 1, 0]
+    delay_periods = abs(np.angle(above * below.conjugate())) / (2 * np.pi * share)
+    return float(np.clip(SETTLING_DELAYS * delay_periods, *FIRST_SETTLING_PERIODS))
 
 
 def _transient(curve: Curve, wave: float, tones_hz: Array, step_s: float, starts_s: Array, beat_s: float) -> Vectors:

@@ -73,7 +73,8 @@ def test_gain_into_other_loads_at_a_temperature_never_trained_on(
     decks = {
         "ngspice": f'load\n.include "{path}"\n.temp 100\nv1 s 0 ac 2\nr1 s in 50\nx1 in out 0 pa\nr2 out 0 {load_ohm}\n'
         ".control\nac lin 3 1e9 5e9\nwrite loaded.raw out\nquit\n.endc\n.end\n",
-        "vacask": f'load\nground 0\nload "resistor.osdi"\nload "{path}"\nmodel r resistor\nmodel v vsource\nmodel amp pa\n'
+        "vacask": f'load\nground 0\nload "resistor.osdi"\nload "{path}"\nmodel r resistor\nmodel v vsource\n'
+        "model amp pa\n"
         f"v1 (s 0) v mag=2\nr1 (s in) r r=50\nx1 (in out 0) amp\nr2 (out 0) r r={load_ohm}\n"
         "control\noptions temp=100\nanalysis loaded ac values=[1e9,3e9,5e9]\nendc\n",
     }
