@@ -14,7 +14,7 @@ RELOCATIONS = 6
 # On a long delay the error stays flat until there are poles enough, so a plateau near the trace's size means nothing.
 UNEXPLAINED = 0.4
 PLATEAU_STEPS = 3
-PLATEAU_FROM_ORDER = 20
+PLATEAU_FROM_ORDER = (20, 46)  # for an error of nothing and for one at its limit, which is worth a longer search
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     guarded: list[Candidate] = []
     for order in (order for order in ORDERS if order <= min(max_order, len(freq_hz) // 2)):
         best = cheapest(bare + guarded) if bare else None
-        if best and (price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded))):
+        if best and (price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded, best.error))):
             break
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
@@ -80,7 +80,7 @@ def candidate(tasks: Sequence[Task], poles_hz: Array) -> Candidate:
     fits = [fit_residues(task.target, poles_hz, task.bound(poles_hz)) for task in tasks]
     errors = [worst_error(fit, task.target) for task, fit in zip(tasks, fits, strict=True)]
     # The square makes an error near its limit worth many states.
-    harm = sum(task.importance * error + 2 * min(error, 1) ** 2 for task, error in zip(tasks, errors, strict=True))
+    harm = sum(task.importance * error + 2 * min(error, 1.5) ** 2 for task, error in zip(tasks, errors, strict=True))
     return Candidate(fits, max(errors), harm + price(order_of(poles_hz)))
 
 
@@ -93,9 +93,9 @@ def _size(target: Target) -> float:
     return float((abs(target.values).max(axis=1) / target.tolerance)[target.judged].max())
 
 
-def _has_levelled(tried: list[Candidate]) -> bool:
+def _has_levelled(tried: list[Candidate], error: float) -> bool:
     recent = tried[-PLATEAU_STEPS:]
-    if order_of(recent[0].poles_hz) < PLATEAU_FROM_ORDER:
+    if order_of(recent[0].poles_hz) < np.interp(error, (0, 1), PLATEAU_FROM_ORDER):
         return False
     return cheapest(recent).cost > 0.95 * cheapest(tried[:-PLATEAU_STEPS]).cost
 
