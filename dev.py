@@ -67,7 +67,7 @@ def main(job: str = "", *arguments: str) -> bool:
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
         ["mypy"],
-        ["pytest", "-n", "auto", *arguments],
+        ["pytest", "-n", "auto", "--dist", "worksteal", *arguments],
     ]
     results = [python(*check) for check in checks]
     return all(results)
