@@ -1,5 +1,7 @@
 """The noise of a trace, from the trace alone."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter
@@ -46,13 +48,18 @@ def _noise(grid: Array, trace: Array) -> Array:
 
 def _difference_level(grid: Array, trace: Array, order: int) -> Array:
     """The running level of divided differences, scaled so that white noise of rms 1 gives 1."""
-    stencils = sliding_window_view(grid, order + 1)
-    stencils = (stencils - stencils[:, :1]) / (stencils[:, -1:] - stencils[:, :1])
-    weights = 1 / np.prod(stencils[:, :, None] - stencils[:, None, :] + np.eye(order + 1), axis=2)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    sizes = abs((weights * sliding_window_view(trace, order + 1)).sum(axis=1))
+    weights = _weights(grid.astype(float).tobytes(), order)
+    sizes = abs(np.einsum("ij,ij->i", weights, sliding_window_view(trace, order + 1)))
     if len(sizes) > _WINDOW:
         level = median_filter(sizes, _WINDOW, mode="reflect")
     else:
         level = np.full(len(sizes), np.median(sizes))
     return np.pad(level, order // 2, mode="edge") / _MEDIAN_PER_RMS[np.iscomplexobj(trace)]
+
+
+@lru_cache(maxsize=4)  # most traces share one grid
+def _weights(grid: bytes, order: int) -> Array:
+    stencils = sliding_window_view(np.frombuffer(grid), order + 1)
+    stencils = (stencils - stencils[:, :1]) / (stencils[:, -1:] - stencils[:, :1])
+    weights = 1 / np.prod(stencils[:, :, None] - stencils[:, None, :] + np.eye(order + 1), axis=2)
+    return weights / np.linalg.norm(weights, axis=1, keepdims=True)

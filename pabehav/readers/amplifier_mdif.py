@@ -51,7 +51,8 @@ def _options(file: InputFile, block: Block) -> Options:
 
 def _named(file: InputFile, section: Section, *required: str) -> tuple[Array, dict[str, Array]]:
     lines, rows = section_numbers(file, section)
-    columns = dict(zip(map(str.lower, section.titles), rows.T, strict=True))
+    titles = [re.sub("^freq(uency)?$", "f", title.lower()) for title in section.titles]
+    columns = dict(zip(titles, rows.T, strict=True))
     if missing := [title for title in required if title not in columns]:
         raise file.error(f"the column {missing[0]} is missing from these column names.", section.line)
     return lines, columns

@@ -37,7 +37,7 @@ class _Points:
         return record.table.file.error(message, line)
 
     def column(self, name: str) -> Array:
-        return self.values.get(name, np.full(len(self.rows), np.nan))
+        return self.values[name] if name in self.values else np.full(len(self.rows), np.nan)
 
     def by_temperature(self) -> list["_Points"]:
         starts = np.flatnonzero(np.diff(self.values["temp_c"]) > 0) + 1
@@ -69,7 +69,7 @@ def _join(records: list[Record], notes: list[str]) -> _Points:
     axes = AXES[records[0].kind]
     names = dict.fromkeys(name for record in records for name in record.values)
     stacked = {
-        name: np.concatenate([record.values.get(name, np.full(len(record.lines), np.nan)) for record in records])
+        name: np.concatenate([r.values.get(name, np.broadcast_to(np.nan, len(r.lines))) for r in records])
         for name in names
     }
     codes = group_codes([stacked[axis] for axis in axes], len(stacked["temp_c"]))

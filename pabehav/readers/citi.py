@@ -13,7 +13,7 @@ from pabehav.readers.input_file import InputFile
 from pabehav.readers.table import Column, Line, Table, numbers, pair_to_complex, to_floats
 
 Rows = list[tuple[int, list[str]]]
-_FORMS = {"RI": "ri", "MAGANGLE": "ma", "DBANGLE": "db", "MAG": "real"}
+_FORMS = {"RI": "ri", "MAGANGLE": "ma", "MA": "ma", "DBANGLE": "db", "MAG": "real"}
 _LISTS = {"VAR_LIST_BEGIN": "VAR_LIST_END", "SEG_LIST_BEGIN": "SEG_LIST_END", "BEGIN": "END"}
 
 

@@ -15,7 +15,9 @@ from pabehav.readers.input_file import InputFile, Location
 from pabehav.readers.temperature import parse_stated
 
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
-_OURS = re.compile(r"ads|spice|touchstone|veriloga|manifest\.json|validation\.json|report\.html|.*\.model\.json")
+_OURS = re.compile(
+    r"ads|custom|spice|touchstone|veriloga|manifest\.json|validation\.json|(report|verify)\.html|.*\.model\.json"
+)
 
 
 def find_files(source: str | os.PathLike[str], temp_c: float | None = None) -> list[InputFile]:

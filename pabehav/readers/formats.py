@@ -25,7 +25,7 @@ _BY_CONTENT: dict[str, Reader] = {
     r"BEGIN\b[^\n]*\n(\s*[#!][^\n]*\n)*\s*%": read_mdif,
     r"\[Version\]|# *([kmg]?hz|dbm)\s+[syzgh]\s": read_touchstone,
 }
-_ANY_TEXT = (".txt", ".dat", ".asc", ".tab", ".prn")
+_ANY_TEXT = (".txt", ".dat", ".asc", ".tab", ".prn", ".lvm")
 _OLD_WORKBOOKS = (".xls", ".xlsb", ".ods")
 _PROSE = re.compile(r"read.?me|licen[cs]e|copying|change(log|s)|notes?$|disclaimer|terms", re.IGNORECASE)
 
@@ -34,6 +34,8 @@ def read_tables(file: InputFile) -> list[Table]:
     """No tables for a document or picture that was found beside the data. A data file that is bad is an error."""
     if file.suffix in _OLD_WORKBOOKS:
         raise file.error("this kind of workbook cannot be read. Save it as .xlsx or .csv, or move it away.")
+    if file.suffix == ".json" and not file.found:
+        raise file.error("a saved model is not data. Give it to `export` or `predict`, or name the measured files.")
     reader = next((read for suffix, read in _BY_SUFFIX.items() if re.fullmatch(suffix, file.suffix)), None)
     if reader is None and file.found and (file.suffix not in _ANY_TEXT or _PROSE.match(file.stem)):
         return []

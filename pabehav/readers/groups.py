@@ -18,6 +18,7 @@ Curve = tuple[str, str, float, float]  # kind, result, temperature, frequency
 _VOLTS_SPREAD, _VOLTS_DRIFT = 0.03, 0.2
 _CURRENT_SPREAD, _CURRENT_DRIFT = 0.1, 0.25
 _PART_NUMBER = re.compile(r"[A-Z]{2,}-?\d")
+_QUIESCENT = re.compile(r"i_?[dc]q", re.IGNORECASE)
 _MAX_LISTED = 24
 
 
@@ -83,7 +84,8 @@ def require_one_set(records: list[Record], chosen: Sequence[str]) -> tuple[str, 
         raise InputError(_list_groups(records, telling))
     if _overlaps(points, []):
         raise _repeated(points)
-    biases = sorted({record.labels["bias"] for record in records} - {NONE})
+    drifting = [title for title in titles if title == "bias" or _QUIESCENT.match(title)]
+    biases = sorted({"_".join(sorted(set(_key(record, drifting)) - {NONE})) for record in records} - {""})
     return (f"Taken as one data set whose bias follows temperature: {', '.join(biases)}.",) if len(biases) > 1 else ()
 
 
@@ -128,16 +130,21 @@ def _differ(records: list[Record], title: str) -> bool:
         is_scanned = records[0].kind != SWEEP and all(record.table.file.found for record in records)
         parts = {value.split("_")[0].lower() for value in values if _PART_NUMBER.match(value)}
         return len(parts) > 1 or (is_scanned and len({value.lower() for value in values}) > 1)
+    temps = len({record.values["temp_c"][0] for record in records})
     if title != "bias":
         readings = abs(to_floats(values))
-        return (
-            not (readings % 1 > 0).any() or np.isnan(readings).any().item() or _spread(list(readings)) > _VOLTS_SPREAD
-        )
+        if np.isnan(readings).any():
+            return True
+        if _QUIESCENT.match(title):
+            return _currents_differ(list(readings), temps)
+        return not (readings % 1 > 0).any() or _spread(list(readings)) > _VOLTS_SPREAD
     volts, milliamps = ([float(n) for v in values for n in re.findall(rf"([\d.]+){u}", v)[:1]] for u in ("V", "mA"))
-    temps = len({record.values["temp_c"][0] for record in records})
-    return _spread(volts) > (_VOLTS_DRIFT if len(set(volts)) >= max(temps, 3) else _VOLTS_SPREAD) or (
-        _spread(milliamps) > (_CURRENT_DRIFT if len(set(milliamps)) >= temps else _CURRENT_SPREAD)
-    )
+    most_volts = _VOLTS_DRIFT if len(set(volts)) >= max(temps, 3) else _VOLTS_SPREAD
+    return _spread(volts) > most_volts or _currents_differ(milliamps, temps)
+
+
+def _currents_differ(currents: list[float], temps: int) -> bool:
+    return _spread(currents) > (_CURRENT_DRIFT if len(set(currents)) >= temps else _CURRENT_SPREAD)
 
 
 def _spread(values: list[float]) -> float:

@@ -20,9 +20,15 @@ _HEADER_BIAS = re.compile(
 _HEADER_MODEL = re.compile(r"(?:^|\s)(?:model|part(?: no\.?| number)?) *[:=] *(\S+)", re.IGNORECASE)
 # Words that change from one temperature to the next in the files of one part.
 _INCIDENTAL = re.compile(
-    r"cold|hot|room|ambient|amb|rt|temp|at|(run|meas|test|step|trace|data|file)?\d*|[\d-]+t[\d-]+|[\d-]+", re.IGNORECASE
+    r"cold|hot|room|ambient|amb|[lrh]t|temp|at|copy|(run|(re)?(meas|test)|step|trace|data|file)?\d*"
+    r"|[\d-]+(t|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)?[\d-]*|\d+h\d+(m\d*s?)?",
+    re.IGNORECASE,
 )
 _FREQUENCY = re.compile(r"(?<![a-z\d.,])(?<!\d-)(\d+(?:[.p]\d+)?)[ _]?([kmg]hz)(?![a-z])", re.IGNORECASE)
+_HEADER_FREQUENCY = re.compile(
+    r"\W*(?:(?:cw|rf|test|carrier)[ _])?freq(?:uency)?[ _(\[]*([kmg]?hz)?[ )\]=:]*([\d.]+(?:e\+?\d+)?) ?([kmg]?hz)?\W*",
+    re.IGNORECASE,
+)
 
 
 def file_labels(file: InputFile, comments: Sequence[tuple[int, str]]) -> dict[str, str]:
@@ -54,6 +60,12 @@ def frequency_in_name(file: InputFile) -> str | None:
     found = _FREQUENCY.findall(file.sheet) or _FREQUENCY.findall(file.stem)
     is_split = re.search(r"(?<![a-z\d])\d_\d+ ?ghz", f"{file.sheet} {file.stem}".lower())  # 2_4GHz
     return found[0][0].lower().replace("p", ".") + found[0][1] if len(found) == 1 and not is_split else None
+
+
+def frequency_in_header(comments: Sequence[tuple[int, str]]) -> str | None:
+    """From the first line that holds nothing else, such as `Frequency = 2.4 GHz` or `Freq (MHz),2400`."""
+    matches = (_HEADER_FREQUENCY.fullmatch(comment[:100]) for _, comment in comments[:300])
+    return next((match[2] + (match[3] or match[1]) for match in matches if match and (match[3] or match[1])), None)
 
 
 def _bias(match: re.Match[str]) -> str:

@@ -107,6 +107,9 @@ def generalized_tables(file: InputFile, block: Block) -> Iterator[Table]:
     for section in block.sections:
         titles = [_untyped(title) for title in section.titles]
         widths = [2 if kind in ("complex", "3") else 1 for _, kind in titles]
+        if 2 in widths and block.option_line and re.search(r"\b(ma|db)\b", block.option_line[1], re.IGNORECASE):
+            message = "(complex) columns hold real and imaginary parts, which this option line contradicts."
+            raise file.error(f"{message} Delete it, or name the columns F n11x n11y and so on.", block.option_line[0])
         lines = split_rows(file, section, sum(widths))
         words = [word for _, row in section.rows for word in row]
         columns = []

@@ -8,17 +8,26 @@ from skrf.network import renormalize_s
 
 from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
-from pabehav.errors import InputError
 from pabehav.metrics import db, from_db
 from pabehav.readers import cells
 from pabehav.readers.table import Column, Table
-from pabehav.readers.titles import COMPLEX_QUANTITIES, Meaning, compact, is_unit, recognise, unit_named
+from pabehav.readers.titles import (
+    COMPLEX_QUANTITIES,
+    Meaning,
+    compact,
+    is_unit,
+    preference,
+    recognise,
+    unit_named,
+)
 
 DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm")
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 _PLAUSIBLE = {"hz": (0, 1e13), "c": (-273.15, 600), "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
 _AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the largest value
 _LOWEST_TOP_HZ = 1e3
+_STATED = -1
+_SET_TO_MEASURED = {"temp_c": 10.0, "pin_dbm": 1.0, "pout_dbm": 1.0}
 _PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
 
 
@@ -26,7 +35,7 @@ _PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
 class Quantities:
     values: dict[str, Array]  # real columns, named like pin_dbm or s11_deg
     unused: list[Column]
-    doubts: dict[str, InputError]  # quantities whose unit is not stated: an error if they turn out to be needed
+    doubts: dict[str, tuple[str, Meaning]]  # by quantity, the titles that state no unit
 
 
 def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
@@ -35,22 +44,34 @@ def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
     limits.check(len(table.columns), limits.MAX_COLUMNS, what, "Save the table with one point a row.")
     found = Quantities({}, [], {})
     stated = {column: text for column in table.columns if (text := told_meaning(table, column, told))}
-    settled: set[str] = set()
-    for column in sorted(table.columns, key=lambda column: column not in stated):
+    ranks: dict[str, int] = {}  # of the column that gave each quantity
+    for column in sorted(table.columns, key=lambda column: (column not in stated, preference(column.title))):
         if stated.get(column) == "ignore" or (column.cells.dtype == object and not any(column.cells)):
             continue
         meaning = _stated(table, column, stated[column]) if column in stated else _recognised(table, column)
-        if meaning is None or (meaning.quantity in settled and column not in stated):
+        if meaning is None or (column not in stated and _is_spare(table, column, meaning, found.values, ranks)):
             found.unused.append(column)
         elif _lacks_unit(column, meaning):
-            found.doubts[meaning.quantity] = _ask_for_unit(table, column, meaning)
+            found.doubts[meaning.quantity] = column.title, meaning
         else:
             _add(found.values, table, column, _values(table, column, meaning))
-            settled |= {meaning.quantity} if column in stated else set()
+            ranks.setdefault(meaning.quantity, _STATED if column in stated else preference(column.title))
+    found.unused.sort(key=table.columns.index)
     _to_polar(found.values)
     _check(table, found.values)
     _to_50_ohm(table, found.values)
     return found
+
+
+def _is_spare(table: Table, column: Column, meaning: Meaning, values: dict[str, Array], ranks: dict[str, int]) -> bool:
+    """Whether a better column has given its quantity. A gap too wide for a set and a measured value is asked about."""
+    quantity = meaning.quantity
+    if ranks.get(quantity, np.inf) >= preference(column.title):
+        return False
+    if ranks[quantity] == _STATED or quantity not in _SET_TO_MEASURED:
+        return True
+    gap = np.fmax.reduce(cells.real_values(table, column, meaning)) - values[quantity].max()
+    return not abs(gap) > _SET_TO_MEASURED[quantity]
 
 
 def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str | None:
@@ -92,15 +113,6 @@ def _lacks_unit(column: Column, meaning: Meaning) -> bool:
     return meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning)
 
 
-def _ask_for_unit(table: Table, column: Column, meaning: Meaning) -> InputError:
-    stem = meaning.quantity.rpartition("_")[0]
-    choices = ", ".join(f"{stem}_{unit}" for unit in meaning.units)
-    return table.file.error(
-        f'the unit of {column.title!r} is not stated. Add it to the title, or give --column "{column.title}='
-        f'{meaning.quantity}" (one of {choices}, ignore).'
-    )
-
-
 def _values(table: Table, column: Column, meaning: Meaning) -> dict[str, Array]:
     stem = meaning.quantity.rpartition("_")[0]
     if stem in ("z1", "z2"):
@@ -140,7 +152,7 @@ def _real_impedance(table: Table, column: Column, meaning: Meaning) -> Array:
 
 
 def _add(values: dict[str, Array], table: Table, column: Column, found: dict[str, Array]) -> None:
-    """A quantity may stand twice, say in dBm and in watts, if the two agree."""
+    """A quantity may stand twice, say in MHz and in GHz, if the two agree."""
     for quantity, new in found.items():
         old = values.setdefault(quantity, new)
         if old is not new and not np.allclose(old, new, rtol=1e-4, atol=0.05, equal_nan=True):
@@ -177,9 +189,10 @@ def _check(table: Table, values: dict[str, Array]) -> None:
 
 
 def _to_50_ohm(table: Table, values: dict[str, Array]) -> None:
-    z0_ohm = np.stack([values.pop(name, np.full(len(table.lines), Z0_OHM)) for name in ("z1_ohm", "z2_ohm")], axis=1)
-    if (z0_ohm == Z0_OHM).all():
+    ports_ohm = [values.pop(name, np.broadcast_to(Z0_OHM, len(table.lines))) for name in ("z1_ohm", "z2_ohm")]
+    if all((ohm == Z0_OHM).all() for ohm in ports_ohm):
         return
+    z0_ohm = np.stack(ports_ohm, axis=1)
     if {"gamma_opt_db", "gamma_opt_deg"} <= values.keys():
         gamma, step = from_db(values["gamma_opt_db"], values["gamma_opt_deg"]), _reflection(z0_ohm[:, 0])
         _store(values, "gamma_opt", (gamma + step) / (1 + step * gamma))

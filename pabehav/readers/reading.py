@@ -11,8 +11,18 @@ from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.readers import groups
 from pabehav.readers.assembly import assemble
+from pabehav.readers.labels import FILE_LABELS
 from pabehav.readers.quantities import DATASHEET, told_meaning
-from pabehav.readers.records import NUMBERS, S_PARAMETERS, SWEEP, Record, to_records, with_frequency, with_temperature
+from pabehav.readers.records import (
+    NUMBERS,
+    S_PARAMETERS,
+    SWEEP,
+    Record,
+    settled_across_files,
+    to_records,
+    with_frequency,
+    with_temperature,
+)
 from pabehav.readers.sources import source_tables
 from pabehav.readers.table import Table
 from pabehav.readers.temperature import how_to_state, parse_stated
@@ -50,7 +60,7 @@ def read(
         records = _chosen(records, conditions, temp_c)
         _check_temperatures(records, require_temperature)
         _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
-        records, unneeded = _with_results([with_frequency(record, freq_hz) for record in records])
+        records, unneeded = _with_results(settled_across_files([with_frequency(record, freq_hz) for record in records]))
         notes = groups.require_one_set(records, [name for name, _ in conditions])
         data = assemble(records, input_loss_db, output_loss_db)
     if not data.sparams and data.sweep is None:
@@ -102,11 +112,14 @@ def _chosen(records: list[Record], conditions: list[tuple[str, str]], default_c:
 
 def _check_temperatures(records: list[Record], is_required: bool) -> None:
     measured = [record for record in records if record.kind != NUMBERS]
-    lacking = [record.table.file for record in measured if np.isnan(record.values["temp_c"]).any()]
+    lacking = [record for record in measured if np.isnan(record.values["temp_c"]).any()]
     files_with_s = {record.table.file for record in measured if record.kind == S_PARAMETERS}
     if lacking and (is_required or len(lacking) < len(measured) or len(files_with_s) > 1):
-        remedy = f"{how_to_state(lacking[0])} Or give --temp for all the files that state none."
-        raise lacking[0].error(f"no temperature was found in its name, folder, header or columns. {remedy}")
+        file = lacking[0].table.file
+        remedy = f"{how_to_state(file)} Or give --temp for all the files that state none."
+        if others := [*lacking[0].unused, *(title for title in lacking[0].labels if title not in FILE_LABELS)]:
+            remedy += f' If one of {", ".join(map(repr, others[:8]))} holds it, give --column "TITLE=temp_c".'
+        raise file.error(f"no temperature was found in its name, folder, header or columns. {remedy}")
 
 
 def _check_options(records: list[Record], temp_c: float | None, freq_hz: float | None, *losses_db: float) -> None:

@@ -1,6 +1,6 @@
 """Tables as records: rows of known quantities at known temperatures, of one kind and under one set of conditions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.readers import temperature
-from pabehav.readers.conditions import group_codes, split_by_conditions
-from pabehav.readers.labels import file_labels, frequency_in_name
-from pabehav.readers.quantities import DATASHEET, Quantities, read_quantities
+from pabehav.readers.conditions import split_by_conditions
+from pabehav.readers.labels import file_labels, frequency_in_header, frequency_in_name
+from pabehav.readers.quantities import DATASHEET, read_quantities
+from pabehav.readers.readings import settle_readings
 from pabehav.readers.table import Table
-from pabehav.units import parse_freq_hz
+from pabehav.readers.titles import Meaning
+from pabehav.units import format_freq, parse_freq_hz
 
 S_PARAMETERS, SWEEP, NOISE, NUMBERS = "S-parameters", "power sweep", "noise parameters", "datasheet numbers"
 AXES = {
@@ -28,7 +30,6 @@ _RESULTS = {
     NOISE: ("nfmin_db", "gamma_opt_db", "gamma_opt_deg", "rn_ohm"),
     NUMBERS: DATASHEET,
 }
-_SENSOR_SPREAD_C = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +80,12 @@ def to_records(tables: list[Table], told: Mapping[str, str], asked: Sequence[str
 
 def _records(table: Table, told: Mapping[str, str], asked: Sequence[str], is_optional: bool) -> Iterator[Record]:
     found = read_quantities(table, told)
-    values, notes = _complete_powers(found.values), _settle_temperatures(found.values)
+    values, notes = _complete_powers(found.values), settle_readings(found.values)
     kinds = _kinds(values)
-    complaint = next(iter(found.doubts.values()), None) or _unrecognised(table)
-    _raise_doubts(found, values, kinds)
+    complaint = _ask_for_units(table, found.doubts.values()) if found.doubts else _unrecognised(table)
+    redundant = values.keys() | ({"gain_db"} if SWEEP in kinds or NUMBERS in kinds else set())
+    if needed := [doubt for quantity, doubt in found.doubts.items() if quantity not in redundant]:
+        raise _ask_for_units(table, needed)
     if not kinds and not (is_optional and (table.ads_units or not values)):
         raise complaint
     labels = file_labels(table.file, table.comments)
@@ -113,11 +116,17 @@ def _kinds(values: dict[str, Array]) -> list[str]:
     return kinds + ([NOISE] if values.keys() >= set(_RESULTS[NOISE]) else [])
 
 
-def _raise_doubts(found: Quantities, values: dict[str, Array], kinds: list[str]) -> None:
-    """A column without a unit is asked about, unless Pout makes it redundant."""
-    for quantity, doubt in found.doubts.items():
-        if quantity not in values and not (quantity == "gain_db" and (SWEEP in kinds or NUMBERS in kinds)):
-            raise doubt
+def _ask_for_units(table: Table, doubts: Collection[tuple[str, Meaning]]) -> InputError:
+    """All at once, with options that can be pasted if the usual units are right."""
+    titles = ", ".join(repr(title) for title, _ in doubts)
+    options = " ".join(f'--column "{title}={meaning.quantity}"' for title, meaning in doubts)
+    choices = ", ".join(
+        f"{meaning.quantity.rpartition('_')[0]}_{unit}" for _, meaning in doubts for unit in meaning.units
+    )
+    return table.file.error(
+        f"the unit of {titles} is not stated. Add it to the title, or give {options}, each with its true unit "
+        f"({choices}) or with ignore."
+    )
 
 
 def _unrecognised(table: Table) -> InputError:
@@ -130,20 +139,19 @@ def _unrecognised(table: Table) -> InputError:
     )
 
 
-def _settle_temperatures(values: dict[str, Array]) -> tuple[str, ...]:
-    """Take a sensor's readings, which wander from point to point, as the set temperatures that they are."""
-    readings, codes = np.unique(values.get("temp_c", []), return_inverse=True)
-    cluster = np.cumsum(np.diff(readings, prepend=readings[:1]) > _SENSOR_SPREAD_C)
-    if not len(readings) or cluster[-1] + 1 == len(readings):
-        return ()
-    cluster, temp_c = cluster[codes], values["temp_c"]
-    points = group_codes([cluster, *(values[name] for name in ("freq_hz", "pin_dbm") if name in values)], len(codes))
-    means = np.round(np.bincount(cluster, temp_c) / np.bincount(cluster), 1)[cluster]
-    wander_c = abs(temp_c - means).max()
-    if points.max() + 1 < 0.9 * group_codes([points, codes], len(codes)).max() or wander_c > 3 * _SENSOR_SPREAD_C:
-        return ()  # the same points at close temperatures: a fine sweep
-    values["temp_c"] = means
-    return (f"Temperature readings that wander by up to {wander_c:.1f} C were replaced by their means.",)
+def settled_across_files(records: list[Record]) -> list[Record]:
+    """A sweep saved a curve a file may state a slightly different reading in each."""
+    sweeps = [record for record in records if record.kind == SWEEP]
+    if len(sweeps) < 2:
+        return records
+    values = {axis: np.concatenate([record.values[axis] for record in sweeps]) for axis in AXES[SWEEP]}
+    notes, start = settle_readings(values), 0
+    settled = {}
+    for record in sweeps if notes else ():
+        own = {axis: cells[start : start + len(record.lines)] for axis, cells in values.items()}
+        settled[record] = replace(record, values=record.values | own, notes=record.notes + notes)
+        start += len(record.lines)
+    return [settled.get(record, record) for record in records]
 
 
 def with_temperature(record: Record, neighbours: Sequence[str], default_c: float | None) -> Record:
@@ -176,11 +184,13 @@ def with_frequency(record: Record, default_hz: float | None) -> Record:
         return record.holding("freq_hz", np.nan)
     if record.kind != SWEEP:
         raise file.error('it has no frequency column. Name it, like --column "TITLE=freq_mhz", or name the Pin column.')
-    if named := frequency_in_name(file):
-        if default_hz not in (None, parse_freq_hz(named)):
-            raise file.error(f"its name says {named}, which contradicts --freq. Rename it, or leave --freq out.")
-        record = replace(record, notes=(*record.notes, "The frequency of a sweep was taken from its file name."))
-        return record.holding("freq_hz", parse_freq_hz(named))
-    if default_hz is None:
+    written = {"file name": frequency_in_name(file), "header": frequency_in_header(record.table.comments)}
+    stated_hz = {place: parse_freq_hz(text) for place, text in written.items() if text}
+    notes = [f"The frequency of a sweep was taken from its {place}." for place in stated_hz][:1]
+    stated_hz |= {} if default_hz is None else {"--freq": default_hz}
+    if not stated_hz:
         raise file.error('it states no frequency. Give one, like --freq 2.4GHz, or --column "TITLE=freq_mhz".')
-    return record.holding("freq_hz", default_hz)
+    if len(set(stated_hz.values())) > 1:
+        found = ", ".join(f"{format_freq(freq_hz)} ({place})" for place, freq_hz in stated_hz.items())
+        raise file.error(f"its frequency is contradictory: {found}. Correct one, or leave it out.")
+    return replace(record, notes=(*record.notes, *notes)).holding("freq_hz", stated_hz.popitem()[1])

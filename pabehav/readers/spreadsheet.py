@@ -12,7 +12,7 @@ import numpy as np
 from pabehav import limits
 from pabehav.readers.cells import is_number, plain_signs
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.labels import header_labels
+from pabehav.readers.labels import frequency_in_header, header_labels
 from pabehav.readers.table import Column, Line, Table, to_floats
 from pabehav.readers.temperature import in_header
 from pabehav.readers.titles import compact, is_unit, recognise, unit_named
@@ -74,8 +74,8 @@ def _delimiter(lines: list[str]) -> str | None:
 
 def _rows(lines: list[str], delimiter: str | None) -> Iterator[Row]:
     if delimiter is None:
-        for number, line in enumerate(lines, 1):  # a unit stays with the name or the number before it
-            yield number, re.split(r"\s+(?![\s(\[]|[kMG]?Hz\b)", plain_signs(line).strip())
+        for number, line in enumerate(lines, 1):  # a unit, or the word power, stays with what stands before it
+            yield number, re.split(r"\s+(?![\s(\[]|[kMG]?Hz\b|(?<=put )[Pp]ower)", plain_signs(line).strip())
         return
     reader = csv.reader((plain_signs(line) + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     start = 1
@@ -100,9 +100,11 @@ def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> li
 
 
 def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[Table]:
-    tables = []
-    for block in _blocks(file, rows):
-        if not ragged:
+    tables, blocks = [], list(_blocks(file, rows))
+    longest = max((len(block.rows) for block in blocks), default=0)
+    for block in blocks:
+        # Settings above the data, such as `Pin range,-10,15`, need not line up.
+        if not ragged and (len(block.rows) == longest or sum(bool(recognise(title)) for title in block.titles) > 1):
             _check_widths(file, block)
         columns = zip_longest(*(cells for _, cells in block.rows), fillvalue="")
         lines = np.array([line for line, _ in block.rows])
@@ -130,7 +132,7 @@ def _check_widths(file: InputFile, block: _Block) -> None:
 
 
 def _blocks(file: InputFile, rows: Iterable[Row]) -> Iterator[_Block]:
-    """Runs of data rows. A new one starts under other titles, or under text that states a temperature or a bias."""
+    """Runs of data rows. A new one starts under other titles, or under text that states a condition."""
     block, text_rows = None, []
     for line, cells in rows:
         if not any(cells):
@@ -167,7 +169,7 @@ def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block 
         return _Block(titles or [""] * len(first_cells), comments)
     if in_header(comments):
         return _Block(titles or previous.titles, comments)
-    if header_labels(comments) or titles not in ([], previous.titles):
+    if header_labels(comments) or frequency_in_header(comments) or titles not in ([], previous.titles):
         return _Block(titles or previous.titles, comments + previous.comments)
     return previous
 

@@ -44,12 +44,18 @@ def stack(tables: Sequence[Table]) -> list[Table]:
             parts[0],
             lines=np.concatenate([part.lines for part in parts]),
             columns=tuple(
-                replace(pieces[0], cells=np.concatenate([piece.cells for piece in pieces]))
+                replace(pieces[0], cells=_joined([piece.cells for piece in pieces]))
                 for pieces in zip(*(part.columns for part in parts), strict=True)
             ),
         )
         for parts in alike.values()
     ]
+
+
+def _joined(pieces: list[Array]) -> Array:
+    """Text in one block makes the whole column text."""
+    cells = np.concatenate(pieces)
+    return np.array(list(map(str, cells)), dtype=object) if cells.dtype == object else cells
 
 
 def numbers(file: InputFile, rows: Sequence[tuple[int, list[str]]]) -> Array:

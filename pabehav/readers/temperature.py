@@ -10,9 +10,10 @@ from pabehav.readers.input_file import InputFile
 
 _CONFIRMS_WITHIN_C = 2.0  # a header may hold the sensor's reading, and the name the set point
 _HOTTEST_UNITLESS = 200  # a bare number above this may well be kelvin
-_SIGNS = str.maketrans("\u2212\u2013\u00ba\u02da\ufffd", "--\u00b0\u00b0\u00b0")  # U+FFFD was a Latin-1 degree sign
+_SIGNS = str.maketrans("\u2212\u2013\u2103\u00ba\u02da\ufffd", "--C\u00b0\u00b0\u00b0")  # U+FFFD was Latin-1's degree
 _DEGREES = r"(?:deg(?:rees?)?\.?|\u00b0)[_ ]?"
 _UNIT = rf"(?:{_DEGREES})?(?:celsius|kelvin|c|k)|oc|{_DEGREES}f|deg(?:rees?)?"
+_PLACE = "ambient|case|baseplate|flange|chuck|chamber"
 
 _IN_NAME = re.compile(
     rf"""(?:(?<![a-z0-9])(?<!\d[.,])|(?<=\dv)|(?<=\dma)|(?=minus|plus))
@@ -22,16 +23,19 @@ _IN_NAME = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _IN_HEADER = re.compile(
-    rf"""(?:(?<![a-z0-9])(?P<key>temp(?:e?r[ae]?ture?)?|t[_ ]?(?:amb(?:ient)?|case|base)|ambient|(?P<short>t[ac]?))
-            \.?[_ ]*[(\[]?\ *(?P<key_unit>{_UNIT})?\ *[)\]]?\ *(?P<equals>[=:])?
+    rf"""(?:(?<![a-z0-9])
+            (?P<key>(?:{_PLACE})?temp(?:e?r[ae]?ture?)?(?:[_ ]set(?:\ ?point)?)?|t[_ ]?(?:amb|base|{_PLACE})|ambient
+                |(?P<short>t[ac]?|{_PLACE}|set\ ?point))
+            [."]?(?:[_ ,]*(?:in\ )?[(\[]?\ *(?P<key_unit>{_UNIT}|f))?\ *[)\]]?\ *(?P<equals>[=:]|is\b)?
         |(?P<at>\bat\ |@|,\ |\dv\ |\dma\ |^)|(?<=[ (=:]))
-    \ *(?P<sign>[+-]\ ?|minus\ |plus\ )?(?P<number>\d{{1,3}}(?:[.,]\d+)?)(?!\d|[.,]\d)
-    (?:\ *[(\[]?\ *(?P<unit>{_UNIT})(?![a-z0-9_+/])|(?=\ *\u00b0?\ *(?:$|[,;)\u00b1]|\+/-|\w+\ *[=:])))""",
+    \ *(?P<sign>[+-]\ ?|minus\ |plus\ )?(?P<number>\d{{1,3}}(?:[.,]\d+(?:e[-+]0?[0-2])?)?)(?!\d|[.,]\d)
+    (?:\ *[(\[]?\ *(?P<unit>{_UNIT}|f)(?![a-z0-9_+/])|(?=\ *\u00b0?\ *(?:$|[,;)\u00b1]|\+/-|\w+\ *[=:])))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _OTHER_TEMPERATURE = re.compile(
-    r"(?<![a-z])(noise|ref(erence)?|cal(ibrat\w+)?|t?nom(inal)?|junction|channel|t_?(j|ch|0)|storage|range|max\w*|min"
-    r"|minimum|t?rise|coef\w*|drift|delta|valid|temperatures|to)(?![a-z])[^,;=:\d]*[=:]?[^,;=:a-z]*(\w* *[=:] *)?$",
+    r"(?<![a-z])((instrument|vna|analy[sz]er|lab)(?=[ _]temp)|noise|ref(erence)?|cal(ibrat\w+)?|t?nom(inal)?|junction"
+    r"|channel|t_?(j|ch|0)|storage|range|max\w*|(?<!\d\ )min|minimum|t?rise|coef\w*|drift|delta|valid|temperatures|to)"
+    r"(?![a-z])[^,;=:\d]*[=:]?[^,;=:a-z]*(\w* *[=:] *)?$",
     re.IGNORECASE,
 )
 _RANGE_FOLLOWS = re.compile(r"[ )\]]*(to|\.\.+|~|-|/) *[+-]?\d+ *(\u00b0|deg|c\b|$)", re.IGNORECASE)
@@ -129,7 +133,7 @@ def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[flo
     if (match["unit"] or "").lower().endswith(("k", "kelvin")):
         return (temp_c,)
     if re.search(r"[^_ =(\[@,-]-$", before):
-        signs = _hyphen_signs(before[:-1], neighbours)
+        signs = _hyphen_signs(before[:-1], neighbours, is_keyed=bool(match["key"]))
     elif match["typo"] or re.search(r"(-|(?<![a-z0-9])[mn])[_ ]$", before, re.IGNORECASE):
         signs = (-1, 1)
     else:
@@ -137,12 +141,12 @@ def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[flo
     return tuple(dict.fromkeys(_to_celsius(sign * _magnitude(match), match["unit"]) for sign in signs))
 
 
-def _hyphen_signs(prefix: str, neighbours: Sequence[str]) -> tuple[int, ...]:
-    """Beside amp--40C the hyphen of amp-25C only separates; beside amp+25C that of amp-40C is a minus."""
+def _hyphen_signs(prefix: str, neighbours: Sequence[str], is_keyed: bool) -> tuple[int, ...]:
+    """Beside amp--40C the hyphen of amp-25C only separates; beside amp+25C or T25 that of amp-40C or T-40 is minus."""
     endings = [name.removeprefix(prefix) for name in neighbours if name.startswith(prefix)]
     if any(re.match(r"-(-|m|n|minus|neg)\d", ending, re.IGNORECASE) for ending in endings):
         return (1,)
-    return (-1,) if any(re.match(r"\+\d", ending) for ending in endings) else (-1, 1)
+    return (-1,) if any(re.match(r"\+?\d" if is_keyed else r"\+\d", ending) for ending in endings) else (-1, 1)
 
 
 def in_header(comments: Sequence[tuple[int, str]]) -> list[Mention]:

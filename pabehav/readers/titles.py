@@ -23,7 +23,7 @@ def _watts(unit_dbm: float) -> Convert:
     return lambda values: 10 * np.log10(values) + unit_dbm
 
 
-_SAME = _times(1)
+_SAME: Convert = np.asarray
 _FREQUENCY = {unit: _times(factor) for unit, factor in HZ_PER_UNIT.items()}
 _TEMPERATURE = {"c": _SAME, "k": _times(1, -KELVIN_AT_0C), "f": _times(1 / 1.8, -32 / 1.8)}
 _POWER = {"dbm": _SAME, "dbw": _times(1, 30), "w": _watts(30), "mw": _watts(0), "uw": _watts(-30), "kw": _watts(60)}
@@ -44,27 +44,36 @@ _SPELLINGS = {
     "ohm": "ohms",
 }
 _PHASE = "(?:phase|phs|angle|ang|arg)"
+_PLACE = (
+    "ambient|amb|case|base|(?:base|hot|cold)?plate|heatsink|chamber|chuck|oven|dut|dev(?:ice)?|sim|flange|set(?:point)?"
+)
+_AT_PART = "dut|corr(?:ected)?|cal(?:ibrated)?|deembedded|avg"
+_MEASURED = "measured|meas|actual"
 _COMPLEX = {"s11": "s11", "s21": "s21", "s12": "s12", "s22": "s22", "gamma_opt": "(?:sopt|gammaopt|gopt)"}
 
 # Quantity, the pattern of its usual names without spaces or signs, and its units. The first unit is ours.
 _NAMES: list[tuple[str, str, dict[str, Convert]]] = [
-    ("freq_hz", "(?:rf|test|carrier|cw|center|centre|fund)?(?:frequency|frequenz|freq|frq|f)0?|stimulus", _FREQUENCY),
+    (
+        "freq_hz",
+        "(?:rf|test|carrier|cw|center|centre|fund|signal|input)?(?:frequency|frequenz|freq|frq|f)(?:0|o|in)?|stimulus",
+        _FREQUENCY,
+    ),
     (
         "temp_c",
-        "(?:ambient|amb|case|base(?:plate)?|chamber|chuck|oven|dut|flange|sim|set)?(?:temperature?|temp|t)"
-        "(?:ambient|amb|case|base(?:plate)?|chamber|set(?:point)?|a|c)??|ambient",
+        f"(?:{_PLACE}|test)?(?:temperature?|temp|t)(?:{_PLACE}|a|c)?(?:set(?:point)?)?|ambient|chamber|thermocouple",
         _TEMPERATURE,
     ),
     (
         "pin_dbm",
-        "(?:rf)?(?:pin|(?:input|in|source|available|avail|availablesource|availableinput|drive|incident)(?:rf)?"
-        "(?:power|pwr|level)|(?:power|pwr|p)(?:in|input|source|src)|pavs?|pavail|pinav(?:ail|s)?)|rfpower|rfin|drive",
+        f"(?:rf|{_AT_PART})?(?:pinc?|(?:input|in|source|available|avail|availablesource|availableinput|drive|incident)(?:rf)?"
+        "(?:power|pwr|level)|(?:power|pwr|p)(?:in|input|source|src)|pavs?|pavail|pinav(?:ail|s)?)"
+        f"(?:{_AT_PART})?|rfpower|rfin|drive|input",
         _POWER,
     ),
     (
         "pout_dbm",
-        "(?:rf|fund|fundamental)?(?:pout(?:fund)?|(?:output|out|load)(?:rf)?(?:power|pwr|level)|(?:power|pwr|p)(?:out|output|load)"
-        "|pdel|po)|rfout",
+        f"(?:rf|fund|fundamental|{_AT_PART})?(?:pout(?:fund|f0)?|(?:output|out|load|delivered)(?:rf)?(?:power|pwr|level)"
+        f"|(?:power|pwr|p)(?:out|output|load)|pdel|po)(?:{_AT_PART})?|rfout|output",
         _POWER,
     ),
     (
@@ -127,7 +136,7 @@ def is_unit(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def recognise(title: str, ads_units: bool = False) -> Meaning | None:
     """The unit may follow the name, as in `Pout (W)`, or precede it, as in `dB(S(2,1))`."""
-    word = re.sub("measured|meas|actual", "", compact(title))
+    word = re.sub(rf"{_MEASURED}|trc\d+|^sweep\d+", "", compact(title))  # an analyser's trace, ADS's sweep
     if len(word) > 60 or re.search(r"/ *dB\b", title):  # a slope, such as AM/PM in deg/dB
         return None
     splits = [(word[:cut], word[cut:].removeprefix("in")) for cut in range(1, len(word))]
@@ -142,3 +151,15 @@ def recognise(title: str, ads_units: bool = False) -> Meaning | None:
             implied = "deg" if is_ads_phase else _ADS_UNITS.get(quantity) if ads_units else None
             return Meaning(quantity, "" if "" in units else implied, units)
     return None
+
+
+def preference(title: str) -> int:
+    """Of two columns of one quantity the lower counts: the temperature as set, Pin as measured, dBm before watts."""
+    meaning, word = recognise(title), compact(title)
+    if meaning is None:
+        return 1
+    if (meaning.unit or "").endswith("w") or re.match("smallsignalgain|powergain|am(to)?pm", word):
+        return 2  # watts are often rounded to nothing at low drive
+    if meaning.quantity == "temp_c":
+        return 0 if "set" in word else 2 if re.search(_MEASURED, word) else 1
+    return 0 if meaning.quantity == "pin_dbm" and re.search(f"{_MEASURED}|{_AT_PART}", word) else 1

@@ -99,3 +99,18 @@ def test_an_index_gives_temperatures_and_biases_and_its_files_are_read_once(writ
     with pytest.raises(InputError, match="--where Vdd=3"):
         read(folder)
     assert [(s.name, s.temps_c) for s in read(folder, where="Vdd=5").sources] == [("a.s2p", (-40,)), ("b.s2p", (85,))]
+
+
+@pytest.mark.parametrize(
+    ("second_block", "message"),
+    [
+        ("% freq(real) S21(complex)\n1e9 nan 0", "line 9: .* not a valid number"),
+        ("% freq(real) S21(complex)\nnan 9 0", "line 9: 'nan' under 'freq'"),
+        ("% freq(real) S21(complex)\nnone 9 0", "line 9: 'none' under 'freq'"),
+        ("# Hz S MA R 50\n% freq(real) S21(complex)\n1e9 9 45", "line 8: .* real and imaginary parts"),
+    ],
+)
+def test_a_fault_in_one_block_of_a_generalized_mdif_is_named(write, second_block, message):
+    text = "VAR temp = 25\nBEGIN pa\n% freq(real) S21(complex)\n1e9 10 0\nEND\nVAR temp = 85\nBEGIN pa\n"
+    with pytest.raises(InputError, match=message):
+        read(write("pa.mdf", f"{text}{second_block}\nEND"))

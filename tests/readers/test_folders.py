@@ -56,6 +56,7 @@ def test_mixed_folders_are_listed_with_a_where_that_works(write, groups):
         ["2024-01-02_amp_m40C_run1", "2024-01-03_amp_25C_run2", "2024-01-03_AMP_85C_run3"],
         ["amp_35mA_3.42V_m40C", "amp_35mA_3.2V_25C", "amp_35mA_3.03V_85C"],
         ["m40C/amp", "25C/amp", "85C/amp"],
+        ["amp_LT_m40C_11Mar2024_10h15", "amp_RT_25C_12Mar2024_9h05_retest", "amp_HT_85C - Copy"],
         ["amp_5.02V_m40C", "amp_5V_25C", "amp_4.97V_85C"],
     ],
 )

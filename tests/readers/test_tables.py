@@ -40,6 +40,27 @@ SAME = {
     "thousands": SWEEP.replace(",", ";").replace(".", ",").replace("hz", "mhz").replace("2400000000", "2.400"),
     "other columns": table(f"Id (A),{SWEEP_TITLES},Note", lambda t, f, i, o: f"{o / 7},{t},{f},{i},{o},ok"),
     "a sensor's readings": table(SWEEP_TITLES, lambda t, f, i, o: f"{t + (i - 10) / 50},{f},{i},{o}"),
+    "a case that warms": table(SWEEP_TITLES, lambda t, f, i, o: f"{t + 0.2 + (i == 20) * 2.5},{f},{i},{o}"),
+    "a counter's readings": table(SWEEP_TITLES, lambda t, f, i, o: f"{t},{f + 7 * i - t},{i},{o}"),
+    "set and measured": table(
+        "Temp Meas (C),Temp (C),freq_hz,Pin (dBm),Measured Pin (dBm),pout_dbm",
+        lambda t, f, i, o: f"{t + 1.5},{t},{f},{i + 0.3},{i},{o}",
+    ),
+    "rounded watts too": table(
+        f"Pout (W),{SWEEP_TITLES}", lambda t, f, i, o: f"{10 ** (o / 10 - 3):.0f},{t},{f},{i},{o}"
+    ),
+    "two gains": table(
+        f"{SWEEP_TITLES},Small Signal Gain (dB),Gain (dB)", lambda t, f, i, o: f"{t},{f},{i},{o},21,{o - i}"
+    ),
+    "at the part": "Heatsink Temp (C),Fo (Hz),DUT Pin (dBm),Pout corrected (dBm)\n" + BODY,
+    "fixed width": "Temp (C)  Freq (Hz)  Input Power (dBm)  Output Power (dBm)\n" + BODY.replace(",", "  "),
+    "settings with two numbers": "Operator,Kim\nPin range,0,20\n\n" + SWEEP,
+    "a quiescent current that drifts": table(
+        f"{SWEEP_TITLES},Idq (mA)", lambda t, f, i, o: f"{t},{f},{i},{o},{100 - t // 10}"
+    ),
+    "a header that gives the frequency": table(
+        "# Frequency: 2.4 GHz\ntemp_c,pin_dbm,pout_dbm", lambda t, f, i, o: f"{t},{i},{o}"
+    ),
     "titles that give the temperature": "".join(
         f"Temperature = {t} C\nfreq_hz,pin_dbm,pout_dbm\n"
         + "".join(f"{f},{i},{o}\n" for at, f, i, o in SWEEP_ROWS if at == t)
@@ -66,6 +87,10 @@ REFUSED = {
     table(f"{SWEEP_TITLES},gain_db", lambda t, f, i, o: f"{t},{f},{i},{o},20"): "the gain is .* from Pout minus Pin",
     table(f"{SWEEP_TITLES},Pout (W)", lambda t, f, i, o: f"{t},{f},{i},{o},1"): "both hold pout_dbm",
     "freq_ghz,gain_db,p1db_dbm\n1,20,30\n,20,30": "line 3: .* empty cells",
+    table(f"{SWEEP_TITLES},Pout DUT (dBm)", lambda t, f, i, o: f"{t},{f},{i},{o},{o + 0.4}"): "both hold pout_dbm",
+    table(f"{SWEEP_TITLES},Measured Pin (dBm)", lambda t, f, i, o: f"{t},{f},{i},{o},{i - 20}"): "both hold pin_dbm",
+    SWEEP.replace("temp_c", "Zone 1"): "If one of 'Zone 1' holds it",
+    "Temp,Freq,Pin,Pout\n" + BODY: '"Temp=temp_c" --column "Freq=freq_hz" --column "Pin=pin_dbm" --column "Pout=',
     SWEEP_TITLES: "no rows of numbers",
 }
 
@@ -114,6 +139,33 @@ def test_a_column_that_contradicts_the_name_is_refused(write):
     with pytest.raises(InputError, match="column says 85 C"):
         read(path)
     assert read(f"{path}@30").temps_c == (30,)
+
+
+def test_blocks_under_their_own_frequencies(write):
+    text = "".join(f"Freq (MHz),{mhz}\npin_dbm,pout_dbm\n0,{mhz / 50}\n5,{mhz / 40}\n" for mhz in (900, 1000))
+    rows = [[25, 9e8, 0, 18], [25, 9e8, 5, 22.5], [25, 1e9, 0, 20], [25, 1e9, 5, 25]]
+    assert sweep_rows(read(write("pa_25C.csv", text))).tolist() == rows
+    with pytest.raises(InputError, match=r"2 GHz .file name., 900 MHz .header."):
+        read(write("pa_25C_2GHz.csv", text))
+
+
+@pytest.mark.parametrize(("second_ghz", "temps_c"), [(2, (85,)), (1, (84.8, 85.3))])
+def test_close_readings_are_one_temperature_unless_they_repeat_the_points(write, second_ghz, temps_c):
+    files = [
+        write(f"run{index}.csv", f"Temp = {temp} C\nfreq_ghz,pin_dbm,pout_dbm\n{ghz},0,20\n{ghz},5,24")
+        for index, (temp, ghz) in enumerate([(84.8, 1), (85.3, second_ghz)])
+    ]
+    assert read(files).temps_c == temps_c
+
+
+def test_an_analysers_trace_names(write):
+    data = read(write("pa_25C.csv", "freq[Hz];re:Trc1_S21;im:Trc1_S21;\n1.0E+009;10;1;\n2.0E+009;8;-3;\n"))
+    assert data.sparams[0].s[:, 1, 0] == pytest.approx(S[:, 1, 0])
+
+
+def test_a_saved_model_is_not_taken_for_a_table(write):
+    with pytest.raises(InputError, match="a saved model is not data"):
+        read(write("pa.model.json", "{}"))
 
 
 def test_cable_losses_lower_pin_and_raise_pout(write):

@@ -11,7 +11,7 @@ NAMES = {
     "amp_5V25C": 25, "amp_T=-40": -40, "amp_Temp85": 85, "amp_Tm40C": -40, "amp_neg_40C": -40, "amp-0C": 0,
     "E5071C_85C": 85, "hybrid_90deg_25C": 25, "ampMinus40C": -40, "amp_77degF": 25, "85C/amp": 85, "run_m40C/amp": -40,
     "cal_25C/amp_85C": 85, "amp_3V3_60mA_105C_SN4": 105, "amp(25C)": 25, "amp_25C_2.4GHz": 25, "pa_25C.cal": 25,
-    "amp_Minus45": -45,
+    "amp_Minus45": -45, "amp_85\u2103": 85,
 }  # fmt: skip
 NOT_NAMES = [
     "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K",
@@ -24,14 +24,16 @@ HEADERS = {
     "Vds=5V, Id=60mA, 85C": 85, "Ta=25\u00b0C": 25, "Temperature = - 40 C": -40, "Temperature: 27,5 C": 27.5,
     "Case temperature 85 C": 85, "Temp(K) = 233.15": -40, "temp=85 vdd=5": 85, "Temperature = \u221240 \u00b0C": -40,
     "Noise parameters, temperature = 85 C": 85, "VAR temp_c = 85": 85, "Temp.: 25 C": 25, "Tamb=25oC": 25,
-    "Temperature: 85 +/- 2 degC": 85, "5V 60mA -40C": -40,
+    "Temperature: 85 +/- 2 degC": 85, "5V 60mA -40C": -40, "Chamber setpoint: -40 C": -40, "ChuckTemp=85": 85,
+    "Baseplate = 85 C": 85, "Temperature in C: -40": -40, "Temp: 77 F": 25, "Temperature: -4.000000E+01": -40,
+    "Soak 15 min at 85 C": 85, "Instrument temperature: 38 C\n! DUT temperature: 85 C": 85, '"Temperature": 85': 85,
 }  # fmt: skip
 NOT_HEADERS = [
     "TEMP(V) = -0.07", "State File = C:\\SPARM_3Temp_F1_40_p1.sta", "Agilent Technologies,E5071C,MY1,A.02", "EP2C+",
     "Part C0402C104K3PAC", "Freq S11 dB S11 Deg", "Port 2 (+90\u00b0)", "Temp = 1.2 V", "Noise temperature = 290 K",
     "Operating temperature -40 to 85 C", "Calibration temperature: 23 C", "Tj = 150 degC", "Rev 2C", "t = 5", "25",
     "Phase offset 45 deg", "Temperature range: -40 C to 85 C", "Temperature coefficient 0.01 dB/C", "Template 3",
-    "Temperature = -40..85 C", "Max junction temperature 175 degC",
+    "Temperature = -40..85 C", "Max junction temperature 175 degC", "Chamber 2", "Case 3", "Setpoint = 5",
 ]  # fmt: skip
 
 
@@ -80,7 +82,9 @@ def test_a_latin_1_degree_sign(write):
     assert read(write("amp.s2p", f"! tested at -40 \u00b0C\n{TOUCHSTONE}".encode("latin-1"))).temps_c == (-40,)
 
 
-@pytest.mark.parametrize("names", [("amp--40C", "amp-25C"), ("amp-40C", "amp+25C"), ("amp-m40C", "amp-25C")])
+@pytest.mark.parametrize(
+    "names", [("amp--40C", "amp-25C"), ("amp-40C", "amp+25C"), ("amp-m40C", "amp-25C"), ("T-40", "T25")]
+)
 def test_neighbours_can_show_what_a_hyphen_is(write, names):
     assert read([write(f"{name}.s2p", TOUCHSTONE) for name in names]).temps_c == (-40, 25)
 
