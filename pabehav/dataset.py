@@ -5,9 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray
 
 Z0_OHM = 50.0
 S_INDEX = {"s11": (0, 0), "s21": (1, 0), "s12": (0, 1), "s22": (1, 1)}

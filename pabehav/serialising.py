@@ -36,7 +36,7 @@ def build(declared: Any, value: Any) -> Any:
     origin, arguments = get_origin(declared), get_args(declared)
     if origin in (Union, UnionType):
         return None if value is None else build(next(item for item in arguments if item is not NoneType), value)
-    if origin is np.ndarray:
+    if declared is np.ndarray:
         return _array(value)
     if origin is tuple:
         items = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
