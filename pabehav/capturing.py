@@ -159,9 +159,9 @@ def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
         return Capture(replace(data, sweep=measure(two_port, drive).sweep), np.empty((0, 3)))
     except ConvergenceError as error:
         sweep = error.partial.sweep
-        return Capture(
-            replace(data, sweep=sweep if sweep and sweep.pin_dbm.size else None).noting(str(error)), error.failed
-        )
+        partial = replace(data, sweep=sweep if sweep and sweep.pin_dbm.size else None)
+        remedy = "If its bias is slow, give five of its time constants, like --settle 5e-6."
+        return Capture(partial.noting(f"{error} {remedy}"), error.failed)
 
 
 def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:

@@ -70,7 +70,7 @@ def test_a_point_without_a_steady_state_is_listed_and_left_out(tmp_path):
     text = ".subckt singer a b\nr1 a b 100\nl1 b 0 1e-9\nc1 b 0 1e-11\nb1 0 b i=0.1*tanh(v(b))*(temper>50)\n.ends"
     grids = ["--freq", "1GHz", "--pin", "-10", "--temps", "25,85"]
     result = CliRunner().invoke(main, ["capture", str(netlist(tmp_path, text)), "-o", tmp_path / "data", *grids])
-    assert result.exit_code == 1
+    assert (result.exit_code, "--settle" in result.output) == (1, True)
     assert "No steady state at 85 C, 1000000000 Hz, -10 dBm" in (tmp_path / "data" / "capture.log").read_text()
     assert [row[:3] for row in (tmp_path / "data" / "power_sweep.csv").read_text().splitlines()[1:]] == ["25,"]
 

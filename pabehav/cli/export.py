@@ -35,10 +35,14 @@ def export(sources: tuple[str, ...], reading: dict[str, Any], out_dir: Path, **o
     DATA is files or folders, or a model that `fit` saved. FILE@85 states a file's temperature in Celsius.
     """
     from pabehav import pipeline
+    from pabehav.exports import Manifest, grids
 
     validation = pipeline.export(pipeline.model_or_data(*sources, **reading), out_dir, **given(options))
     if validation.model:
         echo_model(validation.model)
+        manifest = Manifest.load(out_dir)
+        if manifest.paths("power") and (note := grids.shortfall(validation.model, manifest.grids)):
+            click.echo(f"Note: {note}")
     echo_validation(validation)
     click.echo(f"Wrote {out_dir}")
     if not validation.ok:

@@ -18,7 +18,15 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--subckt", help="The two-port's name, if the netlist has several.")
 @click.option("--simulator", type=click.Choice(["vacask", "ngspice"]), help="By default VACASK, if it is installed.")
 @click.option("--allow-marginal", is_flag=True, help="Pass a margin smaller than the model's error plus the guard.")
-@click.option("--json", "json_file", type=OUTPUT, help="Write the results to this file as JSON.")
+@click.option(
+    "--json",
+    "json_file",
+    type=OUTPUT,
+    is_flag=False,
+    flag_value="-",
+    metavar="[FILE]",
+    help="Write the results as JSON, to this file or else to standard output.",
+)
 @click.option("--junit", "junit_file", type=OUTPUT, help="Write the results to this file as JUnit XML.")
 @click.option("--report", "html_file", type=OUTPUT, help="The page of plots. By default verify.html in the first OUT.")
 def verify(
@@ -47,10 +55,13 @@ def verify(
     from pabehav.verification.parts import is_export
 
     result = verification.verify(parts, spec, **options)
-    echo_table(*verification_table(result))
-    click.echo()
-    for note in result.notes:
-        click.echo(f"Note: {note}")
+    prints_json = json_file == Path("-")
+    if prints_json:
+        click.echo(result.to_json())
+        json_file = None
+    else:
+        echo_table(*verification_table(result))
+        click.echo("".join(f"\nNote: {note}" for note in result.notes))
     for folder in {path.parent for path in (json_file, junit_file, html_file) if path}:
         folder.mkdir(parents=True, exist_ok=True)
     for path, text in ((json_file, result.to_json), (junit_file, result.to_junit)):
@@ -59,9 +70,9 @@ def verify(
     page = html_file or next(filter(is_export, map(Path, parts))) / "verify.html"
     try:
         report.write_verification(result, page)
-        click.echo(f"Report: {page}")
+        click.echo(f"Report: {page}", err=prints_json)
     except OSError as error:  # a read-only export must not lose its verdict
         click.echo(f"The report was not written: {error}. Give --report another place.", err=True)
-    click.echo(result.summary)
+    click.echo(result.summary, err=prints_json)
     if not result.ok:
         raise SystemExit(1)

@@ -18,6 +18,7 @@ TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
 MOST_POWER_ROWS = 160_000
+TABLE_ERROR_DB = 0.02
 
 # The 0.02 dB, shared out among the two axes of a small-signal table and the three of a power table. A simulator may
 # interpolate a Touchstone file's real and imaginary parts, which is the worse case; power tables are written in dB.
@@ -108,7 +109,8 @@ def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, A
     step_db = max(np.ceil((top_dbm - low_dbm) / 32), 1)
     pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
 
-    hz, c, dbm = thinned(freq_hz, 51), thinned(temps_c, 3)[:, None], thinned(pins_dbm, 12)
+    hz = distinct(thinned(freq_hz, 41), np.linspace(low_hz, high_hz, 11))  # a sweep may have just its two ends
+    c, dbm = thinned(temps_c, 3)[:, None], thinned(pins_dbm, 12)
     for slack in 1.2 ** np.arange(24):
         loose = replace(refine, slack=slack)
         axes = (
@@ -129,6 +131,13 @@ def power_error_db(model: Model, grids: Grids) -> float:
     corners_db = [db(model.s(*corner)[:, 1, 0]) for corner in product(*cells)]
     middles_db = db(model.s(*(ends.mean(axis=0) for ends in cells))[:, 1, 0])
     return float(abs(np.mean(corners_db, axis=0) - middles_db).max())
+
+
+def shortfall(model: Model, grids: Grids) -> str | None:
+    """What to tell the user if the limit on rows has left the power tables too coarse."""
+    if model.linear_only or (error_db := power_error_db(model, grids)) < TABLE_ERROR_DB:
+        return None
+    return f"Interpolating the ADS power tables adds up to {error_db:.2g} dB. A narrower --band lowers that."
 
 
 def _noise_axis(model: Model, freq_hz: Array) -> Array:

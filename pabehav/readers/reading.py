@@ -74,7 +74,7 @@ def read(
 
 def _pairs(given: Pairs) -> list[tuple[str, str]]:
     if isinstance(given, Mapping):
-        return [(str(name), str(value)) for name, value in given.items()]
+        return [(str(name), ",".join(map(str, np.ravel(value)))) for name, value in given.items()]
     split = [text.rpartition("=") for text in ([given] if isinstance(given, str) else given or [])]
     return [(name.strip(), value.strip()) for name, _, value in split]
 

@@ -9,6 +9,7 @@ from pabehav.readers.conditions import group_codes
 _GAPS_C = (3.0, 1.0)  # between the readings of one setting; the wider is for a case that warms with the drive
 _MOST_WANDER_C = 10.0
 _COUNTER_SHARE = 1e-6
+_FULL_GRID = 0.8  # close values that each have this share of all the points are a fine sweep, not readings
 
 
 def settle_readings(values: dict[str, Array]) -> tuple[str, ...]:
@@ -32,15 +33,17 @@ def _settle(values: dict[str, Array], name: str, gap: float, most: float, step: 
         return 0
     cells = values[name]
     run = np.searchsorted(starts, cells, side="right")
-    runs = np.arange(len(starts) + 1)
-    middles = np.asarray(ndimage.median(cells, run, runs))
-    is_steady = np.bincount(run, abs(cells - middles[run])) == 0
-    settings = np.where(is_steady, middles, np.round(middles / step) * step + 0.0)[run]
     others = [values[axis] for axis in ("temp_c", "freq_hz", "pin_dbm") if axis in values and axis != name]
     points = group_codes([run, *others], len(run))
-    is_fine_sweep = points.max() + 1 < 0.9 * group_codes([points, cells], len(run)).max()  # it repeats its points
-    wander = float(abs(cells - settings).max())
-    if is_fine_sweep or not wander <= most:
+    pairs = group_codes([points, cells], len(run))
+    n_readings, n_points, n_pairs = (
+        np.bincount(run[np.unique(codes, return_index=True)[1]]) for codes in (cells, points, pairs)
+    )
+    wanders = n_pairs < _FULL_GRID * n_readings * n_points
+    medians = np.asarray(ndimage.median(cells, run, np.arange(len(n_pairs))))
+    settings = np.where(wanders[run], np.round(medians / step)[run] * step + 0.0, cells)
+    wander = float(np.nanmax(abs(cells - settings)))
+    if wander > most:
         return 0
     values[name] = settings
     return wander

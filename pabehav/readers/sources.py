@@ -48,14 +48,15 @@ def _flatten(sources: Iterable[Any]) -> Iterator[tuple[Any, float | None]]:
     for source in sources:
         if isinstance(source, str | os.PathLike | Network):
             yield source, None
-        elif isinstance(source, Mapping):
+        elif isinstance(source, Mapping) and all(isinstance(key, Real) for key in source):
             yield from _flatten((item, temp_c) for temp_c, item in source.items())
         elif isinstance(source, tuple | list) and len(source) == 2 and isinstance(source[1], Real):
             yield from ((item, float(source[1])) for item, _ in _flatten(source[:1]))
-        elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        elif isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "keys"):
             yield from _flatten(source)
         else:
-            raise InputError(f"{source!r} is not a source of data. Give a path, or a pair such as (network, 85).")
+            forms = "a path, a pair such as (network, 85), or {85: network}"
+            raise InputError(f"This {type(source).__name__} is not a source of data. Give {forms}.")
 
 
 def _network_tables(network: Network, temp_c: float | None) -> list[Table]:

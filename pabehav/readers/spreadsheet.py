@@ -101,10 +101,13 @@ def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> li
 
 def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[Table]:
     tables, blocks = [], list(_blocks(file, rows))
-    longest = max((len(block.rows) for block in blocks), default=0)
+    if not blocks:
+        return []
+    longest = max(blocks, key=lambda block: len(block.rows))
     for block in blocks:
         # Settings above the data, such as `Pin range,-10,15`, need not line up.
-        if not ragged and (len(block.rows) == longest or sum(bool(recognise(title)) for title in block.titles) > 1):
+        is_preamble = block.rows[0] < longest.rows[0] and block.titles != longest.titles
+        if not ragged and not (is_preamble and sum(bool(recognise(title)) for title in block.titles) < 2):
             _check_widths(file, block)
         columns = zip_longest(*(cells for _, cells in block.rows), fillvalue="")
         lines = np.array([line for line, _ in block.rows])

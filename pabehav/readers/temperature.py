@@ -26,10 +26,12 @@ _IN_HEADER = re.compile(
     rf"""(?:(?<![a-z0-9])
             (?P<key>(?:{_PLACE})?temp(?:e?r[ae]?ture?)?(?:[_ ]set(?:\ ?point)?)?|t[_ ]?(?:amb|base|{_PLACE})|ambient
                 |(?P<short>t[ac]?|{_PLACE}|set\ ?point))
-            [."]?(?:[_ ,]*(?:in\ )?[(\[]?\ *(?P<key_unit>{_UNIT}|f))?\ *[)\]]?\ *(?P<equals>[=:]|is\b)?
+            (?:[."]|,(?=\ *[a-z]))?[_ ]*(?:in\ )?[(\[]?\ *(?P<key_unit>{_UNIT}|(?<=[(\[])f)?\ *[)\]]?
+            \ *(?P<equals>[=:]|is\b)?
         |(?P<at>\bat\ |@|,\ |\dv\ |\dma\ |^)|(?<=[ (=:]))
     \ *(?P<sign>[+-]\ ?|minus\ |plus\ )?(?P<number>\d{{1,3}}(?:[.,]\d+(?:e[-+]0?[0-2])?)?)(?!\d|[.,]\d)
-    (?:\ *[(\[]?\ *(?P<unit>{_UNIT}|f)(?![a-z0-9_+/])|(?=\ *\u00b0?\ *(?:$|[,;)\u00b1]|\+/-|\w+\ *[=:])))""",
+    (?:\ *[(\[]?\ *(?![fk]\ *[=:(\[\d])(?P<unit>{_UNIT}|f)(?![a-z0-9_+/])
+        |(?=\ *\u00b0?\ *(?:$|[,;)\u00b1]|\+/-|\w+\ *[=:])))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _OTHER_TEMPERATURE = re.compile(

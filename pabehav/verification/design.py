@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pabehav import limits
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports.manifest import Manifest
 from pabehav.simulators import Simulator, TwoPort, is_installed
@@ -48,13 +49,16 @@ def load_design(
     subckt: str | None,
 ) -> Design:
     manifests = {path: Manifest.load(path) for path in paths if is_export(path)}
-    if not manifests or len(paths) > MAX_PARTS:
+    limits.check(len(paths), MAX_PARTS, "The number of parts", "Verify a shorter chain.")
+    if not manifests:
         raise InputError(
-            f"Give up to {MAX_PARTS} parts, and among them a folder that `pabehav export -o` wrote. "
-            f"There is no manifest.json in {', '.join(map(str, paths[:MAX_PARTS]))}."
+            f"There is no manifest.json in {', '.join(map(str, paths))}. Name a folder that `pabehav export -o` wrote; "
+            "a netlist of your own goes after --netlist."
         )
     if len(trise_c) not in (0, len(paths)):
         raise InputError(f"trise has {len(trise_c)} values for {len(paths)} parts. Give a list with one for each part.")
+    if simulator not in (None, *CIRCUIT_KINDS):
+        raise InputError(f"{simulator!r} is not a simulator. Choose from: {', '.join(CIRCUIT_KINDS)}.")
     own = None
     if netlist:
         if trise_c or len(manifests) < len(set(paths)):
@@ -81,7 +85,7 @@ def _simulator_for(manifests: Sequence[Manifest]) -> Simulator:
     """VACASK if it can be, since harmonic balance is quicker than transient."""
     able = [name for name, kind in CIRCUIT_KINDS.items() if all(manifest.paths(kind) for manifest in manifests)]
     if not able:
-        raise InputError("The exports have no circuit in common. Export each with --format veriloga or spice.")
+        raise InputError("There is no circuit to simulate. Export every part with --format veriloga, or with spice.")
     for name in able:
         if is_installed(name):
             return name

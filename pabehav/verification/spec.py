@@ -179,13 +179,17 @@ def _axis(value: Any, key: str, read: Callable[[Any, str], float]) -> Axis:
 
 
 def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
 
 
 def _number(value: Any, key: str, least: float = -math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.integer | np.floating)
+        or not abs(value) < 1e30
+    ):
         raise InputError(f"{key} must be a plain number, without quotes or a unit, not {value!a}.")
-    if value < least:
+    if float(value) < least:
         raise InputError(f"{key} must be at least {least:g}, not {value:g}.")
     return float(value)
 

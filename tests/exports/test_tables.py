@@ -89,7 +89,10 @@ def test_temperatures_are_added_where_the_gain_bends(tmp_path):
 
 
 def test_the_power_tables_can_be_interpolated(full_export):
-    assert 0 < grids.power_error_db(samples.full()[0], exports.Manifest.load(full_export).grids) < 0.02
+    model, chosen = samples.full()[0], exports.Manifest.load(full_export).grids
+    assert 0 < grids.power_error_db(model, chosen) < 0.02
+    assert grids.shortfall(model, chosen) is None
+    assert "narrower --band" in grids.shortfall(model, replace(chosen, pins_dbm=chosen.pins_dbm[::6]))
 
 
 def test_tables_stay_within_the_measurements_unless_told(tmp_path):

@@ -96,6 +96,15 @@ def test_where_keeps_the_sweep_of_the_same_bias(write):
     assert {source.name for source in data.sources} == {"amp_5V_25C.s2p", "sweep_5V.csv"}
 
 
+def test_where_takes_a_list_in_python(write):
+    assert read(folder_of(write, "a_m40C", "a_25C", "a_85C"), where={"temp_c": [-40, 85]}).temps_c == (-40, 85)
+
+
+def test_a_mapping_is_keyed_by_temperature(write):
+    with pytest.raises(InputError, match="This dict is not a source"):
+        read({"hot": write("a.s2p", "")})
+
+
 def test_where_can_leave_out_a_temperature_and_names_what_there_is(write):
     folder = folder_of(write, "amp_5V_25C", "amp_5V_85C", "amp_5V_m40C")
     assert read(folder, where="temp_c=-40,85").temps_c == (-40, 85)

@@ -37,3 +37,9 @@ def test_bad_input_is_status_2(write):
     result = inspect(write("amp.s2p", ""))
     assert result.exit_code == 2
     assert "amp.s2p, line 1" in result.output
+
+
+def test_fit_does_not_write_over_a_data_file(write):
+    path = write("amp_25C.s2p", TOUCHSTONE)
+    result = CliRunner().invoke(main, ["fit", str(path), "-o", str(path)])
+    assert (result.exit_code, path.read_text()) == (2, TOUCHSTONE)

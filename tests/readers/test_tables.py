@@ -158,6 +158,19 @@ def test_close_readings_are_one_temperature_unless_they_repeat_the_points(write,
     assert read(files).temps_c == temps_c
 
 
+def test_close_settings_among_many_stay_apart(write):
+    temps_c = sorted([*range(-40, 130, 10), 25, 27.5])
+    rows = "".join(f"{temp_c},{ghz},20\n" for temp_c in temps_c for ghz in (1, 2))
+    assert list(read(write("pa.csv", f"temp_c,freq_ghz,s21_db\n{rows}")).temps_c) == temps_c
+
+
+def test_readings_are_settled_where_two_supplies_repeat_the_points(write):
+    noise = np.random.default_rng(0)
+    rows = "".join(f"{noise.normal(85, 0.2):.1f},1,{i},{i + v},{v}\n" for v in (24, 28) for i in range(20))
+    path = write("pa.csv", f"temp_c,freq_ghz,pin_dbm,pout_dbm,Vdd (V)\n{rows}")
+    assert read(path, where="Vdd=28").temps_c == (85,)
+
+
 def test_an_analysers_trace_names(write):
     data = read(write("pa_25C.csv", "freq[Hz];re:Trc1_S21;im:Trc1_S21;\n1.0E+009;10;1;\n2.0E+009;8;-3;\n"))
     assert data.sparams[0].s[:, 1, 0] == pytest.approx(S[:, 1, 0])

@@ -25,6 +25,7 @@ HEADERS = {
     "Case temperature 85 C": 85, "Temp(K) = 233.15": -40, "temp=85 vdd=5": 85, "Temperature = \u221240 \u00b0C": -40,
     "Noise parameters, temperature = 85 C": 85, "VAR temp_c = 85": 85, "Temp.: 25 C": 25, "Tamb=25oC": 25,
     "Temperature: 85 +/- 2 degC": 85, "5V 60mA -40C": -40, "Chamber setpoint: -40 C": -40, "ChuckTemp=85": 85,
+    "Temp=25 F=2.4GHz": 25, "Temp = 25 K = 1.2": 25, "Temp_85C": 85, "Temp (F): 77": 25, "Temperature, C: 85": 85,
     "Baseplate = 85 C": 85, "Temperature in C: -40": -40, "Temp: 77 F": 25, "Temperature: -4.000000E+01": -40,
     "Soak 15 min at 85 C": 85, "Instrument temperature: 38 C\n! DUT temperature: 85 C": 85, '"Temperature": 85': 85,
 }  # fmt: skip
@@ -33,7 +34,7 @@ NOT_HEADERS = [
     "Part C0402C104K3PAC", "Freq S11 dB S11 Deg", "Port 2 (+90\u00b0)", "Temp = 1.2 V", "Noise temperature = 290 K",
     "Operating temperature -40 to 85 C", "Calibration temperature: 23 C", "Tj = 150 degC", "Rev 2C", "t = 5", "25",
     "Phase offset 45 deg", "Temperature range: -40 C to 85 C", "Temperature coefficient 0.01 dB/C", "Template 3",
-    "Temperature = -40..85 C", "Max junction temperature 175 degC", "Chamber 2", "Case 3", "Setpoint = 5",
+    "Temperature = -40..85 C", "Max junction temperature 175 degC", "Tf = 10", "Chamber 2", "Case 3", "Setpoint = 5",
 ]  # fmt: skip
 
 

@@ -69,7 +69,16 @@ def test_the_command_gates_on_the_verdict(lna, limit, verdict, status, status_if
     assert (record["ok"], record["limits"][0]["verdict"]) == (not status, verdict)
     assert record["limits"][0]["worst"] == pytest.approx(18.8, abs=0.02)
     assert len(ElementTree.parse(tmp_path / "ci" / "r.xml").findall("testsuite/testcase/failure")) == status
+    assert json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout) == record
     assert CliRunner().invoke(main, [*command, "--allow-marginal"]).exit_code == status_if_allowed
+
+
+def test_a_specification_may_hold_numpys_numbers(lna):
+    conditions = {"temp_c": np.array([-40, 85]), "freq": np.float32(2e9)}
+    limits = {"conditions": conditions, "limits": {"gain_db": {"min": np.int64(18)}}}
+    assert verify(lna, limits).ok
+    with pytest.raises(InputError, match="'spice' is not a simulator"):
+        verify(lna, limits, simulator="spice")
 
 
 def test_an_edited_circuit_cannot_buy_a_pass(lna, tmp_path):
