@@ -183,13 +183,10 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _number(value: Any, key: str, least: float = -math.inf) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float | np.integer | np.floating)
-        or not abs(value) < 1e30
-    ):
+    value = value.item() if isinstance(value, np.number) else value
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
         raise InputError(f"{key} must be a plain number, without quotes or a unit, not {value!a}.")
-    if float(value) < least:
+    if value < least:
         raise InputError(f"{key} must be at least {least:g}, not {value:g}.")
     return float(value)
 
