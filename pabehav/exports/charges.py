@@ -1,7 +1,7 @@
 """Reads nodes from their partners' slopes (see `Node.partner`), for Verilog-A.
 
 Each signal that uses such a node splits into a static part and a charge, and the node that it ends in takes one `ddt`
-of all its charges. OpenVAF now and then miscompiles the shorter form, in which each `ddt` is kept in a variable.
+of all its charges.
 """
 
 from collections.abc import Sequence

@@ -105,7 +105,10 @@ def _touchstone(job: Job) -> Iterator[Output]:
 
 
 def _module(job: Job, folder: str) -> Output:
-    context = {"header": job.header(*job.fitted.notes), **netlists.veriloga_context(job.fitted.primitives)}
+    context = {
+        "header": job.header(*job.fitted.notes),
+        **netlists.veriloga_context(job.fitted.primitives, job.options.layout),
+    }
     return Output(f"{folder}/{job.options.name}.va", "veriloga/circuit.va.j2", File("veriloga"), context)
 
 

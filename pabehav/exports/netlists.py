@@ -1,11 +1,11 @@
 """Prepares a list of primitives for the Verilog-A and SPICE templates."""
 
+import random
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Primitive, Sum
-from pabehav.exports.charges import split_charges
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.rendering import Templates, number
 
@@ -34,9 +34,23 @@ def _parts(primitives: Sequence[Primitive], spelling: _Spelling) -> list[dict[st
 
 
 def veriloga_context(primitives: Sequence[Primitive]) -> dict[str, Any]:
-    nodes = {part.name: f"V({part.name})" for part in primitives if isinstance(part, Node | Noise)}
-    split, charges = split_charges(primitives)
-    return {"parts": _parts(split, _Spelling(str, **nodes)), "nodes": nodes, "charges": charges}
+    nodes = {part.name: f"v_{part.name}" for part in primitives if isinstance(part, Node | Noise)}
+    slopes = _slopes(primitives)
+    read_as = nodes | {name: f"as_{name}" for name in slopes}
+    parts = _parts(primitives, _Spelling(str, **read_as))
+    return {"parts": parts, "nodes": nodes, "slopes": slopes, "read_as": read_as}
+
+
+def _slopes(primitives: Sequence[Primitive]) -> dict[str, tuple[str, float, float]]:
+    """For each node that has a partner: (partner, seconds, gain), which make it seconds * d/dt + gain of that."""
+    nodes = {part.name: part for part in primitives if isinstance(part, Node)}
+    slopes = {}
+    for name, node in nodes.items():
+        if node.partner:
+            partner = nodes[node.partner]
+            gains = dict(partner.terms)
+            slopes[name] = (partner.name, partner.farad / gains[name], -gains[partner.name] / gains[name])
+    return slopes
 
 
 def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, Any]:

@@ -90,6 +90,16 @@ def test_the_ngspice_bench_gives_the_numbers_that_it_lists(full_export):
     np.testing.assert_allclose(printed[:, 2], db(samples.true_s(printed[:, 0], -40)[:, 1, 0]), atol=0.1)
 
 
+@needs_vacask
+def test_another_layout_is_the_same_circuit(tmp_path, linear_export):
+    exports.write(*samples.linear(), tmp_path, exports.Options(formats=["veriloga"], layout=1))
+    paths = [folder / "veriloga" / "pa.va" for folder in (linear_export, tmp_path)]
+    analysis = SmallSignal(np.array(samples.linear()[0].band_hz), np.array([25.0]))
+    first, second = (measure(TwoPort.from_file(path), analysis).sparams[0].s for path in paths)
+    assert paths[0].read_text() != paths[1].read_text()
+    assert second == pytest.approx(first, abs=1e-9)
+
+
 def test_the_ltspice_symbol_has_the_subcircuits_pins_in_order(linear_export):
     symbol = (linear_export / "spice/pa.asy").read_text()
     pins = re.findall(r"PinName (\w+)\nPINATTR SpiceOrder (\d)", symbol)
