@@ -117,7 +117,8 @@ def _check_temperatures(records: list[Record], is_required: bool) -> None:
     if lacking and (is_required or len(lacking) < len(measured) or len(files_with_s) > 1):
         file = lacking[0].table.file
         remedy = f"{how_to_state(file)} Or give --temp for all the files that state none."
-        if others := [*lacking[0].unused, *(title for title in lacking[0].labels if title not in FILE_LABELS)]:
+        unused = () if lacking[0].table.ads_units else lacking[0].unused  # there they are results, such as Y[1,1]
+        if others := [*(title for title in lacking[0].labels if title not in FILE_LABELS), *unused]:
             remedy += f' If one of {", ".join(map(repr, others[:8]))} holds it, give --column "TITLE=temp_c".'
         raise file.error(f"no temperature was found in its name, folder, header or columns. {remedy}")
 

@@ -10,7 +10,11 @@ from pabehav.readers.input_file import InputFile
 
 _CONFIRMS_WITHIN_C = 2.0  # a header may hold the sensor's reading, and the name the set point
 _HOTTEST_UNITLESS = 200  # a bare number above this may well be kelvin
-_SIGNS = str.maketrans("\u2212\u2013\u2103\u00ba\u02da\ufffd", "--C\u00b0\u00b0\u00b0")  # U+FFFD was Latin-1's degree
+_SIGNS = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\uff0d", "-")
+    | dict.fromkeys("\u00ba\u02da\ufffd", "\u00b0")  # U+FFFD was a Latin-1 degree sign
+    | {"\u2103": "C"}
+)
 _DEGREES = r"(?:deg(?:rees?)?\.?|\u00b0)[_ ]?"
 _UNIT = rf"(?:{_DEGREES})?(?:celsius|kelvin|c|k)|oc|{_DEGREES}f|deg(?:rees?)?"
 _PLACE = "ambient|case|baseplate|flange|chuck|chamber"
@@ -18,7 +22,7 @@ _PLACE = "ambient|case|baseplate|flange|chuck|chamber"
 _IN_NAME = re.compile(
     rf"""(?:(?<![a-z0-9])(?<!\d[.,])|(?<=\dv)|(?<=\dma)|(?=minus|plus))
     (?P<key>(?:temp(?:erature)?|tamb|tcase|ta|tc|t)[_ =]?)?
-    (?P<sign>(?:minus|plus|neg|pos)[-_ ]?|[mnp+-]|(?P<typo>m[inus]{{2,5}}))?
+    (?P<sign>(?:minus|plus|neg(?:ative)?|pos(?:itive)?)[-_ ]?|[mnp+-]|(?P<typo>m[inus]{{2,5}}))?
     (?P<number>\d{{1,3}}(?:[.,p]\d+)?)(?:[_ ]?(?P<unit>{_UNIT}))?(?![a-z0-9]|\+(?!\d)|[.,]\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -136,7 +140,7 @@ def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[flo
         return (temp_c,)
     if re.search(r"[^_ =(\[@,-]-$", before):
         signs = _hyphen_signs(before[:-1], neighbours, is_keyed=bool(match["key"]))
-    elif match["typo"] or re.search(r"(-|(?<![a-z0-9])[mn])[_ ]$", before, re.IGNORECASE):
+    elif match["typo"] or re.search(r"(-|(?<![a-z0-9])(n|m(in[us]*)?|below0?))[_ )\]]$", before, re.IGNORECASE):
         signs = (-1, 1)
     else:
         return _or_kelvin(temp_c, match["unit"])

@@ -11,7 +11,7 @@ NAMES = {
     "amp_5V25C": 25, "amp_T=-40": -40, "amp_Temp85": 85, "amp_Tm40C": -40, "amp_neg_40C": -40, "amp-0C": 0,
     "E5071C_85C": 85, "hybrid_90deg_25C": 25, "ampMinus40C": -40, "amp_77degF": 25, "85C/amp": 85, "run_m40C/amp": -40,
     "cal_25C/amp_85C": 85, "amp_3V3_60mA_105C_SN4": 105, "amp(25C)": 25, "amp_25C_2.4GHz": 25, "pa_25C.cal": 25,
-    "amp_Minus45": -45, "amp_85\u2103": 85,
+    "amp_Minus45": -45, "amp_85\u2103": 85, "amp_negative_40C": -40, "amp_\u201140C": -40, "amp_\uff0d40C": -40,
 }  # fmt: skip
 NOT_NAMES = [
     "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K",
@@ -58,6 +58,7 @@ def test_look_alikes_are_not_temperatures(write, name, header):
     ("name", "header"),
     [
         ("amp-40C", ""), ("amp - 40C", ""), ("amp_Minu40degC", ""), ("amp_m_40C", ""), ("amp_27_5C", ""),
+        ("amp_(-)40C", ""), ("amp_min_40C", ""), ("amp_below0_40C", ""),
         ("amp_25C_85C", ""), ("amp_25C", "Temperature = 85 C"), ("85C/amp_25C", ""), ("amp", "Temp = 298"),
         ("amp", "TEMP = -40\n! Temp(C) = -98.6"), ("amp", "Temperature - 25 C"), ("amp_40C", "Temp = -40"),
     ],
