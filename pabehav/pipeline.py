@@ -54,7 +54,7 @@ def export(
     if not isinstance(source, Model | Dataset):
         source = model_or_data(source)
     if isinstance(source, Model) and training:
-        raise InputError(f"The model is already trained, so {', '.join(training)} cannot apply. Give the data instead.")
+        raise InputError("The model is already trained, so no option of training can apply. Give the data instead.")
     with exports.staging(Path(out_dir)) as folder:
         model = source if isinstance(source, Model) else fit(source, **training)
         if port_delay_s is not None:

@@ -105,10 +105,7 @@ def _touchstone(job: Job) -> Iterator[Output]:
 
 
 def _module(job: Job, folder: str) -> Output:
-    context = {
-        "header": job.header(*job.fitted.notes),
-        **netlists.veriloga_context(job.fitted.primitives, job.options.layout),
-    }
+    context = {"header": job.header(*job.fitted.notes), **netlists.veriloga_context(job.fitted.primitives)}
     return Output(f"{folder}/{job.options.name}.va", "veriloga/circuit.va.j2", File("veriloga"), context)
 
 

@@ -1,6 +1,5 @@
 """Prepares a list of primitives for the Verilog-A and SPICE templates."""
 
-import random
 import re
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -36,7 +36,6 @@ class Options:
     pins_dbm: Sequence[float] = ()  # one more Touchstone set at each of these drives
     extrapolate: bool = False
     templates: Path | str | None = None
-    layout: int = 0  # of the Verilog-A; see `veriloga_context`
 
     def __post_init__(self) -> None:
         _check_name(self.name)

@@ -108,8 +108,7 @@ def _flattened(path: Path, depth: int = 0) -> str:
 
 
 def _without_commands(text: str, simulator: Simulator) -> str:
-    is_deck = re.search(r"^[ \t]*(\.end|endc)[ \t]*$", text, re.M | re.I)
-    if is_deck and not re.match(r"[ \t]*(\.|subckt\b|load\b|model\b|include\b|/\*)", text):
+    if not re.match(r"[ \t]*(\.|/\*|(subckt|load|model|include|parameters|global|ground)\b)", text):
         text = text.partition("\n")[2]  # the title
     return _COMMANDS[simulator].sub("", text)
 

@@ -90,16 +90,6 @@ def test_the_ngspice_bench_gives_the_numbers_that_it_lists(full_export):
     np.testing.assert_allclose(printed[:, 2], db(samples.true_s(printed[:, 0], -40)[:, 1, 0]), atol=0.1)
 
 
-@needs_vacask
-def test_another_layout_is_the_same_circuit(tmp_path, linear_export):
-    exports.write(*samples.linear(), tmp_path, exports.Options(formats=["veriloga"], layout=1))
-    paths = [folder / "veriloga" / "pa.va" for folder in (linear_export, tmp_path)]
-    analysis = SmallSignal(np.array(samples.linear()[0].band_hz), np.array([25.0]))
-    first, second = (measure(TwoPort.from_file(path), analysis).sparams[0].s for path in paths)
-    assert paths[0].read_text() != paths[1].read_text()
-    assert second == pytest.approx(first, abs=1e-9)
-
-
 def test_the_ltspice_symbol_has_the_subcircuits_pins_in_order(linear_export):
     symbol = (linear_export / "spice/pa.asy").read_text()
     pins = re.findall(r"PinName (\w+)\nPINATTR SpiceOrder (\d)", symbol)
@@ -131,3 +121,11 @@ def test_the_baseband_module_of_a_two_layer_network_with_port_delay(tmp_path):
     temps_c = np.array([-90, 10, 100])
     own = measure(TwoPort.from_file(tmp_path / "veriloga/pa_baseband.va"), Baseband(temps_c, 1.23e9, 0)).sweep
     np.testing.assert_allclose(from_db(own.gain_db, own.phase_deg), model.s(1.23e9, temps_c)[:, 1, 0], rtol=1e-8)
+
+
+def test_every_ddt_takes_a_node_voltage_that_was_read_at_the_start(full_export):
+    """Otherwise OpenVAF merges two of them in about one module out of fifty."""
+    body = (full_export / "veriloga" / "pa.va").read_text().partition("analog begin\n")[2]
+    first_reads = re.match(r"(\s*\w+ = V\(\w+\);)+", body)[0]
+    assert set(re.findall(r"ddt\((.*?)\)", body)) <= set(re.findall(r"(\w+) =", first_reads))
+    assert body.rindex("white_noise") < body.index("ddt")
