@@ -89,7 +89,7 @@ def _band_grid_hz(two_port: TwoPort, temps_c: Array) -> Array:
 def _within_hz(data: Dataset, drop_db: float) -> tuple[float, float]:
     """From the first to the last frequency with gain this near its peak, and the point beyond each."""
     freq_hz, gain_db = data.sparams[0].freq_hz, np.max([metrics.db(b.s[:, 1, 0]) for b in data.sparams], axis=0)
-    near = np.flatnonzero(gain_db >= gain_db.max() - drop_db)
+    near = np.flatnonzero(gain_db >= gain_db.max() - drop_db).tolist()
     return freq_hz[max(near[0] - 1, int(freq_hz[0] == 0))], freq_hz[min(near[-1] + 1, freq_hz.size - 1)]
 
 
@@ -168,7 +168,7 @@ def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:
     """Harmonic balance against transient, on a spread of curves; NaN if the transient does not settle."""
     temp_c, freq_hz = (axis.ravel() for axis in np.broadcast_arrays(drive.temp_c, drive.freq_hz))
     rows = np.linspace(0, temp_c.size - 1, CHECKED_CURVES).astype(int)
-    top = replace(drive, temp_c=temp_c[rows], freq_hz=freq_hz[rows], pin_dbm=np.max(drive.pin_dbm))
+    top = replace(drive, temp_c=temp_c[rows], freq_hz=freq_hz[rows], pin_dbm=np.asarray(drive.pin_dbm).max())
     try:
         balanced, settled = (_gain(measure(two_port, way).sweep) for way in (top, replace(top, harmonics=None)))
     except ConvergenceError:

@@ -14,11 +14,11 @@ SATURATED_SLOPE = 0.1  # dB of output for each dB of input
 
 def db(value: ArrayLike) -> Array:
     """20 log10 of the magnitude; an exact zero gives -400 dB."""
-    return 20 * np.log10(np.maximum(np.abs(value), 1e-20))
+    return 20 * np.log10(np.maximum(abs(np.asarray(value)), 1e-20))
 
 
 def from_db(magnitude_db: ArrayLike, angle_deg: ArrayLike = 0.0) -> Array:
-    return 10 ** (np.asarray(magnitude_db) / 20) * np.exp(1j * np.radians(angle_deg))
+    return 10 ** (np.asarray(magnitude_db) / 20) * np.exp(1j * np.radians(np.asarray(angle_deg)))
 
 
 def wrap_deg(angle_deg: ArrayLike) -> Array:
@@ -43,7 +43,8 @@ def mu(s: Array) -> Array:
 
 
 def noise_figure_db(noise: NoiseParameters, gamma_source: ArrayLike = 0.0) -> Array:
-    distance = abs(gamma_source - noise.gamma_opt) ** 2 / (1 - np.abs(gamma_source) ** 2)
+    gamma_source = np.asarray(gamma_source)
+    distance = abs(gamma_source - noise.gamma_opt) ** 2 / (1 - abs(gamma_source) ** 2)
     excess = 4 * noise.rn_ohm / Z0_OHM * distance / abs(1 + noise.gamma_opt) ** 2
     return 10 * np.log10(10 ** (noise.nfmin_db / 10) + excess)
 

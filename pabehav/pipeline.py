@@ -5,11 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from pabehav import circuit, completion, exports, health, readers, report, surrogates, validation
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
 from pabehav.health.causality import curing_delay_s
 from pabehav.surrogates import Model
+from pabehav.units import parse_band_hz
 
 PortDelay = Literal["auto"] | float | tuple[float, float]
 MAX_PORT_DELAY_S = 1e-6
@@ -19,12 +23,13 @@ def fit(
     data: Any,
     *,
     model: str = "auto",
-    band_hz: tuple[float, float] | None = None,
+    band_hz: tuple[float, float] | str | None = None,
     seed: int = 0,
     port_delay_s: PortDelay = 0.0,
     noise_figure_db: float | None = None,
 ) -> Model:
     """Train a surrogate on a `Dataset`, or on anything that `read` takes."""
+    band_hz = parse_band_hz(band_hz) if isinstance(band_hz, str) else band_hz
     measured = _dataset(data)
     completed = completion.complete(measured, noise_figure_db)
     return _delayed(surrogates.train(measured, completed, model, seed, band_hz), port_delay_s)
@@ -35,9 +40,9 @@ def export(
     out_dir: str | PathLike[str],
     *,
     name: str = "pa",
-    formats: Sequence[str] = exports.FORMATS,
-    temps_c: Sequence[float] | None = None,
-    pins_dbm: Sequence[float] = (),
+    formats: Sequence[str] | str = exports.FORMATS,
+    temps_c: ArrayLike | None = None,
+    pins_dbm: ArrayLike = (),
     extrapolate: bool = False,
     templates: str | Path | None = None,
     port_delay_s: PortDelay | None = None,
@@ -50,7 +55,10 @@ def export(
     `source` is a `Model`, or data to train one on with the keywords of `fit`. Earlier output in `out_dir` is replaced
     only once everything is done.
     """
-    options = exports.Options(name, formats, temps_c, pins_dbm, extrapolate, templates)
+    temps = None if temps_c is None else np.ravel(temps_c).tolist()
+    options = exports.Options(
+        name, np.ravel(formats).tolist(), temps, np.ravel(pins_dbm).tolist(), extrapolate, templates
+    )
     if not isinstance(source, Model | Dataset):
         source = model_or_data(source)
     if isinstance(source, Model) and training:

@@ -109,11 +109,14 @@ def test_bad_input_exits_with_2_and_writes_nothing(reference_pa, tmp_path):
     assert list(tmp_path.iterdir()) == [bare]
 
 
-def test_python_takes_and_gives_networks():
+def test_python_takes_and_gives_networks(tmp_path):
     frequency = skrf.Frequency(1, 3, 21, "GHz")
     s = np.exp(-2j * np.pi * frequency.f * 1e-10)[:, None, None] * [[0.1, 0.01], [10, 0.2]]
     networks = {0: skrf.Network(frequency=frequency, s=s), 100: skrf.Network(frequency=frequency, s=s / 2)}
-    assert pabehav.fit(networks).network(50).s21.s_db == pytest.approx(20 - 3.0103, abs=0.01)
+    model = pabehav.fit(networks, band_hz="1GHz:2GHz")
+    assert model.network(50, frequency).s21.s_db == pytest.approx(20 - 3.0103, abs=0.01)
+    assert pabehav.export(model, tmp_path, formats="touchstone", temps_c=50).ok
+    assert [path.name for path in tmp_path.glob("touchstone/*")] == ["pa_p50C.s2p"]
 
 
 def test_help_loads_nothing_heavy():

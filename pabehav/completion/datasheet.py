@@ -94,10 +94,10 @@ def _smooth(x: Array, y: Array, wanted: Array) -> Array:
 
 def _with_usual_values(p1db: Array | None, psat: Array | None, oip3: Array | None) -> tuple[Array, Array, Array]:
     if p1db is None:
-        p1db = np.minimum(
+        lower = np.minimum(
             np.inf if oip3 is None else oip3 - _USUAL_OIP3_DB, np.inf if psat is None else psat - _USUAL_PSAT_DB
         )
-        p1db = np.asarray(p1db if psat is None else np.maximum(p1db, psat - _WIDEST_ASSUMED_GAP_DB))
+        p1db = np.asarray(lower if psat is None else np.maximum(lower, psat - _WIDEST_ASSUMED_GAP_DB))
     psat = p1db + _USUAL_PSAT_DB if psat is None else psat
     # An amplifier that clips abruptly is more linear below that.
     abruptness_db = 3 * np.maximum(_USUAL_PSAT_DB - (psat - p1db), 0)

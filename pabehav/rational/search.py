@@ -61,7 +61,9 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     guarded: list[Candidate] = []
     for order in (order for order in ORDERS if order <= min(max_order, len(freq_hz) // 2)):
         best = cheapest(bare + guarded) if bare else None
-        if best and (price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded, best.error))):
+        if best and (
+            price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded, best.error))
+        ):
             break
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))

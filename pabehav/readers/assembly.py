@@ -91,7 +91,7 @@ def _mean(points: _Points, name: str, cells: Array, codes: Array) -> Array:
     counts = np.bincount(codes[known], minlength=len(first_row))
     if name in ("pout_dbm", "gain_db", "s21_db", "nfmin_db", *DATASHEET) and counts.max() > 1:
         spread_db = abs(offsets) * (cells[known] > cells[known].max() - 40)  # far under its peak a trace is noise
-        worst = known[np.argmax(spread_db)]
+        worst = int(known[np.argmax(spread_db)])
         (record, line), (other, other_line) = points.place(worst), points.place(first_row[codes[worst]])
         if spread_db.max() > _SAME_POINT_DB:
             raise record.table.file.error(

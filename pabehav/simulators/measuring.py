@@ -55,7 +55,10 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
         raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
     if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
         raise InputError(f"Power and noise need a frequency above 0 Hz, not {format_freq(freq_hz.min())}.")
-    if isinstance(analysis, Drive | TwoTones | Baseband) and not (np.abs(analysis.pin_dbm) <= MAX_DRIVE_DBM).all():
+    if (
+        isinstance(analysis, Drive | TwoTones | Baseband)
+        and not (abs(np.asarray(analysis.pin_dbm)) <= MAX_DRIVE_DBM).all()
+    ):
         raise InputError(f"A drive must be a number of dBm between -{MAX_DRIVE_DBM:g} and {MAX_DRIVE_DBM:g}.")
     if isinstance(analysis, Drive | TwoTones) and analysis.settle_s * freq_hz.max() > MAX_PERIODS:
         raise InputError(f"{analysis.settle_s:g} s to settle is over {MAX_PERIODS:,} periods. Write it like 200e-9.")

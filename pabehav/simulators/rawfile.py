@@ -24,4 +24,6 @@ def parse_raw(content: bytes) -> Vectors:
         tables.append(np.frombuffer(content, number, points * len(names), header.end()).reshape(points, len(names)))
         position = header.end() + tables[-1].nbytes
     columns = np.concatenate(tables).T if tables else np.empty(0)
-    return {re.sub(r"^v\((.*)\)$", r"\1", name): column for name, column in zip(names, columns, strict=True)}
+    return {
+        re.sub(r"^v\((.*)\)$", r"\1", name): np.asarray(column) for name, column in zip(names, columns, strict=True)
+    }

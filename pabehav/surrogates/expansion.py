@@ -71,7 +71,8 @@ class Expansion:
 
     @cached_property
     def _polynomials(self) -> tuple[Array, Array]:
-        return np.linalg.qr(temperature_terms(self.table.temps_c, self._range_c, self.degree))
+        factors = np.linalg.qr(temperature_terms(self.table.temps_c, self._range_c, self.degree))
+        return factors.Q, factors.R
 
     @property
     def _range_c(self) -> tuple[float, float]:

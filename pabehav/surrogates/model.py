@@ -126,7 +126,7 @@ class Model:
         if freq_hz is None:
             grids = [block.freq_hz for block in self.data.sparams] or [self.data.sweep.freq_hz]  # type: ignore[union-attr]
             freq_hz = np.unique(np.clip(np.concatenate(grids), *self.freq_range_hz))
-        freq_hz = np.atleast_1d(freq_hz)
+        freq_hz = np.atleast_1d(getattr(freq_hz, "f", freq_hz))  # a skrf.Frequency will do
         self._check(freq_hz, temp_c, pin_dbm)
         frequency = skrf.Frequency.from_f(freq_hz, unit="Hz")
         return skrf.Network(frequency=frequency, s=self.s(freq_hz, temp_c, pin_dbm), z0=Z0_OHM, name=f"{temp_c:g}C")
@@ -171,9 +171,9 @@ class Model:
                 f"{format_freq(np.ravel(freq_hz)[outside][0])} is outside the model's data, "
                 f"{format_band(self.freq_range_hz)}. Ask for a frequency in that range; a bare number is in Hz."
             )
-        if not np.all(np.isfinite(temp_c) & (np.asarray(temp_c) >= -KELVIN_AT_0C)):
+        if not np.all(np.isfinite(np.asarray(temp_c)) & (np.asarray(temp_c) >= -KELVIN_AT_0C)):
             raise InputError("A temperature is not a number above absolute zero. Give it in degrees Celsius.")
-        if pin_dbm is not None and not np.isfinite(pin_dbm).all():
+        if pin_dbm is not None and not np.isfinite(np.asarray(pin_dbm)).all():
             raise InputError("An input power is not a number. Give it in dBm, or leave it out for small signal.")
 
 

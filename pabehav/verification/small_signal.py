@@ -57,7 +57,7 @@ def _drift(apart_c: float) -> Formula:
 def small_signal_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
     formula = _formula(design, limit)
     s, error = response.cascaded()
-    values, errors = zip(*_into_loads(formula, limit, s, error, response.temps_c), strict=True)
+    values, errors = map(np.array, zip(*_into_loads(formula, limit, s, error, response.temps_c), strict=True))
     freq_hz = np.array([np.nan]) if limit.name == "flatness_db" else response.freq_hz
     measured = _measured(design.alone, limit, formula) if design.alone else np.empty(0)
     lowest, highest = np.min(values, axis=0), np.max(values, axis=0)

@@ -186,7 +186,7 @@ def _number(value: Any, key: str, least: float = -math.inf) -> float:
     value = value.item() if isinstance(value, np.number) else value
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
         raise InputError(f"{key} must be a plain number, without quotes or a unit, not {value!a}.")
-    if value < least:
+    if float(value) < least:
         raise InputError(f"{key} must be at least {least:g}, not {value:g}.")
     return float(value)
 
