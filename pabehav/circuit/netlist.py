@@ -35,7 +35,8 @@ from pabehav.temperature_law import EXTRAPOLATION_C
 def primitives(
     linear: LinearCircuit, compression: CompressionCircuit | None, noise: NoiseCircuit | None
 ) -> tuple[Primitive, ...]:
-    netlist = _Netlist(linear.temps)
+    # One expression for a whole mix takes over a third off ngspice's AC sweep, but doubles or triples its transient.
+    netlist = _Netlist(linear.temps, inline_sums=compression is None)
     incident, noise_out = netlist.add_noise(noise) if noise else ("a1", [])
     waves = netlist.add_linear(linear, {"1": incident, "2": "a2"})
     forward = netlist.add_compression(compression, waves["s21"]) if compression else waves["s21"]
@@ -69,8 +70,8 @@ def _terms(signals: Sequence[str], gains: Array) -> Terms:
 
 
 class _Netlist:
-    def __init__(self, temps: TemperatureBasis) -> None:
-        self.temps = temps
+    def __init__(self, temps: TemperatureBasis, inline_sums: bool) -> None:
+        self.temps, self.inline_sums = temps, inline_sums
         self.items: list[Primitive] = []
         self.states: dict[tuple[str, complex], list[str]] = {}  # by source and pole, so that fits share them
         self.degree = 0  # the highest power of temperature in use
@@ -86,13 +87,18 @@ class _Netlist:
     def add_level(self, name: str, coefficients: Array) -> str:
         return self.add(Formula(name, f"exp({self.polynomial([_number(value) for value in coefficients])})"))
 
+    def summed(self, name: str, terms: Terms) -> str:
+        """The text that stands for a sum in a `Formula`."""
+        if self.inline_sums and terms:
+            return "(" + " + ".join(f"{_number(gain)} * {{{signal}}}" for signal, gain in terms) + ")"
+        return f"{{{self.add(Sum(name, terms))}}}"
+
     def add_mix(self, name: str, signals: Sequence[str], residues: Array, level: str | None = None) -> str:
         """The sum of signals, each with a gain that depends on temperature."""
         by_power = self.temps.in_powers(residues).T
-        if len(by_power) == 1 and level is None:
-            return self.add(Sum(name, _terms(signals, by_power[0])))
-        sums = [self.add(Sum(f"{name}_{power}", _terms(signals, gains))) for power, gains in enumerate(by_power)]
-        mixed = self.polynomial([f"{{{each}}}" for each in sums])
+        mixed = self.polynomial(
+            [self.summed(f"{name}_{k}", _terms(signals, gains)) for k, gains in enumerate(by_power)]
+        )
         return self.add(Formula(name, f"{{{level}}} * ({mixed})" if level else mixed))
 
     def add_states(self, prefix: str, a: Array, drives: Sequence[Terms], paired: bool = False) -> list[str]:
