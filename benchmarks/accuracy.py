@@ -8,8 +8,7 @@ from benchmarks.common import REFERENCE_PA, Row, measured_files
 from pabehav import Dataset, fit, read
 from pabehav.comparison.contest import TABLES, baseline_scores, compare, network_scores
 from pabehav.health import mask_faults
-from pabehav.metrics import db, gain_band_hz
-from pabehav.surrogates.table import in_band
+from pabehav.metrics import db, gain_band_hz, in_band
 from tests.amplifiers import CLASS_AB, TWO_STAGE
 from tests.surrogates.analytic import Analytic, midway
 

@@ -1,5 +1,7 @@
 """RF figures as pure functions of data."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,6 +25,10 @@ def from_db(magnitude_db: ArrayLike, angle_deg: ArrayLike = 0.0) -> Array:
 
 def wrap_deg(angle_deg: ArrayLike) -> Array:
     return (np.asarray(angle_deg) + 180) % 360 - 180
+
+
+def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
+    return (freq_hz >= band_hz[0] * (1 - 1e-9)) & (freq_hz <= band_hz[1] * (1 + 1e-9))
 
 
 def peak_volts(power_dbm: ArrayLike) -> Array:

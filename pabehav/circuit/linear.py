@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav import tolerances
+from pabehav import metrics, tolerances
 from pabehav.circuit.bounds import Bounds
-from pabehav.circuit.sampling import inside, small_signal_grid, widened
+from pabehav.circuit.sampling import small_signal_grid, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import S_INDEX, Array
 from pabehav.progress import track
@@ -44,12 +44,15 @@ class LinearCircuit:
 def fit_linear(model: Model) -> LinearCircuit:
     temps = TemperatureBasis(model.temp_range_c)
     freq_hz, measured = small_signal_grid(model)
-    in_band = inside(freq_hz, widened(model.band_hz))
+    in_band = metrics.in_band(freq_hz, widened(model.band_hz))
     s = model.s(freq_hz[:, None], temps.samples_c())
     gain_level = temps.fit_level(np.sqrt(np.mean(abs(s[in_band, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
     reach_c = temps.reach_c
     bounds = Bounds(
-        freq_hz, model.s(freq_hz[:, None], reach_c), temps.orthonormal(reach_c), inside(reach_c, model.temp_range_c)
+        freq_hz,
+        model.s(freq_hz[:, None], reach_c),
+        temps.orthonormal(reach_c),
+        reach_c == reach_c.clip(*model.temp_range_c),
     )
     slack = np.where(in_band, np.where(measured, 1.0, INTERPOLATED_SLACK), OUT_OF_BAND_SLACK)
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pabehav import tolerances
-from pabehav.circuit.sampling import inside, overlap, small_signal_grid, widened
+from pabehav import metrics, tolerances
+from pabehav.circuit.sampling import overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.metrics import db, noise_figure_db
 from pabehav.temperature_law import EXTRAPOLATION_C
@@ -49,7 +49,7 @@ def _small_signal_errors(circuit: "Circuit") -> dict[str, float]:
     model = circuit.model
     freq_hz = small_signal_grid(model)[0]
     points = (
-        freq_hz[inside(freq_hz, model.band_hz), None],
+        freq_hz[metrics.in_band(freq_hz, model.band_hz), None],
         np.union1d(circuit.linear.temps.samples_c(), model.data.temps_c),
     )
     own, wanted = circuit.s(*points), model.s(*points)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pabehav import metrics
 from pabehav.dataset import Array
 from pabehav.surrogates import Model
 
@@ -23,10 +24,6 @@ def overlap(band_hz: tuple[float, float], range_hz: tuple[float, float]) -> tupl
     return float(max(low_hz, 1e-4 * high_hz)), float(high_hz)
 
 
-def inside(freq_hz: Array, band_hz: tuple[float, float]) -> Array:
-    return (freq_hz >= band_hz[0]) & (freq_hz <= band_hz[1])
-
-
 def thinned(freq_hz: Array, count: int) -> Array:
     """At most about `count` of the frequencies; the lowest all stay, since that is where grids are coarsest."""
     if len(freq_hz) <= count:
@@ -46,7 +43,7 @@ def small_signal_grid(model: Model) -> tuple[Array, Array]:
     data, band_hz = model.data, model.band_hz
     grids = [block.freq_hz for block in data.sparams] or ([] if data.sweep is None else [data.sweep.freq_hz])
     measured_hz = np.unique(np.concatenate(grids))
-    in_band = inside(measured_hz, band_hz)
+    in_band = metrics.in_band(measured_hz, band_hz)
     band_grid_hz = np.union1d(thinned(measured_hz[in_band], MOST_POINTS), widened(band_hz))
     rest_hz = np.union1d(thinned(measured_hz[~in_band], MOST_POINTS // 3), model.freq_range_hz)
     freq_hz = np.union1d(filled(band_grid_hz, LEAST_POINTS), rest_hz)

@@ -11,9 +11,8 @@ from pabehav.comparison import baselines
 from pabehav.comparison.samples import Samples, small_signal_samples, split, sweep_samples
 from pabehav.completion import complete
 from pabehav.dataset import Array, Dataset
-from pabehav.metrics import db, gain_band_hz
+from pabehav.metrics import db, gain_band_hz, in_band
 from pabehav.progress import track
-from pabehav.surrogates.table import in_band
 
 SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
 TABLES = {"table, dB and phase": baselines.polar, "table, real and imaginary": baselines.rectangular}

@@ -10,6 +10,7 @@ import numpy as np
 
 from pabehav import tolerances
 from pabehav.dataset import Array, Dataset
+from pabehav.metrics import in_band
 from pabehav.rational.bounded import (
     OUT_OF_BAND_SLACK,
     Target,
@@ -58,7 +59,7 @@ def _targets(data: Dataset, port: int, band_hz: tuple[float, float]) -> list[Tar
     targets = []
     for grid, traces in by_grid.items():
         freq_hz = np.frombuffer(grid)
-        judged = (freq_hz >= band_hz[0]) & (freq_hz <= band_hz[1])
+        judged = in_band(freq_hz, band_hz)
         kept = (np.arange(len(freq_hz)) % (1 + judged.sum() // MOST_POINTS) == 0) & judged
         kept |= (np.arange(len(freq_hz)) % (1 + 3 * (~judged).sum() // MOST_POINTS) == 0) & ~judged
         if judged.sum() >= 16:

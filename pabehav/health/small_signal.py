@@ -10,7 +10,7 @@ from pabehav.health.causality import reflection_floors
 from pabehav.health.faults import find_faults
 from pabehav.health.finding import Finding
 from pabehav.health.scatter import PEAK_PER_RMS, relative_scatter, scatter
-from pabehav.metrics import db, mu, peak_gain_db
+from pabehav.metrics import db, in_band, mu, peak_gain_db
 from pabehav.units import format_band, format_freq
 
 Band = tuple[float, float]
@@ -46,7 +46,7 @@ def noise(data: Dataset, band_hz: Band) -> Iterator[Finding]:
     """The noisiest stretch in the band, of S21 and of any other parameter whose noise alone may break its limit."""
     worst: dict[str, tuple[float, float, float]] = {}
     for block in data.sparams:
-        rows = np.flatnonzero((block.freq_hz >= band_hz[0]) & (block.freq_hz <= band_hz[1]))
+        rows = np.flatnonzero(in_band(block.freq_hz, band_hz))
         rms = {name: scatter(block.freq_hz, block.s[:, *S_INDEX[name]]) for name in ("s11", "s22", "s12")}
         rms["s12"] *= abs(block.s[:, 1, 0])
         rms["s21"] = relative_scatter(block.freq_hz, block.s[:, 1, 0])

@@ -6,10 +6,10 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.exports.refining import thinned
+from pabehav.metrics import in_band
 from pabehav.report.overlay import Layer, Overlay
 from pabehav.report.plots import Limit, Plot, Section, Trace
 from pabehav.surrogates import Model
-from pabehav.surrogates.table import in_band
 from pabehav.validation.differences import LIMITS, Errors, differences
 
 TITLES = {

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, Dataset
-from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
+from pabehav.metrics import db, in_band, noise_figure_db, small_signal_gain_db
 from pabehav.report.overlay import Overlay
 from pabehav.report.plots import Plot, Section, Trace
-from pabehav.surrogates.table import in_band
 
 UNMEASURED = 1e-9  # instruments fill an unmeasured entry with zero or with -200 dB
 LINE_POINTS = 81

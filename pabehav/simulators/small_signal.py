@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.constants import Boltzmann
 
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters, SParameters
 from pabehav.metrics import NOISE_REFERENCE_K
@@ -10,7 +11,6 @@ from pabehav.simulators.bench import run_bench
 from pabehav.simulators.running import Run
 from pabehav.simulators.two_port import TwoPort
 
-BOLTZMANN = 1.380649e-23
 SAME_FREQUENCY = 1e-11  # relative
 
 
@@ -37,7 +37,7 @@ def noise_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) ->
         z = divider + 1j * omega * henry / Z0_OHM
         rows.append([np.ones_like(omega), abs(z) ** 2, 2 * z.real, 2 * z.imag])
         densities.append(_input_noise(run, freq_hz) * abs(divider) ** 2)
-    excess = np.transpose(densities) / (4 * BOLTZMANN * NOISE_REFERENCE_K * Z0_OHM)
+    excess = np.transpose(densities) / (4 * Boltzmann * NOISE_REFERENCE_K * Z0_OHM)
     cvv, cii, cvi_real, cvi_imag = np.linalg.solve(np.moveaxis(np.array(rows), -1, 0), excess[..., None])[..., 0].T
     # A noiseless part, or one with a single source of noise, has its optimum on the rim, where the formulas fail.
     floor = 1e-12 * (1 + abs(cvv) + abs(cii))

@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
-from pabehav.metrics import KELVIN_AT_0C, db
+from pabehav.metrics import KELVIN_AT_0C, db, in_band
 from pabehav.surrogates import model_file
 from pabehav.surrogates.compression import Compression
 from pabehav.surrogates.kinds import KINDS
 from pabehav.surrogates.noise import noise_parameters
 from pabehav.surrogates.small_signal import SmallSignal, as_complex
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import in_band
 from pabehav.units import format_band, format_freq
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.health.scatter import scatter
+from pabehav.metrics import in_band
 from pabehav.surrogates.resample import bin_means, interpolate
 from pabehav.surrogates.surface import FrequencyAxis
 
@@ -69,10 +70,6 @@ def allowing_noise(table: Table) -> Table:
 def credible_noise(noise: Array, tolerance: Array, points: float) -> Array:
     """The fewer the points, the more of their scatter may be shape."""
     return np.minimum(noise, tolerance * (points / 10) ** 1.5)
-
-
-def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
-    return (freq_hz >= band_hz[0] * (1 - 1e-9)) & (freq_hz <= band_hz[1] * (1 + 1e-9))
 
 
 def _known(trace: Trace) -> Trace:

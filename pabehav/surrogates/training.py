@@ -6,7 +6,7 @@ import numpy as np
 
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
-from pabehav.metrics import gain_band_hz, wrap_deg
+from pabehav.metrics import gain_band_hz, in_band, wrap_deg
 from pabehav.progress import track
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import Curve, curves_of
@@ -19,7 +19,7 @@ from pabehav.surrogates.noise import noise_table
 from pabehav.surrogates.selection import fit_surface, unseen_temperature_errors
 from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import Table, in_band
+from pabehav.surrogates.table import Table
 from pabehav.units import format_band, format_freq
 
 NOTABLE_GAP_DB = 0.15
