@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pabehav.errors import InputError
+from pabehav.metrics import KELVIN_AT_0C
 
 FORMATS = ("touchstone", "veriloga", "spice", "ads")
 MAX_TEMPS = 200
 MAX_PINS = 20
-ABSOLUTE_ZERO_C = -273.15
 
 # Names that Verilog-A, a simulator's own devices or Windows have taken.
 RESERVED = re.compile(
@@ -42,7 +42,7 @@ class Options:
         if not self.formats or not set(self.formats) <= set(FORMATS):
             raise InputError(f"Cannot write the formats {self.formats!r}. Give a list from: {', '.join(FORMATS)}.")
         if self.temps_c is not None:
-            _check_list("--temps", self.temps_c, MAX_TEMPS, (ABSOLUTE_ZERO_C, 1000))
+            _check_list("--temps", self.temps_c, MAX_TEMPS, (-KELVIN_AT_0C, 1000))
         if len(self.pins_dbm):
             _check_list("--pin", self.pins_dbm, MAX_PINS, (-200, 200))
             if "touchstone" not in self.formats:

@@ -8,7 +8,7 @@ from skrf.network import renormalize_s
 
 from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
-from pabehav.metrics import db, from_db
+from pabehav.metrics import KELVIN_AT_0C, db, from_db
 from pabehav.readers import cells
 from pabehav.readers.table import Column, Table
 from pabehav.readers.titles import (
@@ -23,7 +23,8 @@ from pabehav.readers.titles import (
 
 DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm")
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
-_PLAUSIBLE = {"hz": (0, 1e13), "c": (-273.15, 600), "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
+PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
+_PLAUSIBLE = {"hz": (0, 1e13), "c": PLAUSIBLE_TEMP_C, "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
 _AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the largest value
 _LOWEST_TOP_HZ = 1e3
 _STATED = -1

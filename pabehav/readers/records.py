@@ -10,7 +10,7 @@ from pabehav.errors import InputError
 from pabehav.readers import temperature
 from pabehav.readers.conditions import split_by_conditions
 from pabehav.readers.labels import file_labels, frequency_in_header, frequency_in_name
-from pabehav.readers.quantities import DATASHEET, read_quantities
+from pabehav.readers.quantities import DATASHEET, PLAUSIBLE_TEMP_C, read_quantities
 from pabehav.readers.readings import settle_readings
 from pabehav.readers.table import Table
 from pabehav.readers.titles import Meaning
@@ -171,7 +171,8 @@ def with_temperature(record: Record, neighbours: Sequence[str], default_c: float
         temp_c, origin = np.nan, "not stated"
     else:
         temp_c, origin = default_c, "--temp"
-    if temp_c < -273.15 or temp_c > 600:
+    coldest_c, hottest_c = PLAUSIBLE_TEMP_C
+    if temp_c < coldest_c or temp_c > hottest_c:
         raise file.error(f"{temp_c:g} C ({origin}) cannot be its temperature. {temperature.how_to_state(file)}")
     return replace(record.holding("temp_c", temp_c), temp_origin=origin)
 
