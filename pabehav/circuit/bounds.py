@@ -39,8 +39,12 @@ class Bounds:
         )
 
     def isolation(self) -> Callable[[Array], Bound]:
+        limit = self._isolation_limit()
+        return self._magnitude(lambda _: limit)
+
+    def _isolation_limit(self) -> Array:
         largest = abs(self.s[..., 0, 1]).max()
-        return self._magnitude(lambda _: np.array(max(1.1 * largest, min(3 * largest, 1), 1e-4)))
+        return np.array(max(1.1 * largest, min(3 * largest, 1), 1e-4))
 
     def _magnitude(self, limit: Callable[[Array], Array]) -> Callable[[Array], Bound]:
         def bound(poles_hz: Array) -> Bound:
@@ -53,11 +57,11 @@ class Bounds:
         """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges."""
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
         wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_SHARE * np.maximum(least_mu, 0.2))
+        size = magnitude_bound(self.freq_hz, self.temp_basis, self._isolation_limit()).excess
 
         def bound(poles_hz: Array) -> Bound:
             grid_hz = bound_grid_hz(self.freq_hz, np.concatenate([poles_hz, other_poles_hz]))
             required = np.interp(grid_hz, self.freq_hz, wanted)
-            size = self.isolation()(poles_hz).excess
             return Bound(grid_hz, self.temp_basis, _both(size, _mu_excess(others(grid_hz), required[:, None])))
 
         return bound
