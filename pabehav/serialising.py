@@ -1,12 +1,13 @@
 """Dataclasses with arrays, to JSON and back.
 
 Reading builds only the types that the dataclasses declare, so nothing in a file is ever executed.
+A field made with `added` may be missing, so that adding one leaves earlier files and their checksums valid.
 """
 
 import hashlib
 import json
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, field, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
@@ -14,6 +15,11 @@ import numpy as np
 
 # What `json.loads` and `build` raise on text that is not what was written.
 DAMAGE = (ValueError, TypeError, KeyError, OverflowError, RecursionError)
+
+
+def added(default: Any = None) -> Any:
+    """A dataclass field that is stored only when it is not at its default."""
+    return field(default=default, metadata={"added": True})
 
 
 def to_json(value: Any) -> str:
@@ -44,8 +50,9 @@ def build(declared: Any, value: Any) -> Any:
     if origin is dict:
         return {key: build(arguments[1], item) for key, item in _expect(dict, value).items()}
     if isinstance(declared, type) and is_dataclass(declared):
-        hints = get_type_hints(declared)
-        return declared(**{name: build(hint, _expect(dict, value)[name]) for name, hint in hints.items()})
+        hints, stored = get_type_hints(declared), _expect(dict, value)
+        names = [each.name for each in fields(declared) if each.name in stored or not each.metadata.get("added")]
+        return declared(**{name: build(hints[name], stored[name]) for name in names})
     if declared in (int, float):
         if not math.isfinite(value):
             raise ValueError("a number is not finite")
@@ -56,7 +63,7 @@ def build(declared: Any, value: Any) -> Any:
 def _plain(value: Any) -> Any:
     """Dictionaries, lists, scalars and real arrays."""
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value) if _is_stored(value, each)}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
@@ -64,6 +71,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return {"real": value.real, "imag": value.imag} if np.iscomplexobj(value) else value
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_stored(record: Any, declared: Field) -> bool:
+    value = getattr(record, declared.name)
+    return not declared.metadata.get("added") or isinstance(value, np.ndarray) or value != declared.default
 
 
 def _listed(array: np.ndarray) -> list[Any]:

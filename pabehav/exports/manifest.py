@@ -11,7 +11,7 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids
-from pabehav.serialising import DAMAGE, build, checksum, to_json
+from pabehav.serialising import DAMAGE, added, build, checksum, to_json
 
 FILE_NAME = "manifest.json"
 FORMAT = "pabehav export 1"
@@ -38,6 +38,7 @@ class Manifest:
     grids: Grids
     circuit: CircuitRecord | None
     weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz and pin_dbm
+    transmission_delay_s: tuple[float, float] = added((0.0, 0.0))  # that the circuits add to S21 and to S12
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]

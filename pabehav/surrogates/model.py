@@ -1,6 +1,7 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db, in_band
+from pabehav.serialising import added
 from pabehav.surrogates import model_file
 from pabehav.surrogates.compression import Compression
 from pabehav.surrogates.kinds import KINDS
@@ -57,6 +59,13 @@ class Model:
     history: dict[str, Array]  # for each surface, the mean squared error in units of noise and tolerance, by step
     notes: tuple[str, ...]
     port_delay_s: tuple[float, float] = (0.0, 0.0)
+    stop_bands_hz: tuple[Range, ...] = added(())  # between the pass bands, within `band_hz`
+
+    @property
+    def bands_hz(self) -> tuple[Range, ...]:
+        """Each pass band, ascending. `band_hz` is their outer pair."""
+        edges_hz = [self.band_hz[0], *chain(*self.stop_bands_hz), self.band_hz[1]]
+        return tuple(zip(edges_hz[::2], edges_hz[1::2], strict=True))
 
     @property
     def freq_range_hz(self) -> Range:
