@@ -51,7 +51,7 @@ def verify(
         p1db_dbm = { min = 35, guard = 0.2 }
     """
     from pabehav import report, verification
-    from pabehav.report.summary import verification_table
+    from pabehav.report.limits import verification_table
     from pabehav.verification.parts import is_export
 
     result = verification.verify(parts, spec, **options)

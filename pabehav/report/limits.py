@@ -6,10 +6,25 @@ from itertools import groupby
 import numpy as np
 
 from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Limit, Plot, Section, Trace, spread
+from pabehav.report.summary import Table
 from pabehav.units import format_band, format_freq
 from pabehav.verification import Outcome, Verification
 
 MOST_LIMITS = 40
+
+
+def verification_table(result: Verification) -> Table:
+    return ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Verdict"], list(map(_row, result.outcomes))
+
+
+def _row(outcome: Outcome) -> list[str]:
+    digits = 4 if outcome.limit.name == "drift_db_per_c" else 2
+    worst, measured, margin, error = (
+        "-" if value is None else f"{value:.{digits}f}"
+        for value in (outcome.worst, outcome.measured, outcome.margin, outcome.model_error)
+    )
+    guard = f" + {outcome.limit.guard:g} guard" if outcome.limit.guard else ""
+    return [outcome.label, worst, outcome.place, measured, margin, error + guard, outcome.verdict]
 
 
 def limit_sections(result: Verification) -> list[Section]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pabehav.units import format_freq
 from pabehav.validation import Check, Row, Validation
 from pabehav.validation.results import Figures
-from pabehav.verification import Outcome, Verification
 
 Table = tuple[list[str], list[list[str]]]  # the titles, and the rows
 
@@ -40,10 +39,6 @@ def validation_table(result: Validation) -> Table:
     titles |= {title: title for title in ("RL in/out", "P1dB", "Psat")}
     shown = [key for key in titles if any(key in line for line in lines)]
     return [titles[key] for key in shown], [[line.get(key, "") for key in shown] for line in lines]
-
-
-def verification_table(result: Verification) -> Table:
-    return ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Verdict"], list(map(_row, result.outcomes))
 
 
 def _limits(result: Validation) -> dict[str, str]:
@@ -113,13 +108,3 @@ def _failure(check: Check) -> str:
         f"{NAMES[check.quantity]} is {check.error:.3g} from {origin} at {format_freq(check.freq_hz)}, "
         f"{check.temp_c:g} C{drive}; the limit is {check.limit:.3g}."
     )
-
-
-def _row(outcome: Outcome) -> list[str]:
-    digits = 4 if outcome.limit.name == "drift_db_per_c" else 2
-    worst, measured, margin, error = (
-        "-" if value is None else f"{value:.{digits}f}"
-        for value in (outcome.worst, outcome.measured, outcome.margin, outcome.model_error)
-    )
-    guard = f" + {outcome.limit.guard:g} guard" if outcome.limit.guard else ""
-    return [outcome.label, worst, outcome.place, measured, margin, error + guard, outcome.verdict]

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pabehav import __version__, health
 from pabehav.report import accuracy, large_signal, small_signal, summary
-from pabehav.report.limits import limit_sections
+from pabehav.report.limits import limit_sections, verification_table
 from pabehav.report.overlay import overlay
 from pabehav.report.packing import pack
 from pabehav.report.plots import Section
@@ -48,7 +48,7 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
 def write_verification(result: Verification, path: str | PathLike[str]) -> None:
     """The verdict on each limit of a specification, and the values behind it."""
     counts = Counter(outcome.verdict for outcome in result.outcomes)
-    table = summary.verification_table(result)
+    table = verification_table(result)
     _write(Path(path), "verification", limit_sections(result), result=result, table=table, counts=counts)
 
 
