@@ -92,6 +92,8 @@ def remarks(result: Validation) -> Iterator[str]:
             yield f"fail: {row.export}: {_failure(max(failed, key=lambda check: check.error / check.limit))}"
     if any(row.verdict == "read back" for row in result.rows):
         yield "read back: the file holds the right values, but its own simulator did not run it."
+    if any(row.verdict == "unchanged" for row in result.rows):
+        yield "unchanged: the file is as it was written; nothing has checked that it works."
 
 
 def _causes(result: Validation) -> Iterator[str]:

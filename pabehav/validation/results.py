@@ -10,7 +10,7 @@ from pabehav import __version__
 from pabehav.dataset import Dataset
 from pabehav.surrogates import Model
 
-Verdict = Literal["pass", "read back", "limited", "not run", "fail"]  # from best to worst
+Verdict = Literal["pass", "read back", "unchanged", "limited", "not run", "fail"]  # from best to worst
 FILE_NAME = "validation.json"
 
 

@@ -80,7 +80,7 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
         yield from (Row(title, (path, *indexed), "reader", "read back") for path in manifest.paths(kind))
     for top in dict.fromkeys(path.split("/")[0] for path in manifest.paths("script")):
         own = tuple(path for path in manifest.paths("script") if path.split("/")[0] == top)
-        yield Row(SCRIPTS.get(top, top), own, "text", "read back")
+        yield Row(SCRIPTS.get(top, top), own, "text", "unchanged")
 
 
 @dataclass(frozen=True)

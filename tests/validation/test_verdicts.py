@@ -46,7 +46,7 @@ def test_only_what_was_run_is_a_pass(linear_export, capsys):
     assert result.ok
     passed = {name for name, verdict in verdicts(result).items() if verdict == "pass"}
     assert passed == {"Model", "Touchstone", "Verilog-A", "Baseband", "ngspice"}
-    assert {verdicts(result)[name] for name in verdicts(result).keys() - passed} == {"read back"}
+    assert {verdicts(result)[name] for name in verdicts(result).keys() - passed} == {"read back", "unchanged"}
     for row in result.rows:
         for block in row.measured.sparams:
             true = samples.true_s(block.freq_hz, block.temp_c)[:, 1, 0]
