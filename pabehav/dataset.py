@@ -1,12 +1,17 @@
 """Immutable data of one two-port over temperature, in Hz, dBm and degrees Celsius, referred to 50 ohm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from pabehav.errors import InputError
+from pabehav.serialising import added
+
 Array = np.ndarray
+_ARRAY_TYPES = (Array, Array | None)
 
 Z0_OHM = 50.0
 S_INDEX = {"s11": (0, 0), "s21": (1, 0), "s12": (0, 1), "s22": (1, 1)}
@@ -14,17 +19,28 @@ S_INDEX = {"s11": (0, 0), "s21": (1, 0), "s12": (0, 1), "s22": (1, 1)}
 
 @dataclass(frozen=True, eq=False)
 class _Arrays:
-    """A record whose arrays are private, read-only copies."""
+    """A record whose arrays are private, read-only copies, with one entry a row. A single number fills its column."""
 
     def __post_init__(self) -> None:
-        for name, value in self._columns().items():
-            frozen = np.array(value, dtype=complex if np.iscomplexobj(value) else float)
-            frozen.flags.writeable = False
-            object.__setattr__(self, name, frozen)
+        columns = {
+            name: np.array(value, dtype=complex if np.iscomplexobj(value) else float)
+            for name, value in self._columns().items()
+        }
+        rows = max((len(column) for column in columns.values() if column.ndim), default=1)
+        for name, column in columns.items():
+            column = column if column.ndim else np.full(rows, column)
+            shape = (rows, 2, 2) if name == "s" else (rows,)
+            if column.shape != shape:
+                raise InputError(
+                    f"{type(self).__name__}.{name} has the shape {column.shape}, not {shape}. "
+                    "Give every array one entry for each point."
+                )
+            column.flags.writeable = False
+            object.__setattr__(self, name, column)
 
     def _columns(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray | list)}
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.type in _ARRAY_TYPES}
+        return {name: value for name, value in values.items() if value is not None}
 
     def take(self, rows: Array | slice) -> Self:
         """The given rows, by index, mask or slice."""
@@ -36,7 +52,7 @@ class SParameters(_Arrays):
     """Small-signal data at one temperature. `s[:, 1, 0]` is S21; an entry is NaN where it is unknown or masked."""
 
     temp_c: float  # NaN only when a file is read to be inspected and states none
-    freq_hz: Array  # (n,), strictly ascending
+    freq_hz: Array  # (n,); strictly ascending within a Dataset
     s: Array  # (n, 2, 2), complex
     has_phase: bool = True  # False: `s` holds magnitudes
 
@@ -94,13 +110,14 @@ class TwoToneSweep(_Arrays):
 
 @dataclass(frozen=True, eq=False)
 class Datasheet(_Arrays):
-    """Output-referred datasheet numbers. A NaN condition means "at every one", a NaN number "not stated"."""
+    """Output-referred datasheet numbers. A NaN, in a condition or in a number, means "not stated"."""
 
     temp_c: Array
     freq_hz: Array
     p1db_dbm: Array
     psat_dbm: Array
     oip3_dbm: Array
+    nf_db: Array | None = added()  # noqa: RUF009 - the noise figure from 50 ohm
 
 
 @dataclass(frozen=True)
@@ -115,7 +132,11 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Everything known of one part at one bias. `sparams` and `noise` have one entry a temperature, ascending."""
+    """Everything known of one part at one bias.
+
+    `sparams` and `noise` have one block a temperature. They may be given in any order, and so may a block's rows:
+    both are sorted here, and a repeat is refused.
+    """
 
     sparams: tuple[SParameters, ...] = ()
     sweep: PowerSweep | None = None
@@ -124,6 +145,10 @@ class Dataset:
     datasheet: Datasheet | None = None
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()  # what was corrected, masked or assumed on the way here, for the user to see
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sparams", _in_order(self.sparams, SParameters))
+        object.__setattr__(self, "noise", _in_order(self.noise, NoiseParameters))
 
     @property
     def temps_c(self) -> tuple[float, ...]:
@@ -155,6 +180,35 @@ class Dataset:
             angles = {name: getattr(sweep, name) for name in paths_s if getattr(sweep, name) is not None}
             sweep = replace(sweep, **{name: deg - 360 * sweep.freq_hz * paths_s[name] for name, deg in angles.items()})
         return replace(self, sparams=sparams, noise=noise, sweep=sweep)
+
+
+_Block = TypeVar("_Block", SParameters, NoiseParameters)
+
+
+def _in_order(given: Iterable[_Block], kind: type[_Block]) -> tuple[_Block, ...]:
+    blocks = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(block, kind) and np.ndim(block.temp_c) == 0 for block in blocks):
+        raise InputError(f"A Dataset takes one {kind.__name__} for each temperature. `read` takes files and networks.")
+    blocks.sort(key=lambda block: block.temp_c)
+    for colder, warmer in pairwise(blocks):
+        if not colder.temp_c < warmer.temp_c:
+            raise InputError(
+                f"The Dataset has {kind.__name__} at {colder.temp_c:g} C and at {warmer.temp_c:g} C. "
+                "Give each its own temperature, or join them."
+            )
+    return tuple(map(_by_frequency, blocks))
+
+
+def _by_frequency(block: _Block) -> _Block:
+    what = f"A frequency of the {type(block).__name__} at {block.temp_c:g} C"
+    if not (np.isfinite(block.freq_hz) & (block.freq_hz >= 0)).all():
+        raise InputError(f"{what} is negative or not a number. Leave that row out.")
+    if (np.diff(block.freq_hz) > 0).all():
+        return block
+    _, rows, counts = np.unique(block.freq_hz, return_index=True, return_counts=True)
+    if counts.max() > 1:
+        raise InputError(f"{what}, {block.freq_hz[rows[np.argmax(counts)]]:g} Hz, is repeated. Keep one row of it.")
+    return block.take(rows)
 
 
 def delay_factor(freq_hz: Array, port_delay_s: tuple[float, float]) -> Array:

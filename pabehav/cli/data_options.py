@@ -26,7 +26,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "output_loss_db": ("--output-loss", {"type": NUMBER, "metavar": "DB", "help": "Loss to add to a sweep's Pout."}),
     "p1db_dbm": ("--p1db", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet output P1dB, in place of a sweep."}),
     "psat_dbm": ("--psat", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet saturated output power."}),
-    "oip3_dbm": ("--oip3", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet output third-order intercept."}),
+    "oip3_dbm": ("--oip3", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet OIP3, with or without a sweep."}),
 }
 
 noise_figure_option = click.option(

@@ -1,24 +1,27 @@
 """What the data lacks and a model needs, filled in with a note for every assumption."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from pabehav.completion.datasheet import with_datasheet_sweep
+from pabehav.completion import stated
+from pabehav.completion.beside_sweep import with_comparison
+from pabehav.completion.datasheet import POWERS, with_datasheet_sweep
+from pabehav.completion.noise_figure import with_datasheet_noise, with_one_noise_figure
 from pabehav.completion.small_signal import with_small_signal
-from pabehav.dataset import Z0_OHM, Dataset, NoiseParameters
+from pabehav.dataset import Dataset, Datasheet, PowerSweep, SParameters
 from pabehav.errors import InputError
+from pabehav.metrics import KELVIN_AT_0C
 
 __all__ = ["complete"]
 
 
 def complete(data: Dataset, noise_figure_db: float | None = None) -> Dataset:
     """The data with S-parameters that have phase, and with any datasheet numbers turned into a sweep and noise."""
+    _check(data)
     data = with_small_signal(data)
     if data.datasheet is not None:
-        data = with_datasheet_sweep(data, data.datasheet)
+        data = _with_datasheet(data, data.datasheet)
     if noise_figure_db is not None:
-        data = _with_noise_figure(data, noise_figure_db)
+        data = with_one_noise_figure(data, noise_figure_db)
     if len(data.temps_c) == 1:
         data = data.noting(f"All the data is at {data.temps_c[0]:g} C, so the model does not change with temperature.")
     low_hz, high_hz = data.freq_range_hz
@@ -27,18 +30,23 @@ def complete(data: Dataset, noise_figure_db: float | None = None) -> Dataset:
     )
 
 
-def _with_noise_figure(data: Dataset, noise_figure_db: float) -> Dataset:
-    if data.noise:
-        raise InputError("--noise-figure is for data without noise parameters, and this data has them. Leave it out.")
-    if not 0 <= noise_figure_db <= 60:
-        raise InputError(f"--noise-figure {noise_figure_db:g} cannot be right. Give it in dB, from 0 to 60.")
-    # Uncorrelated noise voltage and current that add equally from 50 ohm.
-    rn_ohm = Z0_OHM * (10 ** (noise_figure_db / 10) - 1) / 2
-    noise = []
-    for block in data.sparams:
-        ones = np.ones(len(block.freq_hz))
-        noise.append(NoiseParameters(block.temp_c, block.freq_hz, noise_figure_db * ones, 0j * ones, rn_ohm * ones))
-    return replace(data, noise=tuple(noise)).noting(
-        f"The noise figure is the stated {noise_figure_db:g} dB at every frequency and temperature, "
-        "with 50 ohm assumed to be the best source."
-    )
+def _check(data: Dataset) -> None:
+    """A Dataset may be empty or have gaps, as a simulator's has, but no model can be made of such a one."""
+    parts: list[SParameters | PowerSweep] = [*data.sparams, *([data.sweep] if data.sweep else [])]
+    if not parts or not all(len(part.freq_hz) for part in parts):
+        raise InputError("The Dataset, or a part of it, has no rows. Give it S-parameters or a power sweep.")
+    for part in parts:
+        if not np.all(np.isfinite(part.temp_c) & (part.temp_c >= -KELVIN_AT_0C)):
+            raise InputError(f"A temperature of a {type(part).__name__} is unknown or impossible. Give it in Celsius.")
+    if data.sweep and not np.isfinite([data.sweep.freq_hz, data.sweep.pin_dbm, data.sweep.pout_dbm]).all():
+        raise InputError("A frequency, Pin or Pout of the PowerSweep is not a number. Leave that row out.")
+
+
+def _with_datasheet(data: Dataset, sheet: Datasheet) -> Dataset:
+    if not stated.states(sheet, *stated.TITLES):
+        raise InputError("The table of datasheet numbers is empty. Fill in P1dB, Psat, OIP3 or NF, or leave it out.")
+    if data.sweep is not None:
+        data = with_comparison(data, data.sweep, sheet)
+    elif stated.states(sheet, *POWERS):
+        data = with_datasheet_sweep(stated.at_stated_temperatures(data, sheet), sheet)
+    return with_datasheet_noise(data, sheet)

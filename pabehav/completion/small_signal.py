@@ -76,7 +76,7 @@ def _resampled(block: SParameters, freq_hz: Array) -> Array:
 
 
 def _with_minimum_phase(data: Dataset, names: list[str]) -> Dataset:
-    matrices = [block.s.copy() for block in data.sparams]
+    matrices = [block.s.astype(complex) for block in data.sparams]
     for name in names:
         traces = [s[:, *S_INDEX[name]] for s in matrices]
         known = [np.isfinite(trace) for trace in traces]
@@ -102,7 +102,7 @@ def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
     added = []
     for temp_c in beyond_c:
         edge = coldest if temp_c < coldest.temp_c else hottest
-        s = edge.s.copy()
+        s = edge.s.astype(complex)
         s[:, 1, 0] *= _drift(swept if len(swept) > 1 else data.sparams, edge, temp_c)
         added.append(replace(edge, temp_c=float(temp_c), s=s))
     return with_blocks(data, added).noting(
@@ -112,7 +112,7 @@ def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
 
 
 def with_blocks(data: Dataset, added: list[SParameters]) -> Dataset:
-    return replace(data, sparams=tuple(sorted([*data.sparams, *added], key=lambda block: block.temp_c)))
+    return replace(data, sparams=(*data.sparams, *added))
 
 
 def _drift(blocks: tuple[SParameters, ...], edge: SParameters, temp_c: float) -> Array:

@@ -59,7 +59,7 @@ def assemble(records: list[Record], input_loss_db: float, output_loss_db: float)
         sparams=tuple(map(_sparams, joined[S_PARAMETERS].by_temperature())) if S_PARAMETERS in joined else (),
         noise=tuple(map(_noise, joined[NOISE].by_temperature())) if NOISE in joined else (),
         sweep=_sweep(joined[SWEEP], input_loss_db, output_loss_db) if SWEEP in joined else None,
-        datasheet=Datasheet(*map(joined[NUMBERS].column, (*AXES[NUMBERS], *DATASHEET))) if NUMBERS in joined else None,
+        datasheet=_datasheet(joined[NUMBERS]) if NUMBERS in joined else None,
         sources=_sources(records),
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -128,6 +128,11 @@ def _noise(points: _Points) -> NoiseParameters:
     return NoiseParameters(
         float(values["temp_c"][0]), values["freq_hz"], values["nfmin_db"], gamma_opt, values["rn_ohm"]
     )
+
+
+def _datasheet(points: _Points) -> Datasheet:
+    columns = ("temp_c", "freq_hz", "p1db_dbm", "psat_dbm", "oip3_dbm")
+    return Datasheet(**{name: points.column(name) for name in columns}, nf_db=points.values.get("nf_db"))
 
 
 def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> PowerSweep:

@@ -21,7 +21,7 @@ from pabehav.readers.titles import (
     unit_named,
 )
 
-DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm")
+DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db")
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
 _PLAUSIBLE = {"hz": (0, 1e13), "c": PLAUSIBLE_TEMP_C, "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}

@@ -12,7 +12,7 @@ from pabehav.errors import InputError
 from pabehav.readers import groups
 from pabehav.readers.assembly import assemble
 from pabehav.readers.labels import FILE_LABELS
-from pabehav.readers.quantities import DATASHEET, told_meaning
+from pabehav.readers.quantities import told_meaning
 from pabehav.readers.records import (
     NUMBERS,
     S_PARAMETERS,
@@ -22,6 +22,7 @@ from pabehav.readers.records import (
     to_records,
     with_frequency,
     with_temperature,
+    without_typical_gain,
 )
 from pabehav.readers.sources import source_tables
 from pabehav.readers.table import Table
@@ -57,7 +58,7 @@ def read(
         tables, passed_over = source_tables(sources, told)
         _check_tables(tables, passed_over, told)
         records = to_records(tables, told, [name for name, _ in conditions])
-        records = _chosen(records, conditions, temp_c)
+        records = without_typical_gain(_chosen(records, conditions, temp_c))
         _check_temperatures(records, require_temperature)
         _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
         records, unneeded = _with_results(settled_across_files([with_frequency(record, freq_hz) for record in records]))
@@ -65,7 +66,7 @@ def read(
         data = assemble(records, input_loss_db, output_loss_db)
     if not data.sparams and data.sweep is None:
         raise records[0].table.file.error(f"{records[0].kind} are not enough. Add S-parameters or a power sweep.")
-    data = _with_numbers(data, dict(zip(DATASHEET, (p1db_dbm, psat_dbm, oip3_dbm), strict=True)))
+    data = _with_numbers(data, {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm})
     unused = [title for record in records for title in record.unused if not record.table.ads_units]
     return data.noting(
         *notes, *_listed("Not read as data", passed_over + unneeded), *_listed("Columns not used", unused)
@@ -147,18 +148,20 @@ def _with_results(records: list[Record]) -> tuple[list[Record], list[str]]:
 
 
 def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
+    """A bare number gets a row of its own, since nothing says that it holds at a table's points."""
     stated = {name: value for name, value in given.items() if value is not None}
     if not stated:
         return data
-    sheet = data.datasheet or Datasheet(*np.full((5, 1), np.nan))
+    sheet = data.datasheet or Datasheet(*np.empty((5, 0)))
     for name, value in stated.items():
         option = f"--{name.removesuffix('_dbm')}"
         if not (math.isfinite(value) and -100 <= value <= 120):
             raise InputError(f"{option} {value:g} cannot be right. Give the power at the output, in dBm.")
         if np.isfinite(getattr(sheet, name)).any():
             raise InputError(f"{option} is also in the table of datasheet numbers. Give it once.")
-        sheet = replace(sheet, **{name: np.full(len(sheet.temp_c), value)})
-    return replace(data, datasheet=sheet)
+    columns = {name: column for name, column in vars(sheet).items() if column is not None}
+    longer = {name: np.append(column, stated.get(name, np.nan)) for name, column in columns.items()}
+    return replace(data, datasheet=Datasheet(**longer))
 
 
 def _listed(what: str, names: list[str]) -> list[str]:

@@ -67,15 +67,33 @@ def to_records(tables: list[Table], told: Mapping[str, str], asked: Sequence[str
         if not found:
             raise _unrecognised(own[0])
         records += found
-    # The gain and return losses in a datasheet's table serve only where there are no S-parameters.
-    sheets = {record.table for record in records if record.kind == NUMBERS}
+    return records
+
+
+def without_typical_gain(records: list[Record]) -> list[Record]:
+    """The gain and return losses in a datasheet's table serve only where nothing was measured.
+
+    Gain beside a noise figure alone may be a measurement itself, and yields only to others at its temperatures.
+    """
+    sheets = {record.table: record for record in records if record.kind == NUMBERS}
     typical = [record for record in records if record.kind == S_PARAMETERS and record.table in sheets]
-    is_needed = all(record.kind == NUMBERS or record in typical for record in records)
-    for record in typical if is_needed else ():
-        if (empty := np.isnan(sum(record.values.values()))).any():
+    measured = [record for record in records if record.kind != NUMBERS and record not in typical]
+    measured_c = np.concatenate([[], *(record.values["temp_c"] for record in measured if record.kind == S_PARAMETERS)])
+    spare = [
+        record
+        for record in (typical if measured else ())
+        if sheets[record.table].results != {"nf_db"}
+        or np.isin(record.values["temp_c"], measured_c).any()
+        or np.isnan(record.values["temp_c"]).any()
+    ]
+    for record in typical:
+        given = sum(
+            cells for name, cells in record.values.items() if name != "temp_c" or record.temp_origin == "column"
+        )
+        if record not in spare and (empty := np.isnan(given)).any():
             message = "without S-parameters this table gives the gain, so fill in this row's empty cells."
             raise record.table.file.error(message, record.lines[np.argmax(empty)])
-    return records if is_needed else [record for record in records if record not in typical]
+    return [record for record in records if record not in spare]
 
 
 def _records(table: Table, told: Mapping[str, str], asked: Sequence[str], is_optional: bool) -> Iterator[Record]:

@@ -90,6 +90,7 @@ _NAMES: list[tuple[str, str, dict[str, Convert]]] = [
     ("p1db_dbm", "(?:output|o)?p1db|poutat1db|1dbc", _POWER),
     ("psat_dbm", "(?:output|o)?psat|saturated(?:output)?power", _POWER),
     ("oip3_dbm", "(?:output|o)(?:ip3|toi)|ip3out(?:put)?", _POWER),
+    ("nf_db", "nf(?:50(?:ohms?)?)?|noisefig(?:ure)?(?:nf)?", {"db": _SAME, "": _SAME}),  # dB by definition
     ("nfmin_db", "n?fmin", {"db": _SAME}),
     ("rn_ohm", "rn", {"ohm": _SAME}),
     ("z1_ohm", "portz1", {"ohm": _SAME, "": _SAME}),

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from pabehav import metrics
 from pabehav.completion import complete
-from pabehav.dataset import Dataset, Datasheet, PowerSweep, SParameters
+from pabehav.completion.beside_sweep import implied_oip3_dbm
+from pabehav.dataset import Dataset, Datasheet, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
 
 NAN = np.nan
@@ -83,3 +84,58 @@ def test_numbers_beside_a_measured_sweep_are_refused():
     data = replace(amplifier([NAN, NAN, 30, NAN, NAN]), sweep=PowerSweep([85, 85], [1e9, 1e9], [0, 1], [20, 21]))
     with pytest.raises(InputError, match="power sweep"):
         complete(data)
+
+
+def noise_figures(*rows, temps_c=(-40, 85)):
+    temp_c, freq_hz, nf_db = np.transpose(rows)
+    return replace(amplifier([NAN] * 5, temps_c=temps_c), datasheet=Datasheet(temp_c, freq_hz, NAN, NAN, NAN, nf_db))
+
+
+def nf_db_at(data, temp_c, freq_hz):
+    (block,) = (block for block in data.noise if block.temp_c == temp_c)
+    return np.interp(freq_hz, block.freq_hz, metrics.noise_figure_db(block))
+
+
+@pytest.mark.parametrize("temps_c", [(-40, 85), (25,)])
+def test_a_noise_figure_goes_over_frequency_and_temperature_and_leaves_the_model_linear(temps_c):
+    data = complete(noise_figures([-40, 1e9, 2.2], [25, 1e9, 2.7], [85, 1e9, 3.3], [25, 2.2e9, 2.9], temps_c=temps_c))
+    assert data.sweep is None
+    for temp_c, freq_hz, nf_db in [(-40, 1e9, 2.2), (25, 2.2e9, 2.9), (85, 1e9, 3.3), (85, 2.2e9, 3.5), (25, 3e9, 2.9)]:
+        assert nf_db_at(data, temp_c, freq_hz) == pytest.approx(nf_db)
+
+
+def test_noise_is_stated_once():
+    data = noise_figures([25, 1e9, 2.7])
+    with pytest.raises(InputError, match="has them"):
+        complete(data, noise_figure_db=3)
+    measured = complete(replace(data, noise=(NoiseParameters(25, [1e9], 1.0, 0j, 10),)))
+    assert nf_db_at(measured, 25, 1e9) == pytest.approx(1)
+    assert any("noise figure is not used" in note for note in measured.notes)
+
+
+@pytest.mark.parametrize("rows", [[[25, 1e9, -1]], [[25, 1e9, 2], [25, 1e9, 3]], [[25, 1e6, 2]], [[25, 1e9, NAN]]])
+def test_a_table_of_noise_figures_that_cannot_be_right_is_refused(rows):
+    with pytest.raises(InputError, match="table"):
+        complete(noise_figures(*rows))
+
+
+def cubic_sweep(oip3_dbm, cubic_deg=0.0):
+    """The gain of y = x - c x^3 falls as 1 - P / OIP3, with P the output that small-signal gain would give."""
+    pin_dbm = np.arange(oip3_dbm - 65.0, oip3_dbm - 27, 0.5)
+    gain = 10 * (1 - metrics.from_db(2 * (pin_dbm + 20 - oip3_dbm), cubic_deg))
+    return PowerSweep(85, 1e9, pin_dbm, pin_dbm + metrics.db(gain), np.angle(gain, deg=True) + 179.9)
+
+
+@given(oip3_dbm=st.floats(10, 60), cubic_deg=st.floats(-70, 70))
+def test_the_oip3_that_a_cubic_implies(oip3_dbm, cubic_deg):
+    assert implied_oip3_dbm(cubic_sweep(oip3_dbm, cubic_deg)) == pytest.approx(oip3_dbm, abs=0.1)
+
+
+@pytest.mark.parametrize("p1db_dbm", [NAN, 20])
+def test_an_oip3_beside_a_sweep_is_kept_and_compared(p1db_dbm):
+    given = replace(amplifier([NAN, NAN, p1db_dbm, NAN, 43]), sweep=cubic_sweep(40))
+    data = complete(given)
+    assert data.sweep is given.sweep
+    assert data.datasheet.oip3_dbm == [43]
+    assert "implies 40.0 dBm (-3.0 dB)" in data.notes[-1]
+    assert ("P1dB and Psat are not used" in data.notes[0]) == (p1db_dbm == 20)

@@ -258,7 +258,7 @@ def test_datasheet_numbers_from_a_table_and_an_option(write, reference_pa):
     sheet = read(reference_pa / "train" / "*.s2p", path, psat_dbm=33).datasheet
     np.testing.assert_equal(
         [sheet.freq_hz, sheet.p1db_dbm, sheet.psat_dbm, sheet.oip3_dbm],
-        [[1e9, 2e9], [30, 29.5], [33, 33], [np.nan, 41]],
+        [[1e9, 2e9, np.nan], [30, 29.5, np.nan], [np.nan, np.nan, 33], [np.nan, 41, np.nan]],
     )
     with pytest.raises(InputError, match="Give it once"):
         read(reference_pa / "train" / "*.s2p", path, p1db_dbm=33)

@@ -1,0 +1,51 @@
+"""Noise parameters from a noise figure alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pabehav.completion import stated
+from pabehav.dataset import Z0_OHM, Array, Dataset, Datasheet, NoiseParameters
+from pabehav.errors import InputError
+
+MAX_NF_DB = 60.0
+_BEST_SOURCE = "with 50 ohm assumed to be the best source"
+
+
+def with_one_noise_figure(data: Dataset, nf_db: float) -> Dataset:
+    if data.noise:
+        raise InputError("--noise-figure is for data without noise figures, and this data has them. Leave it out.")
+    if not 0 <= nf_db <= MAX_NF_DB:
+        raise InputError(f"--noise-figure {nf_db:g} cannot be right. Give it in dB, from 0 to {MAX_NF_DB:g}.")
+    noise = [_noise(block.temp_c, block.freq_hz, np.full(len(block.freq_hz), nf_db)) for block in data.sparams]
+    return replace(data, noise=tuple(noise)).noting(
+        f"The noise figure is the stated {nf_db:g} dB at every frequency and temperature, {_BEST_SOURCE}."
+    )
+
+
+def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
+    sheet = stated.rows_stating(sheet, ["nf_db"])
+    if sheet.nf_db is None or not sheet.nf_db.size:
+        return data
+    if data.noise:
+        return data.noting("The table's noise figure is not used, because the data has noise parameters.")
+    if sheet.nf_db.min() < 0 or sheet.nf_db.max() > MAX_NF_DB:
+        raise InputError(
+            f"A noise figure of {stated.format_span(sheet.nf_db)} dB cannot be right. "
+            f"Give the table's in dB, from 0 to {MAX_NF_DB:g}."
+        )
+    data = stated.at_stated_temperatures(data, sheet)
+    temps_c = stated.grid_temps_c(data, sheet)
+    freq_hz = np.union1d(data.sparams[0].freq_hz, [*stated.stated_freq_hz(data, sheet), *data.freq_range_hz])
+    figures_db = stated.on_grid(sheet, "nf_db", temps_c, freq_hz).clip(min=0)
+    noise = [_noise(float(temp_c), freq_hz, nf_db) for temp_c, nf_db in zip(temps_c, figures_db, strict=True)]
+    return replace(data, noise=tuple(noise)).noting(
+        f"The noise figure is the table's, {stated.format_span(figures_db)} dB, held beyond the frequencies and "
+        f"temperatures stated, {_BEST_SOURCE}."
+    )
+
+
+def _noise(temp_c: float, freq_hz: Array, nf_db: Array) -> NoiseParameters:
+    """An uncorrelated noise voltage and current that add equally from 50 ohm: F - 1 = Rn / Z0 + Gn Z0 = 2 Rn / Z0."""
+    rn_ohm = Z0_OHM * (10 ** (nf_db / 10) - 1) / 2
+    return NoiseParameters(temp_c, freq_hz, nf_db, np.zeros(len(freq_hz), dtype=complex), rn_ohm)

@@ -1,0 +1,82 @@
+"""A datasheet's few stated points, spread over the frequencies and temperatures of a model."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from pabehav.completion.small_signal import with_blocks
+from pabehav.dataset import Array, Dataset, Datasheet
+from pabehav.errors import InputError
+from pabehav.units import format_band
+
+TITLES = {"p1db_dbm": "P1dB", "psat_dbm": "Psat", "oip3_dbm": "OIP3", "nf_db": "the noise figure"}
+
+
+def rows_stating(sheet: Datasheet, names: Iterable[str]) -> Datasheet:
+    """The rows that state any of these numbers."""
+    columns = [column for name in names if (column := getattr(sheet, name)) is not None]
+    return sheet.take(np.flatnonzero(sum(map(np.isfinite, columns))))
+
+
+def states(sheet: Datasheet, *names: str) -> bool:
+    return bool(rows_stating(sheet, names).temp_c.size)
+
+
+def at_stated_temperatures(data: Dataset, sheet: Datasheet) -> Dataset:
+    """S-parameters at one temperature do not keep a table over temperature from being used."""
+    only, *others = data.sparams
+    temps_c = np.setdiff1d(sheet.temp_c[np.isfinite(sheet.temp_c)], only.temp_c)
+    if others or not temps_c.size:
+        return data
+    note = f"The S-parameters at {only.temp_c:g} C stand for the datasheet's other temperatures: gain is held."
+    return with_blocks(data, [replace(only, temp_c=float(temp_c)) for temp_c in temps_c]).noting(note)
+
+
+def grid_temps_c(data: Dataset, sheet: Datasheet) -> Array:
+    """Those of the S-parameters, and those of the table that lie between them."""
+    measured_c = [block.temp_c for block in data.sparams]
+    return np.union1d(measured_c, sheet.temp_c[(sheet.temp_c >= measured_c[0]) & (sheet.temp_c <= measured_c[-1])])
+
+
+def stated_freq_hz(data: Dataset, sheet: Datasheet) -> Array:
+    """The table's frequencies within those of the data."""
+    low_hz, high_hz = span_hz = data.freq_range_hz
+    stated_hz = sheet.freq_hz[np.isfinite(sheet.freq_hz)]
+    within_hz = stated_hz[(stated_hz >= low_hz) & (stated_hz <= high_hz)]
+    if stated_hz.size and not within_hz.size:
+        raise InputError(f"No frequency of the datasheet table is within {format_band(span_hz)}. Check its unit.")
+    return within_hz
+
+
+def on_grid(sheet: Datasheet, name: str, temps_c: Array, freq_hz: Array) -> Array:
+    """One number, shape (temperatures, frequencies).
+
+    value(T, f) = shape(f) + offset(T, f), where `shape` is the table at the temperature with the most rows. So a
+    temperature with few rows follows that shape.
+    """
+    sheet = rows_stating(sheet, [name])
+    if any(0 < np.isnan(axis).sum() < len(axis) for axis in (sheet.temp_c, sheet.freq_hz)):
+        raise InputError(f"Give {TITLES[name]} a frequency and a temperature in every row of the table, or in none.")
+    at_c, at_hz, values = np.nan_to_num(sheet.temp_c), np.nan_to_num(sheet.freq_hz), getattr(sheet, name)
+    if len(np.unique(at_c + 1j * at_hz)) < len(values):
+        raise InputError(f"The table states {TITLES[name]} twice at one frequency and temperature. Keep one row.")
+    stated_c, counts = np.unique(at_c, return_counts=True)
+    fullest = at_c == stated_c[np.argmax(counts)]
+    offsets_db = values - _smooth(at_hz[fullest], values[fullest], at_hz)
+    by_temp = np.array([_smooth(at_hz[at_c == temp_c], offsets_db[at_c == temp_c], freq_hz) for temp_c in stated_c])
+    return _smooth(at_hz[fullest], values[fullest], freq_hz) + _smooth(stated_c, by_temp, temps_c)
+
+
+def format_span(values: Array) -> str:
+    """Such as "37.5 to 38", or "38" if all are that."""
+    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (values.min(), values.max())))
+
+
+def _smooth(x: Array, y: Array, wanted: Array) -> Array:
+    """Through the points without overshoot, and held beyond them."""
+    if len(x) == 1:
+        return np.repeat(y, len(wanted), axis=0)
+    order = np.argsort(x)
+    return PchipInterpolator(x[order], y[order])(np.clip(wanted, x.min(), x.max()))
