@@ -35,7 +35,10 @@ class Reference:
 
 
 def prepare(model: Model, given: Dataset | None) -> Reference:
-    whole = (given or model.data).delayed(model.port_delay_s)
+    whole = given or model.data
+    if whole.datasheet and whole.datasheet.nf_db is not None:
+        whole = replace(whole, noise=completion.complete(whole).noise)
+    whole = whole.delayed(model.port_delay_s)
     notes = []
     sparams = [_within(block, model.freq_range_hz) for block in whole.sparams]
     if not model.has_phase and any(block.has_phase for block in whole.sparams):
