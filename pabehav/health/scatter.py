@@ -1,4 +1,9 @@
-"""The noise of a trace, from the trace alone."""
+"""How rough a trace is, and how much of that is noise, from the trace alone.
+
+Differences of high order take a smooth shape away, and leave what the grid does not resolve: the roughness. Part of
+that may be ripple with only a few points to a period. Ripple is a sum of sinusoids, which some short filter cancels
+(Prony's method), while white noise passes every filter of unit norm alike. What that filter leaves is the noise.
+"""
 
 from functools import lru_cache
 
@@ -13,9 +18,12 @@ PEAK_PER_RMS = 3.0  # about the worst of a few hundred noisy points
 _MIN_POINTS = 10
 _WINDOW = 31  # a notch spoils seven differences, which a median over this many passes by
 _MEDIAN_PER_RMS = {False: 0.6745, True: 0.8326}  # of the magnitude of real and of complex Gaussian noise
+_MOST_TAPS = 21  # enough to cancel the trend and some six echoes
+_POINTS_PER_TAP = 6  # with fewer, a filter could cancel noise too
+_CANCELLED = 0.1  # a filter that typically leaves less than this of the roughness has found ripple
 
 
-def scatter(freq_hz: Array, values: Array) -> Array:
+def scatter(axis: Array, values: Array) -> Array:
     """The local rms noise at each point of a real or complex trace on any ascending grid.
 
     NaN values are passed over. Under ten points noise cannot be told from shape, and the answer is zero.
@@ -23,13 +31,24 @@ def scatter(freq_hz: Array, values: Array) -> Array:
     known = np.isfinite(values)
     if known.sum() < _MIN_POINTS:
         return np.zeros(len(values))
-    grid, trace = freq_hz[known], values[known]
-    noise = _noise(grid, trace)
-    if np.iscomplexobj(trace):  # a long delay on a coarse grid is not noise
+    rough = roughness(axis[known], values[known])
+    unpredictable = _prediction_error(values[known], rough)
+    is_ripple = np.mean(unpredictable < _CANCELLED * rough) > 0.5
+    return np.interp(axis, axis[known], np.minimum(unpredictable, rough) if is_ripple else rough)
+
+
+def roughness(axis: Array, values: Array) -> Array:
+    """The local rms of noise and of ripple that the grid barely resolves. Arguments as for `scatter`."""
+    known = np.isfinite(values)
+    if known.sum() < _MIN_POINTS:
+        return np.zeros(len(values))
+    grid, trace = axis[known], values[known]
+    rough = _rms_by_differences(grid, trace)
+    if np.iscomplexobj(trace):  # a long delay on a coarse grid is not rough
         turn_per_hz = np.median(np.angle(trace[1:] * trace[:-1].conj()) / np.diff(grid))
-        unwound = _noise(grid, trace * np.exp(-1j * turn_per_hz * grid))
-        noise = np.where(unwound < noise / 2, unwound, noise)
-    return np.interp(freq_hz, grid, noise)
+        unwound = _rms_by_differences(grid, trace * np.exp(-1j * turn_per_hz * grid))
+        rough = np.where(unwound < rough / 2, unwound, rough)
+    return np.interp(axis, grid, rough)
 
 
 def relative_scatter(freq_hz: Array, gain: Array) -> Array:
@@ -39,26 +58,42 @@ def relative_scatter(freq_hz: Array, gain: Array) -> Array:
     return np.fmin(scatter(freq_hz, gain) / size, logarithmic)
 
 
-def _noise(grid: Array, trace: Array) -> Array:
-    """Noise gives the same level at every order of difference, while a smooth shape keeps falling."""
-    fourth, sixth = (_difference_level(grid, trace, order) for order in (4, 6))
+def _prediction_error(trace: Array, rough: Array) -> Array:
+    """The local rms of X h, for the filter h of unit norm that makes it least. X is (places, taps)."""
+    taps = min(len(trace) // _POINTS_PER_TAP, _MOST_TAPS) | 1
+    if taps < 5 or not rough.all():
+        return rough
+    windows = sliding_window_view(trace, taps)
+    weighted = windows / sliding_window_view(rough, taps).max(axis=1, keepdims=True)  # so that every stretch counts
+    quietest = np.linalg.svd(np.linalg.qr(weighted, mode="r"))[2][-1].conj()
+    return _running_rms(windows @ quietest, taps)
+
+
+def _rms_by_differences(grid: Array, trace: Array) -> Array:
+    """Noise gives the same rms at every order of difference, while a smooth shape keeps falling."""
+    fourth, sixth = (_running_rms(_differences(grid, trace, order), order + 1) for order in (4, 6))
     falling = np.minimum(1, 1.6 * sixth / np.maximum(fourth, 1e-300))
     return sixth * falling**2
 
 
-def _difference_level(grid: Array, trace: Array, order: int) -> Array:
-    """The running level of divided differences, scaled so that white noise of rms 1 gives 1."""
-    weights = _weights(grid.astype(float).tobytes(), order)
-    sizes = abs(np.einsum("ij,ij->i", weights, sliding_window_view(trace, order + 1)))
+def _differences(grid: Array, trace: Array, order: int) -> Array:
+    """Divided differences, scaled so that white noise of rms 1 gives rms 1."""
+    weights = _difference_weights(grid.astype(float).tobytes(), order)
+    return np.einsum("ij,ij->i", weights, sliding_window_view(trace, order + 1))
+
+
+def _running_rms(filtered: Array, taps: int) -> Array:
+    """From a running median, and padded to the length that the trace had before a filter of so many taps."""
+    sizes = abs(filtered)
     if len(sizes) > _WINDOW:
-        level = median_filter(sizes, _WINDOW, mode="reflect")
+        median = median_filter(sizes, _WINDOW, mode="reflect")
     else:
-        level = np.full(len(sizes), np.median(sizes))
-    return np.pad(level, order // 2, mode="edge") / _MEDIAN_PER_RMS[np.iscomplexobj(trace)]
+        median = np.full(len(sizes), np.median(sizes))
+    return np.pad(median, taps // 2, mode="edge") / _MEDIAN_PER_RMS[np.iscomplexobj(filtered)]
 
 
 @lru_cache(maxsize=4)  # most traces share one grid
-def _weights(grid: bytes, order: int) -> Array:
+def _difference_weights(grid: bytes, order: int) -> Array:
     stencils = sliding_window_view(np.frombuffer(grid), order + 1)
     stencils = (stencils - stencils[:, :1]) / (stencils[:, -1:] - stencils[:, :1])
     weights = 1 / np.prod(stencils[:, :, None] - stencils[:, None, :] + np.eye(order + 1), axis=2)
