@@ -6,9 +6,10 @@ import numpy as np
 
 from benchmarks.common import REFERENCE_PA, Row, measured_files
 from pabehav import Dataset, fit, read
+from pabehav.bands import in_band, outer, pass_bands_hz
 from pabehav.comparison.contest import TABLES, baseline_scores, compare, network_scores
 from pabehav.health import mask_faults
-from pabehav.metrics import db, gain_band_hz, in_band
+from pabehav.metrics import db
 from tests.amplifiers import CLASS_AB, TWO_STAGE
 from tests.surrogates.analytic import Analytic, midway
 
@@ -46,7 +47,7 @@ def _formula(amplifier: Analytic, low_hz: float, high_hz: float, temps_c: list[f
 
 
 def _against_tables(name: str, train: Dataset, check: Dataset) -> Row:
-    arguments = train, check, gain_band_hz(train), 0
+    arguments = train, check, outer(pass_bands_hz(train)), 0
     errors_db = {score.method: score.rms_db for score in [*network_scores(*arguments), *baseline_scores(*arguments)]}
     closer = {kind: min(errors_db[POLAR], errors_db[RECTANGULAR]) / errors_db[kind] for kind in TIMES_CLOSER}
     return Row(

@@ -1,7 +1,5 @@
 """RF figures as pure functions of data."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,8 +7,6 @@ from pabehav.dataset import Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep
 
 KELVIN_AT_0C = 273.15
 NOISE_REFERENCE_K = 290.0
-PASSIVE_BAND_DB = 20.0
-STOP_BAND_DB = 30.0  # under the band's own floor
 SATURATED_SLOPE = 0.1  # dB of output for each dB of input
 
 
@@ -25,10 +21,6 @@ def from_db(magnitude_db: ArrayLike, angle_deg: ArrayLike = 0.0) -> Array:
 
 def wrap_deg(angle_deg: ArrayLike) -> Array:
     return (np.asarray(angle_deg) + 180) % 360 - 180
-
-
-def in_band(freq_hz: Array, band_hz: Sequence[float] | Array) -> Array:
-    return (freq_hz >= band_hz[0] * (1 - 1e-9)) & (freq_hz <= band_hz[1] * (1 + 1e-9))
 
 
 def peak_volts(power_dbm: ArrayLike) -> Array:
@@ -100,20 +92,3 @@ def oip3_dbm(pout_dbm: Array, im3_dbm: Array) -> Array:
 def peak_gain_db(data: Dataset) -> float:
     gains_db = [db(block.s[:, 1, 0]) for block in data.sparams] or ([data.sweep.gain_db] if data.sweep else [])
     return float(np.nanmax(np.concatenate(gains_db)))
-
-
-def gain_band_hz(data: Dataset) -> tuple[float, float]:
-    """From the first to the last frequency with gain at any temperature; for a passive, within 20 dB of its peak.
-
-    A deep stop band ends it, so that a filter's spurious responses are not taken for its pass band.
-    """
-    if not data.sparams:
-        return data.freq_range_hz
-    freq_hz = np.concatenate([block.freq_hz for block in data.sparams])
-    gain_db = np.concatenate([db(block.s[:, 1, 0]) for block in data.sparams])
-    peak_hz, peak_db = freq_hz[np.nanargmax(gain_db)], np.nanmax(gain_db)
-    floor_db = 0.0 if peak_db > 1 else peak_db - PASSIVE_BAND_DB  # a cable's ripple can pass 0 dB
-    stops_hz = freq_hz[gain_db < floor_db - STOP_BAND_DB]
-    low_hz, high_hz = stops_hz[stops_hz < peak_hz].max(initial=-1), stops_hz[stops_hz > peak_hz].min(initial=np.inf)
-    above_hz = freq_hz[(gain_db > floor_db) & (freq_hz > low_hz) & (freq_hz < high_hz)]
-    return float(above_hz.min()), float(above_hz.max())

@@ -97,7 +97,7 @@ def _delayed(model: Model, port_delay_s: PortDelay) -> Model:
     if isinstance(port_delay_s, str):
         if port_delay_s != "auto":
             raise InputError(f"{port_delay_s!r} is not a port delay. Give 'auto', or seconds.")
-        return model.with_port_delay(curing_delay_s(model.data, model.band_hz))
+        return model.with_port_delay(curing_delay_s(model.data, model.bands_hz))
     pair_s = (port_delay_s, port_delay_s) if isinstance(port_delay_s, int | float) else port_delay_s
     if not all(abs(delay_s) <= MAX_PORT_DELAY_S for delay_s in pair_s):
         raise InputError(f"A port delay of {max(pair_s, key=abs):g} s is over a microsecond. Write it like 80ps.")

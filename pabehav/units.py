@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from pabehav.errors import InputError
 
@@ -76,3 +76,7 @@ def format_freq(freq_hz: float) -> str:
 def format_band(band_hz: tuple[float, float]) -> str:
     low, high = map(format_freq, band_hz)
     return low if low == high else f"{low} to {high}"
+
+
+def format_bands(bands_hz: Iterable[tuple[float, float]]) -> str:
+    return " and ".join(map(format_band, bands_hz))

@@ -10,7 +10,7 @@ import pabehav
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
     *("errors", "units", "limits", "progress", "serialising", "__version__"),
-    *("dataset", "metrics", "tolerances", "temperature_law"),
+    *("dataset", "bands", "metrics", "tolerances", "temperature_law"),
 }
 MAY_IMPORT = {
     "rational": "",

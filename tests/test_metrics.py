@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pabehav import InputError, metrics, units
+from pabehav.bands import pass_bands_hz
 from pabehav.dataset import Dataset, NoiseParameters, PowerSweep, SParameters, delayed_noise
 
 
@@ -49,7 +50,7 @@ def test_a_lossless_line_keeps_the_noise_figure_of_the_source_that_it_turns():
 )
 def test_the_default_band(gain_db, band_hz):
     s = metrics.from_db(gain_db)[:, None, None] * np.ones((2, 2))
-    assert metrics.gain_band_hz(Dataset((SParameters(25, np.arange(1.0, 7), s),))) == band_hz
+    assert pass_bands_hz(Dataset((SParameters(25, np.arange(1.0, 7), s),))) == (band_hz,)
 
 
 def test_data_cannot_be_changed_from_outside():

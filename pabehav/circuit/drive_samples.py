@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from pabehav import metrics
-from pabehav.circuit.sampling import filled, thinned, widened
+from pabehav import bands
+from pabehav.circuit.sampling import circuit_bands, filled, thinned, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.metrics import from_db, peak_volts, power_dbm
@@ -120,7 +120,7 @@ def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Arr
     grid_hz = filled(np.union1d(swept_hz, [low_hz, high_hz]), 25)
     away = np.array([1.02, 1.05, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])
     freq_hz = np.concatenate([low_hz / away[::-1], grid_hz, high_hz * away])
-    in_band = metrics.in_band(freq_hz, widened(model.band_hz))
+    in_band = bands.in_band(freq_hz, circuit_bands(model))
     matters = in_band if in_band[np.isin(freq_hz, swept_hz)].any() else np.ones_like(in_band)
     slack = np.select(
         [

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav import metrics, tolerances
+from pabehav import bands, tolerances
 from pabehav.circuit.bounds import Bounds
-from pabehav.circuit.sampling import small_signal_grid, widened
+from pabehav.circuit.sampling import circuit_bands, small_signal_grid
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import S_INDEX, Array
 from pabehav.progress import track
@@ -44,7 +44,7 @@ class LinearCircuit:
 def fit_linear(model: Model) -> LinearCircuit:
     temps = TemperatureBasis(model.temp_range_c)
     freq_hz, measured = small_signal_grid(model)
-    in_band = metrics.in_band(freq_hz, widened(model.band_hz))
+    in_band = bands.in_band(freq_hz, circuit_bands(model))
     s = model.s(freq_hz[:, None], temps.samples_c())
     gain_level = temps.fit_level(np.sqrt(np.mean(abs(s[in_band, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
     reach_c = temps.reach_c

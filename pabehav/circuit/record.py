@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pabehav import metrics, tolerances
+from pabehav import bands, tolerances
 from pabehav.circuit.sampling import overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.metrics import db, noise_figure_db
@@ -49,7 +49,7 @@ def _small_signal_errors(circuit: "Circuit") -> dict[str, float]:
     model = circuit.model
     freq_hz = small_signal_grid(model)[0]
     points = (
-        freq_hz[metrics.in_band(freq_hz, model.band_hz), None],
+        freq_hz[bands.in_band(freq_hz, model.bands_hz), None],
         np.union1d(circuit.linear.temps.samples_c(), model.data.temps_c),
     )
     own, wanted = circuit.s(*points), model.s(*points)
@@ -62,7 +62,8 @@ def _small_signal_errors(circuit: "Circuit") -> dict[str, float]:
 def _driven_hz(circuit: "Circuit", count: int) -> Array:
     model = circuit.model
     assert model.sweep_range_hz is not None
-    return np.linspace(*overlap(model.band_hz, model.sweep_range_hz), count)
+    swept_hz = np.linspace(*overlap(model.band_hz, model.sweep_range_hz), count)
+    return np.clip(bands.into_band(swept_hz, model.bands_hz), *swept_hz[[0, -1]])
 
 
 def _drive_probes(circuit: "Circuit") -> PowerSweep:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pabehav import metrics
+from pabehav import bands
 from pabehav.dataset import Array
 from pabehav.surrogates import Model
 
@@ -16,6 +16,10 @@ def widened(band_hz: tuple[float, float]) -> tuple[float, float]:
     return (
         band_hz if low_hz < high_hz else (low_hz * (1 - SINGLE_FREQUENCY_SPAN), high_hz * (1 + SINGLE_FREQUENCY_SPAN))
     )
+
+
+def circuit_bands(model: Model) -> list[tuple[float, float]]:
+    return [widened(band_hz) for band_hz in model.bands_hz]
 
 
 def overlap(band_hz: tuple[float, float], range_hz: tuple[float, float]) -> tuple[float, float]:
@@ -40,12 +44,14 @@ def filled(freq_hz: Array, count: int) -> Array:
 
 def small_signal_grid(model: Model) -> tuple[Array, Array]:
     """Frequencies, and which of them were measured. Between those the model only interpolates, and not causally."""
-    data, band_hz = model.data, model.band_hz
+    data, bands_hz = model.data, circuit_bands(model)
     grids = [block.freq_hz for block in data.sparams] or ([] if data.sweep is None else [data.sweep.freq_hz])
     measured_hz = np.unique(np.concatenate(grids))
-    in_band = metrics.in_band(measured_hz, band_hz)
-    band_grid_hz = np.union1d(thinned(measured_hz[in_band], MOST_POINTS), widened(band_hz))
+    in_band = bands.in_band(measured_hz, bands_hz)
+    in_band_hz = thinned(measured_hz[in_band], MOST_POINTS)
+    by_band_hz = [np.union1d(in_band_hz[bands.in_band(in_band_hz, band_hz)], band_hz) for band_hz in bands_hz]
     rest_hz = np.union1d(thinned(measured_hz[~in_band], MOST_POINTS // 3), model.freq_range_hz)
-    freq_hz = np.union1d(filled(band_grid_hz, LEAST_POINTS), rest_hz)
-    freq_hz = np.union1d(freq_hz, filled(np.union1d(rest_hz, band_grid_hz), LEAST_POINTS))
+    whole_hz = filled(np.unique(np.concatenate([rest_hz, *by_band_hz])), LEAST_POINTS)
+    least_points = max(LEAST_POINTS // len(bands_hz), 2)
+    freq_hz = np.unique(np.concatenate([whole_hz, *(filled(own_hz, least_points) for own_hz in by_band_hz)]))
     return freq_hz, np.isin(freq_hz, measured_hz)

@@ -8,7 +8,7 @@ import click
 from pabehav.cli.data_options import data_options
 from pabehav.cli.params import BAND
 from pabehav.cli.table import echo_table
-from pabehav.units import format_band
+from pabehav.units import format_band, format_bands
 
 
 @click.command()
@@ -48,7 +48,7 @@ def _temperatures(temps_c: tuple[float, ...]) -> str:
 def _overview(summary: dict[str, Any]) -> list[str]:
     lines = [
         f"{summary['frequency_points']} frequencies, {format_band(summary['frequency_range_hz'])}. "
-        f"Peak gain {summary['peak_gain_db']:.2f} dB. Band {format_band(summary['band_hz'])}."
+        f"Peak gain {summary['peak_gain_db']:.2f} dB. Band {format_bands(summary['bands_hz'])}."
     ]
     if sweep := summary["sweep"]:
         lines.append(

@@ -49,5 +49,5 @@ def echo_model(model: "Model") -> None:
         input_ps, output_ps = (1e12 * delay_s for delay_s in model.port_delay_s)
         click.echo(f"Reference planes moved out by {input_ps:g} ps at the input and {output_ps:g} ps at the output.")
     click.echo(f"Expected error at an unmeasured temperature: {model.expected_error}")
-    for note in (*model.notes, *export_findings(model.data, model.band_hz)):
+    for note in (*model.notes, *export_findings(model.data, model.bands_hz)):
         click.echo(f"Note: {note}")

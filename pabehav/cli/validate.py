@@ -8,7 +8,7 @@ import click
 
 from pabehav.cli.data_options import data_options
 from pabehav.cli.table import echo_table
-from pabehav.units import format_band
+from pabehav.units import format_bands
 
 if TYPE_CHECKING:
     from pabehav.validation import Validation
@@ -37,7 +37,8 @@ def validate(out_dir: Path, sources: tuple[str, ...], reading: dict[str, Any], s
 def echo_validation(result: "Validation") -> None:
     from pabehav.report import summary
 
-    click.echo(f"Worst errors against the data, {format_band(result.band_hz)}; 'vs model' is the gain's, in dB.")
+    bands = format_bands(result.model.bands_hz if result.model else [result.band_hz])
+    click.echo(f"Worst errors against the data, {bands}; 'vs model' is the gain's, in dB.")
     echo_table(*summary.validation_table(result))
     for remark in dict.fromkeys(summary.remarks(result)):
         click.echo(textwrap.fill(remark.encode("ascii", "backslashreplace").decode(), 118, subsequent_indent="    "))

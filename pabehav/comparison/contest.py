@@ -7,11 +7,12 @@ from time import process_time
 import numpy as np
 
 from pabehav import surrogates
+from pabehav.bands import in_band, outer, pass_bands_hz
 from pabehav.comparison import baselines
 from pabehav.comparison.samples import Samples, small_signal_samples, split, sweep_samples
 from pabehav.completion import complete
 from pabehav.dataset import Array, Dataset
-from pabehav.metrics import db, gain_band_hz, in_band
+from pabehav.metrics import db
 from pabehav.progress import track
 
 SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
@@ -41,7 +42,7 @@ class Comparison:
 
 def compare(data: Dataset, seed: int = 0, band_hz: tuple[float, float] | None = None) -> Comparison:
     train, test, left_out = split(data)
-    band_hz = band_hz or gain_band_hz(data)
+    band_hz = band_hz or outer(pass_bands_hz(data))
     scores = [*network_scores(train, test, band_hz, seed), *baseline_scores(train, test, band_hz, seed)]
     return Comparison(left_out, band_hz, tuple(sorted(scores, key=lambda score: score.quantity != SMALL_SIGNAL)))
 

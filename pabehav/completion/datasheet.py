@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pabehav.bands import outer, pass_bands_hz
 from pabehav.completion import stated
 from pabehav.completion.compression_curve import MAX_GAP_DB, MIN_GAP_DB, compression_curve
 from pabehav.completion.small_signal import gain_db_at
 from pabehav.dataset import Array, Dataset, Datasheet, PowerSweep
 from pabehav.errors import InputError
-from pabehav.metrics import gain_band_hz
 from pabehav.units import format_freq
 
 POWERS = ("p1db_dbm", "psat_dbm", "oip3_dbm")
@@ -38,7 +38,7 @@ def with_datasheet_sweep(data: Dataset, sheet: Datasheet) -> Dataset:
 
 def _frequencies(data: Dataset, sheet: Datasheet) -> Array:
     """Those of the table, and a spread of measured ones over the band with gain."""
-    low_hz, high_hz = gain_band_hz(data)
+    low_hz, high_hz = outer(pass_bands_hz(data))
     grid_hz = data.sparams[0].freq_hz
     wanted_hz = np.linspace(np.sqrt(low_hz), np.sqrt(high_hz), _FREQUENCIES) ** 2
     freq_hz = np.union1d(grid_hz[abs(grid_hz[:, None] - wanted_hz).argmin(axis=0)], stated.stated_freq_hz(data, sheet))

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from pabehav.bands import into_band
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports.grids import Grids
 from pabehav.metrics import db
@@ -36,12 +37,11 @@ class Bench:
 
 def bench(model: Model, circuit: Circuit, grids: Grids) -> Bench:
     temps_c = np.unique(np.linspace(*model.temp_range_c, 3).round(6)).tolist()
-    low_hz, high_hz = model.band_hz
+    low_hz, high_hz = max(model.bands_hz, key=np.ptp)
     freq_hz = np.unique(low_hz + (high_hz - low_hz) * np.array([0.25, 0.5, 0.75])).tolist()
     carriers_hz = grids.freq_hz if model.linear_only else grids.power_freq_hz
-    carrier_hz = float(
-        carriers_hz[np.argmin(abs(carriers_hz - np.mean(np.clip(model.band_hz, *carriers_hz[[0, -1]]))))]
-    )
+    middle_hz = into_band(np.mean(np.clip(model.band_hz, *carriers_hz[[0, -1]])), [(low_hz, high_hz)])
+    carrier_hz = float(carriers_hz[np.argmin(abs(carriers_hz - middle_hz))])
     pins_dbm = [LINEAR_PIN_DBM] if model.linear_only else (np.floor(grids.pins_dbm[-1]) - [30, 12, 6, 0]).tolist()
 
     def expected(temp_c: float, at_hz: float, pin_dbm: float | None = None) -> Expected:

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from pabehav.bands import into_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
@@ -48,7 +49,7 @@ def choose(model: Model, options: Options) -> Grids:
     temps_c = _round_temps(model, listed_c, options.extrapolate)
     measured_hz = distinct(*(block.freq_hz for block in model.data.sparams))
     freq_hz = distinct(thinned(measured_hz, 4001) if measured_hz.size else [], model.freq_range_hz)
-    scout_hz, scout_c = thinned(distinct(np.clip(freq_hz, *model.band_hz)), 201)[:, None], thinned(temps_c, 5)
+    scout_hz, scout_c = thinned(distinct(into_band(freq_hz, model.bands_hz)), 201)[:, None], thinned(temps_c, 5)
 
     refine = Refiner(least_gain=abs(model.s(scout_hz, scout_c)[..., 1, 0]).min())
     power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
@@ -56,7 +57,7 @@ def choose(model: Model, options: Options) -> Grids:
 
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
     freq_hz = distinct(freq_hz, power[1], np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
-    in_band_hz = distinct(np.clip(freq_hz, *model.band_hz))
+    in_band_hz = distinct(into_band(freq_hz, model.bands_hz))
     spare = 2 * (len(freq_hz) - len(in_band_hz))  # a filter's stop band could take any number of points
     freq_hz = distinct(freq_hz, refine(in_band_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=8001))
     freq_hz = refine(freq_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=len(freq_hz) + spare)

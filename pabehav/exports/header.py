@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pabehav import __version__
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
-from pabehav.units import format_band
+from pabehav.units import format_band, format_bands
 
 MAX_SOURCES = 40
 UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]<>+\-_=/%@']")  # so that a user's text stays in its comment
@@ -31,7 +31,7 @@ def _facts(model: Model) -> Iterable[str]:
     low_c, high_c = model.temp_range_c
     yield f"Sources: {', '.join(names[:MAX_SOURCES]) or 'data given in Python'}{more}"
     yield f"Model: {model.description}"
-    yield f"Valid: {format_band(model.band_hz)} (data: {format_band(model.freq_range_hz)}), {low_c:g} to {high_c:g} C"
+    yield f"Valid: {format_bands(model.bands_hz)} (data: {format_band(model.freq_range_hz)}), {low_c:g} to {high_c:g} C"
     yield f"Beyond those temperatures the slope at the edge continues for {EXTRAPOLATION_C:g} degrees, and then holds."
     yield f"Expected error at an unmeasured temperature: {model.expected_error}"
     if model.pin_range_dbm is None or model.sweep_range_hz is None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pabehav.bands import in_band
 from pabehav.circuit import Circuit
 from pabehav.dataset import Array
 from pabehav.exports.refining import thinned
@@ -17,8 +18,7 @@ def weak_points(model: Model, circuit: Circuit | None) -> Array:
     sweep = model.data.sweep
     if sweep is None or circuit is None or not circuit.compresses:
         return np.empty(0)
-    in_band = np.flatnonzero(sweep.freq_hz == sweep.freq_hz.clip(*model.band_hz))
-    sweep = sweep.take(thinned(in_band, MOST_SEARCHED))
+    sweep = sweep.take(thinned(np.flatnonzero(in_band(sweep.freq_hz, model.bands_hz)), MOST_SEARCHED))
     at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
     gain = circuit.gain(*at)
     misses = abs(db(gain) - sweep.gain_db), abs(np.angle(gain / model.s(*at)[:, 1, 0]))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array, Dataset
-from pabehav.metrics import in_band
 from pabehav.rational.bounded import (
     OUT_OF_BAND_SLACK,
     Target,
@@ -37,19 +37,19 @@ class CausalityFloor:
     error_after_delay: float
 
 
-def reflection_floors(data: Dataset, band_hz: tuple[float, float]) -> dict[str, CausalityFloor]:
+def reflection_floors(data: Dataset, bands_hz: Bands) -> dict[str, CausalityFloor]:
     """The floor of each of S11 and S22 that is not causal."""
-    floors = {name: _floor(_targets(data, port, band_hz), band_hz) for port, name in enumerate(("s11", "s22"))}
+    floors = {name: _floor(_targets(data, port, bands_hz), bands_hz) for port, name in enumerate(("s11", "s22"))}
     return {name: floor for name, floor in floors.items() if floor}
 
 
-def curing_delay_s(data: Dataset, band_hz: tuple[float, float]) -> tuple[float, float]:
+def curing_delay_s(data: Dataset, bands_hz: Bands) -> tuple[float, float]:
     """How far to move each reference plane outwards so that a circuit can match the reflections."""
-    delays_s = {name: floor.port_delay_s for name, floor in reflection_floors(data, band_hz).items()}
+    delays_s = {name: floor.port_delay_s for name, floor in reflection_floors(data, bands_hz).items()}
     return delays_s.get("s11", 0.0), delays_s.get("s22", 0.0)
 
 
-def _targets(data: Dataset, port: int, band_hz: tuple[float, float]) -> list[Target]:
+def _targets(data: Dataset, port: int, bands_hz: Bands) -> list[Target]:
     """One target for each frequency grid, with a trace for each temperature that uses it."""
     by_grid: dict[bytes, list[Array]] = {}
     for block in data.sparams:
@@ -59,7 +59,7 @@ def _targets(data: Dataset, port: int, band_hz: tuple[float, float]) -> list[Tar
     targets = []
     for grid, traces in by_grid.items():
         freq_hz = np.frombuffer(grid)
-        judged = in_band(freq_hz, band_hz)
+        judged = in_band(freq_hz, bands_hz)
         kept = (np.arange(len(freq_hz)) % (1 + judged.sum() // MOST_POINTS) == 0) & judged
         kept |= (np.arange(len(freq_hz)) % (1 + 3 * (~judged).sum() // MOST_POINTS) == 0) & ~judged
         if judged.sum() >= 16:
@@ -69,13 +69,13 @@ def _targets(data: Dataset, port: int, band_hz: tuple[float, float]) -> list[Tar
     return targets
 
 
-def _floor(targets: list[Target], band_hz: tuple[float, float]) -> CausalityFloor | None:
+def _floor(targets: list[Target], bands_hz: Bands) -> CausalityFloor | None:
     error = _stable_fit_error(targets, 0.0)
     if error < WORTH_A_LOOK * tolerances.REFLECTION:
         return None
     delayed = {}
     for periods in DELAYS_IN_PERIODS:
-        delay_s = float(f"{periods / band_hz[1]:.2g}")
+        delay_s = float(f"{periods / bands_hz[-1][1]:.2g}")
         delayed[delay_s] = _stable_fit_error(targets, delay_s)
         if delayed[delay_s] < min(WORTH_A_LOOK * tolerances.REFLECTION, CURED * error):
             break

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.bands import Bands, into_band
 from pabehav.dataset import Array, Dataset
 from pabehav.health.finding import Finding
 from pabehav.metrics import db
@@ -23,12 +24,12 @@ def copies(data: Dataset) -> Iterator[Finding]:
             return
 
 
-def outliers(data: Dataset, band_hz: tuple[float, float]) -> Iterator[Finding]:
-    low_hz = max([band_hz[0], *(block.freq_hz[0] for block in data.sparams)])
-    high_hz = min([band_hz[1], *(block.freq_hz[-1] for block in data.sparams)])
+def outliers(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
+    low_hz = max([bands_hz[0][0], *(block.freq_hz[0] for block in data.sparams)])
+    high_hz = min([bands_hz[-1][1], *(block.freq_hz[-1] for block in data.sparams)])
     if len(data.sparams) < 3 or low_hz > high_hz:
         return
-    freq_hz = np.linspace(low_hz, high_hz, 101)
+    freq_hz = np.unique(into_band(np.linspace(low_hz, high_hz, 101), bands_hz))
     temps_c = np.array([block.temp_c for block in data.sparams])
     gain_db = np.array([np.interp(freq_hz, block.freq_hz, db(block.s[:, 1, 0])) for block in data.sparams])
     checks = [(gain_db, tolerances.GAIN_DB, "dB")]

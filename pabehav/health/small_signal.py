@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.bands import Bands, in_band
 from pabehav.dataset import S_INDEX, Dataset
 from pabehav.health.causality import reflection_floors
 from pabehav.health.faults import find_faults
 from pabehav.health.finding import Finding
 from pabehav.health.scatter import PEAK_PER_RMS, relative_scatter, scatter
-from pabehav.metrics import db, in_band, mu, peak_gain_db
+from pabehav.metrics import db, mu, peak_gain_db
 from pabehav.units import format_band, format_freq
 
-Band = tuple[float, float]
 _LIMITS = {
     "s11": tolerances.REFLECTION,
     "s21": tolerances.GAIN_RELATIVE,
@@ -42,11 +42,11 @@ def reversed_ports(data: Dataset) -> Iterator[Finding]:
             yield Finding("ports", cause, "Port 1 must be the input: check the cables and the order of the columns.")
 
 
-def noise(data: Dataset, band_hz: Band) -> Iterator[Finding]:
+def noise(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
     """The noisiest stretch in the band, of S21 and of any other parameter whose noise alone may break its limit."""
     worst: dict[str, tuple[float, float, float]] = {}
     for block in data.sparams:
-        rows = np.flatnonzero(in_band(block.freq_hz, band_hz))
+        rows = np.flatnonzero(in_band(block.freq_hz, bands_hz))
         rms = {name: scatter(block.freq_hz, block.s[:, *S_INDEX[name]]) for name in ("s11", "s22", "s12")}
         rms["s12"] *= abs(block.s[:, 1, 0])
         rms["s21"] = relative_scatter(block.freq_hz, block.s[:, 1, 0])
@@ -62,8 +62,8 @@ def noise(data: Dataset, band_hz: Band) -> Iterator[Finding]:
             yield Finding("noise", cause, remedy if is_limiting else "", is_limiting)
 
 
-def causality(data: Dataset, band_hz: Band) -> Iterator[Finding]:
-    for name, floor in reflection_floors(data, band_hz).items():
+def causality(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
+    for name, floor in reflection_floors(data, bands_hz).items():
         yield Finding(
             "causality",
             f"{name.upper()} is not causal: no circuit gets closer than {floor.error:.2g}, but one gets to "

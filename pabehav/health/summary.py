@@ -5,26 +5,30 @@ from typing import Any
 
 import numpy as np
 
+from pabehav.bands import outer, pass_bands_hz
 from pabehav.dataset import Array, Dataset, PowerSweep
-from pabehav.health import assess
-from pabehav.metrics import gain_band_hz, p1db_dbm, peak_gain_db, psat_dbm
+from pabehav.health import assess, mask_faults
+from pabehav.metrics import p1db_dbm, peak_gain_db, psat_dbm
 
 
 def summarise(data: Dataset, band_hz: tuple[float, float] | None = None) -> dict[str, Any]:
     """Fit for JSON. `frequency_points` is the most at any one temperature."""
+    masked = mask_faults(data)
+    bands_hz = [band_hz] if band_hz else pass_bands_hz(masked)
     grids = [block.freq_hz for block in data.sparams] or ([np.unique(data.sweep.freq_hz)] if data.sweep else [])
     return {
         "temperatures_c": [temp_c for temp_c in data.temps_c if np.isfinite(temp_c)],
         "frequency_points": max(map(len, grids)),
         "frequency_range_hz": data.freq_range_hz,
-        "band_hz": band_hz or gain_band_hz(data),
+        "band_hz": outer(bands_hz),
+        "bands_hz": bands_hz,
         "peak_gain_db": peak_gain_db(data),
         "has_s_parameters": bool(data.sparams),
         "noise_points": max((len(block.freq_hz) for block in data.noise), default=0),
-        "sweep": data.sweep and _sweep(data.sweep),
+        "sweep": masked.sweep and _sweep(masked.sweep),
         "sources": [asdict(source) for source in data.sources],
         "notes": data.notes,
-        "findings": [asdict(finding) for finding in assess(data, band_hz)],
+        "findings": [asdict(finding) for finding in assess(data, bands_hz)],
     }
 
 

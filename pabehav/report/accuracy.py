@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pabehav.bands import in_band
 from pabehav.dataset import Array
 from pabehav.exports.refining import thinned
-from pabehav.metrics import in_band
 from pabehav.report.overlay import Layer, Overlay
 from pabehav.report.plots import Limit, Plot, Section, Trace
 from pabehav.surrogates import Model
@@ -57,7 +57,7 @@ def _judged(overlay: Overlay, layer: Layer) -> dict[str, Errors]:
     judged = {}
     quantities = {check.quantity for check in overlay.checks}
     for quantity, errors in differences(layer.values, overlay.data).items():
-        rows = in_band(errors.where[:, 1], overlay.model.band_hz)
+        rows = in_band(errors.where[:, 1], overlay.model.bands_hz)
         if quantity in quantities and rows.any():
             judged[quantity] = Errors(errors.values[rows], errors.where[rows])
     return judged

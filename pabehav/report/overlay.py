@@ -49,7 +49,7 @@ class Overlay:
         return offered, min(offered, key=lambda label: abs(offered[label] - middle_hz))
 
     def over_frequency(self, title: str, y_title: str, traces: list[Trace], **options: Any) -> Plot:
-        band = tuple(self.axis(self.model.band_hz).tolist())
+        band = tuple(self.axis(np.ravel(self.model.bands_hz)).tolist())
         return Plot(title, self.axis.title, y_title, traces, band=band, **options)
 
 

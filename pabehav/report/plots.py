@@ -41,7 +41,7 @@ class Plot:
     kind: Literal["lines", "log", "smith", "map"] = "lines"  # a map has a trace for each of its rows
     limits: tuple[Limit, ...] = ()
     least_span: float = 0.5  # of y, so that a hundredth of a dB does not fill the frame
-    band: tuple[float, float] | None = None  # x outside it is shaded
+    band: tuple[float, ...] | None = None  # the two edges of each pass band; x outside them is shaded
     choice: str = ""  # it is shown only while its section is set to this
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array, Dataset
-from pabehav.metrics import db, in_band, noise_figure_db, small_signal_gain_db
+from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
 from pabehav.report.overlay import Overlay
 from pabehav.report.plots import Plot, Section, Trace
 
@@ -33,7 +34,7 @@ def gain_section(overlay: Overlay) -> Section:
     if len(data.temps_c) == 1:
         return Section("Gain", caption, plots)
     grid_hz = data.sparams[0].freq_hz if data.sparams else _swept_gain_table(data)[1]
-    in_band_hz = grid_hz[in_band(grid_hz, model.band_hz)]
+    in_band_hz = grid_hz[in_band(grid_hz, model.bands_hz)]
     worst_hz = [check.freq_hz for check in overlay.checks if check.quantity == "s21_db"][:1]
     offered, chosen = overlay.choices(in_band_hz if in_band_hz.size else grid_hz, worst_hz)
     plots[1:1] = _over_temperature(overlay, offered)

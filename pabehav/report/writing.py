@@ -35,7 +35,7 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
             accuracy.error_section(shown),
             accuracy.training_section(model),
         ]
-        findings = health.assess(model.data.delayed(model.port_delay_s), model.band_hz)
+        findings = health.assess(model.data.delayed(model.port_delay_s), model.bands_hz)
     context = {
         "table": summary.validation_table(result),
         "remarks": list(dict.fromkeys(summary.remarks(result))),

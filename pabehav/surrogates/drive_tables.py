@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from pabehav.bands import Bands
 from pabehav.dataset import Array
 from pabehav.health.scatter import scatter
 from pabehav.surrogates.compression import gate
@@ -24,7 +25,7 @@ SATURATION_DB = 2.5  # past the sweep a slope dies away over this much drive, so
 MAX_FREQUENCIES = 60  # the onset follows the fine detail in frequency
 
 
-def onset_table(curves: list[Curve], band_hz: tuple[float, float]) -> Table:
+def onset_table(curves: list[Curve], bands_hz: Bands) -> Table:
     """Each curve's knee, less the distance that is typical from there back to the first clear change."""
     deepest_db = np.quantile([-curve.change[-1, 0] for curve in curves], 0.1)
     knees_dbm = np.array([curve.knee_dbm(np.clip(0.9 * deepest_db, *KNEE_DB)) for curve in curves])
@@ -32,12 +33,12 @@ def onset_table(curves: list[Curve], band_hz: tuple[float, float]) -> Table:
         knees_dbm[:] = max(curve.uncompressed_dbm[-1] for curve in curves)
     leads_db = knees_dbm - [_first_change_dbm(curve) for curve in curves]
     onsets_dbm = knees_dbm - max(np.nanquantile(leads_db, 0.8), 0)
-    return allowing_noise(tabulate(_traces(curves, onsets_dbm[:, None]), band_hz, ONSET_TOLERANCE_DB))
+    return allowing_noise(tabulate(_traces(curves, onsets_dbm[:, None]), bands_hz, ONSET_TOLERANCE_DB))
 
 
 def top_table(curves: list[Curve]) -> Table:
     tops_dbm = np.array([[curve.top_pin_dbm] for curve in curves])
-    return allowing_noise(tabulate(_traces(curves, tops_dbm), (0, np.inf), TOP_TOLERANCE_DB))
+    return allowing_noise(tabulate(_traces(curves, tops_dbm), [(0, np.inf)], TOP_TOLERANCE_DB))
 
 
 def drives_db(curves: list[Curve], onset: Surface) -> list[Array]:
@@ -52,7 +53,7 @@ def drive_grid_db(drives: list[Array]) -> Array:
     return np.concatenate([[-16, -12, -9, -6.5, -4.5, -3, -1.8, -0.8], fine_db, top_db + np.linspace(0.75, 9, 12)])
 
 
-def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array, band_hz: tuple[float, float]) -> Table:
+def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array, bands_hz: Bands) -> Table:
     drives = drives_db(curves, onset)
     changes = [_meeting_sweep(curve) if name == "s21" else curve.change for curve in curves]
     course = np.zeros((len(grid_db), changes[0].shape[1]))
@@ -60,7 +61,7 @@ def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array,
         course[:, 0] = _typical_gain_change_db(drives, changes, grid_db)
     gated = np.array([_on_grid(*curve, grid_db, course) for curve in zip(drives, changes, strict=True)])
     tolerance = TOLERANCE[name][: course.shape[1]]
-    table = tabulate(_traces(curves, gated), band_hz, tolerance, MAX_FREQUENCIES)
+    table = tabulate(_traces(curves, gated), bands_hz, tolerance, MAX_FREQUENCIES)
 
     tops = _traces(curves, np.array([drive_db[-1:] for drive_db in drives]))
     top_db = np.max([np.interp(table.freq_hz, top.freq_hz, top.values[:, 0]) for top in tops], axis=0)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
-from pabehav.metrics import KELVIN_AT_0C, db, in_band
+from pabehav.metrics import KELVIN_AT_0C, db
 from pabehav.serialising import added
 from pabehav.surrogates import model_file
 from pabehav.surrogates.compression import Compression

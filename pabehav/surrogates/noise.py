@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pabehav.bands import Bands
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
 from pabehav.surrogates.small_signal import as_complex, as_pairs
 from pabehav.surrogates.surface import Surface
@@ -14,12 +15,12 @@ MAX_GAMMA = 0.999
 MIN_RN_OHM = 1e-6
 
 
-def noise_table(blocks: Sequence[NoiseParameters], band_hz: tuple[float, float]) -> Table:
+def noise_table(blocks: Sequence[NoiseParameters], bands_hz: Bands) -> Table:
     traces = []
     for block in blocks:
         columns = block.nfmin_db, as_pairs(block.gamma_opt), np.log(np.maximum(block.rn_ohm, MIN_RN_OHM))
         traces.append(Trace(block.temp_c, block.freq_hz, np.column_stack(columns)))
-    return allowing_noise(tabulate(traces, band_hz, TOLERANCE))
+    return allowing_noise(tabulate(traces, bands_hz, TOLERANCE))
 
 
 def noise_parameters(surface: Surface, freq_hz: Array, temp_c: float) -> NoiseParameters:

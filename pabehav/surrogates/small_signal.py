@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pabehav.bands import PASSIVE_BAND_DB, Bands
 from pabehav.dataset import S_INDEX, Array, SParameters
-from pabehav.metrics import PASSIVE_BAND_DB, db
+from pabehav.metrics import db
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, allowing_noise, tabulate
 
@@ -42,19 +43,19 @@ def as_pairs(values: Array) -> Array:
     return np.stack([values.real, values.imag], axis=-1)
 
 
-def small_signal_tables(blocks: Sequence[SParameters], band_hz: tuple[float, float]) -> tuple[dict[str, Table], float]:
+def small_signal_tables(blocks: Sequence[SParameters], bands_hz: Bands) -> tuple[dict[str, Table], float]:
     """A table for each S-parameter, and the delay taken out of S21."""
     peak_db = max(float(np.nanmax(db(block.s[:, 1, 0]), initial=-300)) for block in blocks)
     strong_db = min(peak_db - PASSIVE_BAND_DB, 0)  # under this S21 matters less, and its phase may wind at will
     delay_s = _delay_s(blocks, strong_db)
-    gain = tabulate([_gain_trace(block, peak_db, delay_s) for block in blocks], band_hz, GAIN_TOLERANCE)
+    gain = tabulate([_gain_trace(block, peak_db, delay_s) for block in blocks], bands_hz, GAIN_TOLERANCE)
     weakness_db = np.maximum(strong_db - gain.values[..., :1].min(axis=2), 0)
     gain = replace(gain, allowed=gain.allowed * 10 ** (weakness_db / 40))
     tables = {"s21": _same_turn(gain, weakness_db.ravel() == 0)}
     for name in ("s11", "s12", "s22"):
         traces = [Trace(block.temp_c, block.freq_hz, as_pairs(block.s[:, *S_INDEX[name]])) for block in blocks]
         tolerance = LOOP_GAIN_TOLERANCE / max(10 ** (peak_db / 20), 2) if name == "s12" else REFLECTION_TOLERANCE
-        tables[name] = tabulate(traces, band_hz, tolerance)
+        tables[name] = tabulate(traces, bands_hz, tolerance)
     return {name: allowing_noise(table) for name, table in tables.items()}, delay_s
 
 

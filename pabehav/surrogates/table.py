@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array
 from pabehav.health.scatter import scatter
-from pabehav.metrics import in_band
 from pabehav.surrogates.resample import bin_means, interpolate
 from pabehav.surrogates.surface import FrequencyAxis
 
@@ -41,18 +41,17 @@ class Table:
         return replace(self, temps_c=self.temps_c[columns], values=self.values[:, :, columns])
 
 
-def tabulate(
-    traces: Sequence[Trace], band_hz: tuple[float, float], tolerance: Array | float, limit: int = MAX_FREQUENCIES
-) -> Table:
+def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float, limit: int = MAX_FREQUENCIES) -> Table:
     """One trace a temperature, ascending. `tolerance` is the error in band that is not worth another neuron."""
     traces = [known for known in map(_known, traces) if known.freq_hz.size]
     axis = _frequency_axis(np.unique(np.concatenate([trace.freq_hz for trace in traces])))
-    traces = [_thinned(_without_twins(trace), axis, band_hz, limit) for trace in traces]
+    traces = [_thinned(_without_twins(trace), axis, bands_hz, limit) for trace in traces]
     freq_hz = _common_grid([trace.freq_hz for trace in traces])
     values = np.stack([interpolate(axis(trace.freq_hz), trace.values, axis(freq_hz)) for trace in traces], axis=2)
     covered = np.column_stack([in_band(freq_hz, trace.freq_hz[[0, -1]]) for trace in traces])
     # The points that flank the band shape the model inside it.
-    flanked = np.array([np.searchsorted(freq_hz, band_hz[0], "right") - 1, np.searchsorted(freq_hz, band_hz[1])])
+    low_hz, high_hz = np.transpose(bands_hz)
+    flanked = np.column_stack([np.searchsorted(freq_hz, low_hz, "right") - 1, np.searchsorted(freq_hz, high_hz)])
     judged = in_band(np.arange(len(freq_hz)), flanked)[:, None].repeat(values.shape[1], axis=1)
     allowed = np.where(judged, 1, OUT_OF_BAND_TOLERANCE)[..., None] * np.broadcast_to(tolerance, values.shape[-1:])
     temps_c = np.array([trace.temp_c for trace in traces])
@@ -92,11 +91,11 @@ def _without_twins(trace: Trace) -> Trace:
     return Trace(trace.temp_c, *bin_means(np.cumsum([0, *apart]), trace.freq_hz, trace.values))
 
 
-def _thinned(trace: Trace, axis: FrequencyAxis, band_hz: tuple[float, float], limit: int) -> Trace:
+def _thinned(trace: Trace, axis: FrequencyAxis, bands_hz: Bands, limit: int) -> Trace:
     """A third of the bins each go evenly to the points, to the logarithmic axis and to the band."""
     if len(trace.freq_hz) <= limit:
         return trace
-    x, inside = axis(trace.freq_hz), np.cumsum(in_band(trace.freq_hz, band_hz))
+    x, inside = axis(trace.freq_hz), np.cumsum(in_band(trace.freq_hz, bands_hz))
     cells = np.floor(limit / 3 * (np.linspace(0, 1, len(x)) + x / x[-1] + inside / max(inside[-1], 1)))
     cells[[0, -1]] = -1  # the ends stay as they are
     return Trace(trace.temp_c, *bin_means(cells, trace.freq_hz, trace.values))

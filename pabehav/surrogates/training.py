@@ -1,12 +1,14 @@
 """From data to a Model."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from pabehav.bands import Bands, in_band, outer, pass_bands_hz
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
-from pabehav.metrics import gain_band_hz, in_band, wrap_deg
+from pabehav.metrics import wrap_deg
 from pabehav.progress import track
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import Curve, curves_of
@@ -36,25 +38,25 @@ def train(
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
     span_hz = Dataset(completed.sparams).freq_range_hz
-    band_hz = _band_in_span(band_hz or gain_band_hz(completed), span_hz)
+    bands_hz = (_band_in_span(band_hz, span_hz),) if band_hz else pass_bands_hz(completed)
     sweep, notes = _sweep_in_span(completed.sweep, span_hz)
     fitter = _Fitter(list(KINDS) if kind == "auto" else [kind], seed)
     with one_blas_thread():
-        tables, delay_s = small_signal_tables(completed.sparams, band_hz)
+        tables, delay_s = small_signal_tables(completed.sparams, bands_hz)
         surfaces = fitter.fit_all(tables)
         surfaces["s21"] = with_better_law(tables["s21"], surfaces["s21"])
         small_signal = SmallSignal(**surfaces, delay_s=delay_s)
         compression = None
         if sweep is not None:
             curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}
-            compression = _compression(fitter, curves, band_hz, sweep.from_datasheet)
-            notes += _gap_notes(curves["s21"], band_hz) + _shallow_notes(curves["s21"])
-        noise_surface = fitter.fit("noise", noise_table(completed.noise, band_hz)) if completed.noise else None
+            compression = _compression(fitter, curves, bands_hz, sweep.from_datasheet)
+            notes += _gap_notes(curves["s21"], bands_hz) + _shallow_notes(curves["s21"])
+        noise_surface = fitter.fit("noise", noise_table(completed.noise, bands_hz)) if completed.noise else None
     temps_c = completed.temps_c
     return Model(
         data=data,
         kind=kind,
-        band_hz=band_hz,
+        band_hz=outer(bands_hz),
         temp_range_c=(temps_c[0], temps_c[-1]),
         pin_range_dbm=None if sweep is None else (float(sweep.pin_dbm.min()), float(sweep.pin_dbm.max())),
         small_signal=small_signal,
@@ -65,6 +67,7 @@ def train(
         expected_error=_expected_error(fitter, sweep),
         history=fitter.history,
         notes=completed.notes + notes,
+        stop_bands_hz=tuple((below[1], above[0]) for below, above in pairwise(bands_hz)),
     )
 
 
@@ -93,12 +96,10 @@ class _Fitter:
         return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.judged].max(axis=0)
 
 
-def _compression(
-    fitter: _Fitter, curves: dict[str, list[Curve]], band_hz: tuple[float, float], exact: bool
-) -> Compression:
-    onset = fitter.fit("onset", onset_table(curves["s21"], band_hz))
+def _compression(fitter: _Fitter, curves: dict[str, list[Curve]], bands_hz: Bands, exact: bool) -> Compression:
+    onset = fitter.fit("onset", onset_table(curves["s21"], bands_hz))
     grid_db = drive_grid_db(drives_db(curves["s21"], onset))
-    tables = {name: change_table(name, own, onset, grid_db, band_hz) for name, own in curves.items() if own}
+    tables = {name: change_table(name, own, onset, grid_db, bands_hz) for name, own in curves.items() if own}
     if exact:
         tables = {name: replace(table, allowed=table.allowed / DATASHEET_CLOSENESS) for name, table in tables.items()}
     changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
@@ -140,8 +141,8 @@ def _sweep_in_span(sweep: PowerSweep | None, span_hz: tuple[float, float]) -> tu
     return sweep.take(inside), (note,)
 
 
-def _gap_notes(curves: list[Curve], band_hz: tuple[float, float]) -> tuple[str, ...]:
-    curves = [curve for curve in curves if in_band(np.array(curve.freq_hz), band_hz)] or curves
+def _gap_notes(curves: list[Curve], bands_hz: Bands) -> tuple[str, ...]:
+    curves = [curve for curve in curves if in_band(np.array(curve.freq_hz), bands_hz)] or curves
     worst = max(curves, key=lambda curve: abs(curve.gap[0]))
     if abs(worst.gap[0]) < NOTABLE_GAP_DB:
         return ()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pabehav.bands import into_band
 from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
@@ -46,7 +47,7 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
     data = reference.data
-    freq_hz = None if full else spread_hz(data.sparams, reference.model.band_hz, MOST_FREQUENCIES)
+    freq_hz = None if full else spread_hz(data.sparams, reference.model.bands_hz, MOST_FREQUENCIES)
     measured = Dataset(
         _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, freq_hz),
         _at_sweep(part, partial(Drive, steps_per_period=QUICK_STEPS), manifest, reference, full),
@@ -77,7 +78,7 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
     blocks = reference.data.sparams
     most = max(3, BASEBAND_RUNS // max(len(blocks), 1))
     measured = Dataset(
-        _at_blocks(blocks, gains, None if full else spread_hz(blocks, model.band_hz, most)),
+        _at_blocks(blocks, gains, None if full else spread_hz(blocks, model.bands_hz, most)),
         _at_sweep(part, Baseband, manifest, reference, full),
     )
     return compared(row, measured, reference, reference.floors.of_table)
@@ -107,7 +108,7 @@ def _against_model(
     model = reference.model
     low_c, high_c = model.temp_range_c
     trained_hz = np.concatenate([[], *(block.freq_hz for block in model.data.sparams)])
-    freq_hz = np.unique(np.clip(trained_hz if trained_hz.size else model.band_hz, *model.band_hz))
+    freq_hz = np.unique(into_band(trained_hz if trained_hz.size else model.band_hz, model.bands_hz))
     own = measure(part, SmallSignal(thinned(freq_hz, 200), temps_c.clip(low_c, high_c)))
     if (sweep := measured.sweep) and model.sweep_range_hz:
         fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from pabehav.bands import Bands, into_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.health.causality import CausalityFloor, reflection_floors
 from pabehav.health.scatter import scatter
@@ -35,7 +36,7 @@ class Floors:
     """Each is worked out only when a limit is passed, and only at those points."""
 
     data: Dataset
-    band_hz: tuple[float, float]
+    bands_hz: Bands
 
     def of_table(self, quantity: str, where: Array) -> tuple[Array, str]:
         if quantity.startswith("pout") and self.data.sweep:
@@ -59,12 +60,12 @@ class Floors:
 
     def _in_band(self, block: SParameters | NoiseParameters) -> SParameters | NoiseParameters:
         """A stop band's noise or a steep skirt says nothing of the band."""
-        distance_hz = abs(block.freq_hz - block.freq_hz.clip(*self.band_hz))
+        distance_hz = abs(block.freq_hz - into_band(block.freq_hz, self.bands_hz))
         return block.take(distance_hz <= np.sort(distance_hz)[:FEWEST_POINTS][-1])
 
     @cached_property
     def _causality(self) -> dict[str, CausalityFloor]:
-        return reflection_floors(self.data, self.band_hz)
+        return reflection_floors(self.data, self.bands_hz)
 
     def _driven(self, quantity: str, where: Array, sweep: PowerSweep) -> tuple[Array, str]:
         noise, gaps_db = np.zeros((2, len(where)))

@@ -7,11 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from pabehav import completion
+from pabehav.bands import Band, Bands, in_band
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
 from pabehav.metrics import wrap_deg
 from pabehav.surrogates import Model
-from pabehav.units import format_band
+from pabehav.units import format_bands
 from pabehav.validation.floors import Floors
 from pabehav.validation.sampling import model_at, model_sweep
 
@@ -31,7 +32,7 @@ class Reference:
         return model_at(self.model, self.data)
 
     def in_band(self, block: SParameters) -> Array:
-        return _inside(block.freq_hz, self.model.band_hz)
+        return in_band(block.freq_hz, self.model.bands_hz)
 
 
 def prepare(model: Model, given: Dataset | None) -> Reference:
@@ -47,7 +48,7 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
 
     noise = []
     if model.noise_range_hz:
-        noise = [_within(_within(block, model.band_hz), model.noise_range_hz) for block in whole.noise]
+        noise = [_within(_within(block, model.bands_hz), model.noise_range_hz) for block in whole.noise]
         noise = [block.take(block.freq_hz > 0) for block in noise]
     elif whole.noise:
         notes.append("The data's noise is not judged, because the model is noiseless.")
@@ -59,7 +60,9 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
     elif sweep and sweep.phase_deg is not None and not model.has_am_pm:
         sweep = replace(sweep, phase_deg=None)
         notes += [] if sweep.from_datasheet else ["Phase under drive is not judged: the model was trained without it."]
-    sweep = sweep and _within(sweep, model.band_hz)
+    if sweep and not sweep.from_datasheet and (outside := np.sum(~in_band(sweep.freq_hz, model.bands_hz))):
+        notes.append(f"{outside} points of the power sweep lie outside the band, and are not judged.")
+    sweep = sweep and _within(sweep, model.bands_hz)
     sweep = _with_absolute_phase(sweep, model) if sweep and len(sweep.freq_hz) else None
 
     data = replace(
@@ -68,19 +71,14 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
         noise=tuple(block for block in noise if len(block.freq_hz)),
         sweep=sweep,
     )
-    if not (sweep or any(_inside(block.freq_hz, model.band_hz).any() for block in data.sparams)):
-        raise InputError(
-            f"The data has nothing to compare within the export's band, {format_band(model.band_hz)}. {' '.join(notes)}"
-        )
-    return Reference(model, data, Floors(whole, model.band_hz), tuple(notes))
+    if not (sweep or any(in_band(block.freq_hz, model.bands_hz).any() for block in data.sparams)):
+        bands = format_bands(model.bands_hz)
+        raise InputError(f"The data has nothing to compare within the export's band, {bands}. {' '.join(notes)}")
+    return Reference(model, data, Floors(whole, model.bands_hz), tuple(notes))
 
 
-def _inside(freq_hz: Array, range_hz: tuple[float, float]) -> Array:
-    return (freq_hz >= range_hz[0] * (1 - 1e-12)) & (freq_hz <= range_hz[1] * (1 + 1e-12))
-
-
-def _within(block: Block, range_hz: tuple[float, float]) -> Block:
-    return block.take(_inside(block.freq_hz, range_hz))
+def _within(block: Block, bands_hz: Band | Bands) -> Block:
+    return block.take(in_band(block.freq_hz, bands_hz))
 
 
 def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:

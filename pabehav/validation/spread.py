@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array, PowerSweep, SParameters
 from pabehav.exports.refining import thinned
 from pabehav.metrics import wrap_deg
@@ -23,11 +24,11 @@ class Effort:
     per_curve: int
 
 
-def spread_hz(blocks: Sequence[SParameters], band_hz: tuple[float, float], most: int) -> Array:
+def spread_hz(blocks: Sequence[SParameters], bands_hz: Bands, most: int) -> Array:
     """Up to `most` of their frequencies in band, and a quarter as many outside it."""
     every_hz = np.unique(np.concatenate([[], *(block.freq_hz for block in blocks)]))
-    in_band = every_hz == every_hz.clip(*band_hz)
-    return np.union1d(thinned(every_hz[in_band], most), thinned(every_hz[~in_band], max(most // 4, 1)))
+    inside = in_band(every_hz, bands_hz)
+    return np.union1d(thinned(every_hz[inside], most), thinned(every_hz[~inside], max(most // 4, 1)))
 
 
 def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pabehav import health
+from pabehav.bands import pass_bands_hz
 from pabehav.dataset import Dataset, NoiseParameters
 from pabehav.health.scatter import relative_scatter
-from pabehav.metrics import from_db, gain_band_hz
+from pabehav.metrics import from_db
 from pabehav.readers import read
 
 
@@ -22,7 +23,7 @@ def altered(data, index, factor):
 
 
 def warnings_of(data):
-    return " ".join(map(str, health.export_findings(data, gain_band_hz(data))))
+    return " ".join(map(str, health.export_findings(data, pass_bands_hz(data))))
 
 
 def test_clean_data_has_nothing_that_affects_an_export(train):
