@@ -23,7 +23,7 @@ _BY_SUFFIX: dict[str, Reader] = {
 _BY_CONTENT: dict[str, Reader] = {
     r"CITIFILE\b": read_citi,
     r"BEGIN\b[^\n]*\n(\s*[#!][^\n]*\n)*\s*%": read_mdif,
-    r"\[Version\]|# *([kmg]?hz|dbm)\s+[syzgh]\s": read_touchstone,
+    r"\[Version\]|# *([kmg]?hz|dbm|[mun]?s)\s+[syzgh]\s": read_touchstone,
 }
 _ANY_TEXT = (".txt", ".dat", ".asc", ".tab", ".prn", ".lvm")
 _OLD_WORKBOOKS = (".xls", ".xlsb", ".ods")

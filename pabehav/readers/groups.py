@@ -8,7 +8,7 @@ import numpy as np
 
 from pabehav.errors import InputError
 from pabehav.readers.conditions import same_name
-from pabehav.readers.labels import FILE_LABELS, NONE
+from pabehav.readers.labels import FILE_LABELS, NONE, as_label
 from pabehav.readers.records import NOISE, S_PARAMETERS, SWEEP, Record
 from pabehav.readers.table import to_floats
 
@@ -40,6 +40,7 @@ def select(records: list[Record], name: str, wanted: str) -> list[Record]:
             "name",
             "folder",
             "run",
+            "drive",
             "file",
         }
         return not stated and (_family(record) not in kinds_hit or not titles & record.labels.keys())
@@ -57,7 +58,9 @@ def _meets(title: str, value: str | None, wanted: str) -> bool:
     if title == "file":
         return fnmatch(value.lower(), wanted.lower()) or fnmatch(value.lower(), f"*/{wanted.lower()}")
     parts = [value, *value.split("_")] if title == "bias" else [value]
-    return any(_is_same(part, choice) for part in parts for choice in {wanted, *wanted.split(",")})
+    choices = {wanted, *wanted.split(",")}
+    choices = set().union(*map(as_label, choices)) if title in ("unit", "serial", "bias") else choices
+    return any(_is_same(part, choice) for part in parts for choice in choices)
 
 
 def _is_same(value: str, typed: str) -> bool:
@@ -97,7 +100,9 @@ def places(record: Record) -> set[tuple[float, float]]:
 
 
 def _curves(record: Record) -> set[Curve]:
-    return {(record.kind, result, *place) for place in places(record) for result in record.results}
+    is_one_drive = record.kind == SWEEP and record.labels["drive"] != NONE and not np.ptp(record.values["pin_dbm"])
+    drive = f" at {record.values['pin_dbm'][0]:g} dBm" if is_one_drive else ""
+    return {(record.kind + drive, result, *place) for place in places(record) for result in record.results}
 
 
 def _overlaps(points: dict[Record, set[Curve]], titles: Sequence[str]) -> int:
@@ -124,7 +129,7 @@ def _tells_apart(records: list[Record], title: str, telling: list[str]) -> bool:
 
 def _differ(records: list[Record], title: str) -> bool:
     values = list(dict.fromkeys(record.labels[title] for record in records))
-    if len(values) < 2 or title in ("folder", "run"):
+    if len(values) < 2 or title in ("folder", "run", "drive"):
         return False
     if title == "name":
         is_scanned = records[0].kind != SWEEP and all(record.table.file.found for record in records)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.temperature import in_name
+from pabehav.readers.temperature import hyphen_signs, in_name
+from pabehav.units import parse_freq_hz
 
-FILE_LABELS = ("model", "serial", "unit", "bias", "folder", "name", "run", "file")
+FILE_LABELS = ("model", "serial", "unit", "bias", "drive", "folder", "name", "run", "file")
 NONE = "none"
 
 _BIAS = re.compile(r"(?<![\d.])(\d+(?:[.p]\d+)?) ?(?:(v)(\d(?![\d.]*m?a))?|(ma|a))(?![a-z])", re.IGNORECASE)
@@ -22,6 +23,11 @@ _HEADER_MODEL = re.compile(r"(?:^|\s)(?:model|part(?: no\.?| number)?) *[:=] *(\
 _INCIDENTAL = re.compile(
     r"cold|hot|room|ambient|amb|[lrh]t|temp|at|copy|(run|(re)?(meas|test)|step|trace|data|file)?\d*"
     r"|[\d-]+(t|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)?[\d-]*|\d+h\d+(m\d*s?)?",
+    re.IGNORECASE,
+)
+_DRIVE = re.compile(
+    r"(?<![a-z\d.])(?<!pout_)(?<!psat_)(?<!p1db_)(?:(?:pin|drive|power|pwr)[_ =]?)?"
+    r"(?P<value>(?P<sign>minus|plus|neg|[-+mnp])?(?P<number>\d+(?:[.p]\d+)?)[_ ]?dbm)",
     re.IGNORECASE,
 )
 _FREQUENCY = re.compile(r"(?<![a-z\d.,])(?<!\d-)(\d+(?:[.p]\d+)?)[ _]?([kmg]hz)(?![a-z])", re.IGNORECASE)
@@ -40,6 +46,9 @@ def file_labels(file: InputFile, comments: Sequence[tuple[int, str]]) -> dict[st
         labels["bias"] = "_".join(biases)
     if unit := _UNIT.search(name) or _UNIT.search(path):
         labels["unit"] = unit[1].lstrip("0") or "0"
+    if drive := _drive(file):
+        labels["drive"] = drive["value"]
+    name, folder = _DRIVE.sub("_", name), _DRIVE.sub("_", folder)
     name = _FREQUENCY.sub("_", _UNIT.sub("_", _BIAS.sub("_", name)))
     words = {"folder": _words(folder), "name": _words(name), "run": _words(f"{folder}/{name}", incidental=True)}
     return labels | words | {"file": file.name} | file.labels
@@ -66,6 +75,34 @@ def frequency_in_header(comments: Sequence[tuple[int, str]]) -> str | None:
     """From the first line that holds nothing else, such as `Frequency = 2.4 GHz` or `Freq (MHz),2400`."""
     matches = (_HEADER_FREQUENCY.fullmatch(comment[:100]) for _, comment in comments[:300])
     return next((match[2] + (match[3] or match[1]) for match in matches if match and (match[3] or match[1])), None)
+
+
+def split_frequency(title: str) -> tuple[str, float | None]:
+    match = _FREQUENCY.search(title)
+    freq_hz = match and parse_freq_hz(match[1].lower().replace("p", ".") + match[2])
+    return _FREQUENCY.sub("", title).strip(" _@"), freq_hz
+
+
+def _drive(file: InputFile) -> re.Match[str] | None:
+    return next(filter(None, map(_DRIVE.search, (file.sheet, file.stem, *file.folders))), None)
+
+
+def drive_dbm(file: InputFile, others: Sequence[InputFile]) -> float:
+    match = _drive(file)
+    assert match
+    before, size = match.string[: match.start("number")], float(match["number"].lower().replace("p", "."))
+    if size and re.search(r"[^_ =(\[@,-]-$", before):
+        signs = hyphen_signs(before[:-1], [other.stem for other in others], is_keyed=True)
+        if len(signs) > 1:
+            raise file.error(f"its drive may be {size:g} or -{size:g} dBm. Name it like amp_-10dBm or amp_+10dBm.")
+        return signs[0] * size
+    return -size if (match["sign"] or "+").lower()[0] in "-mn" else size
+
+
+def as_label(typed: str) -> set[str]:
+    """What a unit or a bias, typed as in a file's name, is called in the labels."""
+    unit, bias = _UNIT.fullmatch(typed), _BIAS.fullmatch(typed)
+    return {typed, *([unit[1]] if unit else []), *([_bias(bias)] if bias else [])}
 
 
 def _bias(match: re.Match[str]) -> str:

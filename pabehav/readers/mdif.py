@@ -11,11 +11,12 @@ from pabehav.readers.input_file import InputFile
 from pabehav.readers.table import Column, Line, Table, numbers, to_floats
 
 _TYPED = re.compile(r"(.+?)\((real|integer|int|string|complex|[0-3])\)", re.IGNORECASE)
+_VALUE = re.compile(r'[-+.\d"].*')  # a number or a string, which no title starts like
 
 
 @dataclass
 class Section:
-    """One or more `%` lines of titles, and the rows under them."""
+    """A `%` line of titles, which may go on over further lines with or without a `%`, and the rows under them."""
 
     line: int
     titles: list[str]
@@ -64,12 +65,13 @@ def read_blocks(file: InputFile) -> tuple[list[Block], list[Line]]:
 
 
 def _add_line(file: InputFile, block: Block, number: int, text: str, words: list[str]) -> None:
+    is_in_titles = bool(block.sections) and not block.sections[-1].rows
     if text.startswith("#"):
         block.option_line = number, text
-    elif text.startswith("%"):
-        if not block.sections or block.sections[-1].rows:
+    elif text.startswith("%") or (is_in_titles and not any(map(_VALUE.fullmatch, words))):
+        if not is_in_titles:
             block.sections.append(Section(number, []))
-        block.sections[-1].titles += re.sub(r"(?<=,)\s+|\s+(?=\()", "", text[1:]).split()
+        block.sections[-1].titles += re.sub(r"(?<=,)\s+|\s+(?=\()", "", text.removeprefix("%")).split()
     elif block.sections:
         block.sections[-1].rows.append((number, words))
     elif block.name != "IMTDATA":

@@ -8,6 +8,9 @@ from pabehav.readers.input_file import InputFile
 from pabehav.readers.table import pair_to_complex
 from pabehav.units import HZ_PER_UNIT
 
+_FIELDS = (tuple(HZ_PER_UNIT), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
+_TIME_UNITS = {"sec", "ms", "us", "ns", "ps"}  # and an "s" that stands beside the parameter's own letter
+
 
 @dataclass(frozen=True)
 class Options:
@@ -24,22 +27,28 @@ def parse_options(file: InputFile, line: int, text: str, defaults: Options) -> O
     if reference := re.search(rf"\br *=? *({number})(?:\s+({number}))?(?: *ohms?)?", text):
         options = replace(options, reference_ohm=(float(reference[1]), float(reference[2] or reference[1])))
         text = text.replace(reference[0], " ")
-    for word in text.lstrip("# \t").split():
-        if word in HZ_PER_UNIT:
-            options = replace(options, hz_per_unit=HZ_PER_UNIT[word])
-        elif word in ("s", "y", "z", "g", "h"):
-            options = replace(options, parameter=word)
-        elif word in ("ma", "db", "ri"):
-            options = replace(options, form=word)
-        elif word == "dbm":
-            raise file.error(
-                "the first column is power in dBm, not frequency: this is an analyser's power sweep. "
-                "Save it as a CSV table with the columns pin_dbm, s21_db and s21_deg, and give --freq.",
-                line,
-            )
-        elif word != "r":
-            raise file.error(f"{word[:40]!r} does not belong in an option line such as '# GHz S MA R 50'.", line)
-    return options
+    words = text.lstrip("# \t").split()
+    units, parameters, forms = ([word for word in words if word in known] for known in _FIELDS)
+    if "dbm" in words:
+        raise file.error(
+            "the first column is power in dBm, not frequency: this is an analyser's power sweep. "
+            "Save it as a CSV table with the columns pin_dbm, s21_db and s21_deg, and give --freq.",
+            line,
+        )
+    if not units and (set(words) & _TIME_UNITS or ("s" in parameters and len(parameters) > 1)):
+        raise file.error(
+            "the first column is time, not frequency: this is an analyser's time sweep. Save a frequency sweep.", line
+        )
+    if unknown := [word for word in words if word not in (*units, *parameters, *forms, "r")]:
+        raise file.error(f"{unknown[0][:40]!r} does not belong in an option line such as '# GHz S MA R 50'.", line)
+    if twice := [found for found in (units, parameters, forms) if len(set(found)) > 1]:
+        raise file.error(f"this option line says both {' and '.join(twice[0][:2]).upper()}. Delete one.", line)
+    return replace(
+        options,
+        hz_per_unit=HZ_PER_UNIT[units[0]] if units else options.hz_per_unit,
+        parameter=parameters[0] if parameters else options.parameter,
+        form=forms[0] if forms else options.form,
+    )
 
 
 def noise_columns(rows: Array, options: Options, form: str, rn_unit_ohm: float) -> dict[str, Array]:

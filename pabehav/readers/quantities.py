@@ -1,5 +1,6 @@
 """From a table's columns to the quantities that they hold, in our units and referred to 50 ohm."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.metrics import KELVIN_AT_0C, db, from_db
 from pabehav.readers import cells
-from pabehav.readers.table import Column, Table
+from pabehav.readers.table import Column, Table, to_floats
 from pabehav.readers.titles import (
     COMPLEX_QUANTITIES,
     Meaning,
@@ -27,6 +28,8 @@ PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
 _PLAUSIBLE = {"hz": (0, 1e13), "c": PLAUSIBLE_TEMP_C, "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
 _AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the largest value
 _LOWEST_TOP_HZ = 1e3
+_ONLY_HZ = 3e8  # in kHz this would be 300 GHz
+_POWER = re.compile("power|pwr|stimulus")
 _STATED = -1
 _SET_TO_MEASURED = {"temp_c": 10.0, "pin_dbm": 1.0, "pout_dbm": 1.0}
 _PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
@@ -36,6 +39,7 @@ _PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
 class Quantities:
     values: dict[str, Array]  # real columns, named like pin_dbm or s11_deg
     unused: list[Column]
+    quantity_of: dict[Column, str]  # of the columns that gave values
     doubts: dict[str, tuple[str, Meaning]]  # by quantity, the titles that state no unit
 
 
@@ -43,7 +47,7 @@ def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
     """`told` gives the meaning of titles, as --column does."""
     what = f"{table.file.title}: the number of columns"
     limits.check(len(table.columns), limits.MAX_COLUMNS, what, "Save the table with one point a row.")
-    found = Quantities({}, [], {})
+    found = Quantities({}, [], {}, {})
     stated = {column: text for column in table.columns if (text := told_meaning(table, column, told))}
     ranks: dict[str, int] = {}  # of the column that gave each quantity
     for column in sorted(table.columns, key=lambda column: (column not in stated, preference(column.title))):
@@ -56,6 +60,7 @@ def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
             found.doubts[meaning.quantity] = column.title, meaning
         else:
             _add(found.values, table, column, _values(table, column, meaning))
+            found.quantity_of[column] = meaning.quantity
             ranks.setdefault(meaning.quantity, _STATED if column in stated else preference(column.title))
     found.unused.sort(key=table.columns.index)
     _to_polar(found.values)
@@ -77,7 +82,7 @@ def _is_spare(table: Table, column: Column, meaning: Meaning, values: dict[str, 
 
 def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str | None:
     """A column may be named by its title or its number, on either side of the equals sign."""
-    names = {compact(column.title), compact(column.alias), str(table.columns.index(column) + 1)} - {""}
+    names = {compact(column.title), compact(column.alias), str(column.number or "")} - {""}
     titles = {compact(name) for other in table.columns for name in (other.title, other.alias)}
     for left, right in told.items():
         if compact(left) in names:
@@ -88,17 +93,45 @@ def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str |
 
 
 def _recognised(table: Table, column: Column) -> Meaning | None:
-    """A variable of the user's own in ADS may be in GHz or kelvin, so its values must suit the implied unit."""
+    """What the title says, as far as the values bear it out."""
     meaning = recognise(column.title, table.ads_units)
-    if meaning is None or meaning.quantity not in _AS_ADS_IMPLIES:
+    if meaning is None:
+        return recognise(f"Pin {_POWER.sub('', compact(column.title))}") if _is_swept_power(table, column) else None
+    if meaning.unit == "mag" and _may_be_in_db(table, column):
+        return replace(meaning, unit=None)
+    if meaning.quantity not in _AS_ADS_IMPLIES:
         return meaning
+    # A variable of the user's own in ADS may be in GHz or kelvin, so its values must suit the implied unit.
     low, high = _AS_ADS_IMPLIES[meaning.quantity]
-    is_doubtful = table.ads_units and not low <= np.nan_to_num(cells.largest(column), nan=low) <= high
-    return recognise(column.title) if is_doubtful else meaning
+    largest = np.nan_to_num(cells.largest(column), nan=low)
+    is_implied = (table.ads_units and low <= largest <= high) or (meaning.quantity == "freq_hz" and largest >= _ONLY_HZ)
+    return recognise(column.title, is_implied)
+
+
+def _is_swept_power(table: Table, column: Column) -> bool:
+    """An analyser calls its source just Power, and puts it first, before S21."""
+    if column is not table.columns[0] or not _POWER.match(compact(column.title)):
+        return False
+    others = {quantity for other in table.columns for quantity in _quantity_of(other)}
+    return bool(others & {"s21_db", "s21_re"}) and "pin_dbm" not in others
+
+
+def _may_be_in_db(table: Table, column: Column) -> bool:
+    """Some analysers write dB under "S21 Magnitude". A negative value shows it; reflections in 0 to 1 refute it."""
+    if "lin" in compact(column.title):
+        return False
+    sizes = [
+        (meaning.quantity, cells.real_values(table, other, replace(meaning, unit="db")))
+        for other in table.columns
+        if (meaning := recognise(other.title)) and meaning.unit == "mag" and not cells.is_complex(other)
+    ]
+    if any((values < 0).any() for _, values in sizes):
+        return True
+    return "magnitude" in compact(column.title) and not any(q != "s21_db" and (v <= 1).all() for q, v in sizes)
 
 
 def _stated(table: Table, column: Column, text: str) -> Meaning:
-    meaning = recognise(column.title) if is_unit(text) else recognise(text)
+    meaning = (recognise(column.title) or _recognised(table, column)) if is_unit(text) else recognise(text)
     if meaning and is_unit(text):
         meaning = replace(meaning, unit=unit_named(text)) if unit_named(text) in meaning.units else None
     if meaning is None:
@@ -129,12 +162,18 @@ def _values(table: Table, column: Column, meaning: Meaning) -> dict[str, Array]:
         if np.iscomplexobj(column.cells):  # ADS stores some real results as complex
             column = replace(column, cells=np.where(column.cells.imag == 0, column.cells.real, np.nan))
         found = {meaning.quantity: cells.real_values(table, column, meaning)}
-    may_be_empty = any(quantity in DATASHEET for other in table.columns for quantity in _quantity_of(other))
+    may_be_empty = any(q in DATASHEET for other in table.columns for q in (meaning.quantity, *_quantity_of(other)))
     empty = np.isin(column.cells, ("", "-")) if may_be_empty and column.cells.dtype == object else False
     if (bad := ~np.isfinite(sum(found.values())) & ~np.asarray(empty)).any():
         row = int(np.argmax(bad))
         cell = str(column.cells[row])[:40]
         fault = f"{cell!r} under {column.title!r} is not a valid number" if cell else f"{column.title!r} is empty"
+        if meaning.unit and np.isfinite(to_floats([cell])).all():
+            raise table.file.error(
+                f"{cell} under {column.title!r} cannot be in the unit {meaning.unit}. Correct it, or give the true "
+                f'unit, like --column "{column.title}={meaning.quantity}".',
+                table.lines[row],
+            )
         raise table.file.error(f"{fault}. Correct or delete the row.", table.lines[row])
     return found
 
@@ -159,7 +198,8 @@ def _add(values: dict[str, Array], table: Table, column: Column, found: dict[str
         if old is not new and not np.allclose(old, new, rtol=1e-4, atol=0.05, equal_nan=True):
             raise table.file.error(
                 f"{column.title!r} and an earlier column both hold {quantity}, with different values. "
-                f'Choose one, like --column "{column.title}={quantity}" with its unit, or "{column.title}=ignore".'
+                f'Choose one, like --column "{column.title}={quantity}" with its unit, or "{column.title}=ignore". '
+                "If each is for its own frequency or temperature, save the table with one point a row."
             )
 
 
@@ -184,9 +224,11 @@ def _check(table: Table, values: dict[str, Array]) -> None:
         raise table.file.error(
             f"its frequencies end at {top_hz:g} Hz. Correct the unit that it states.", table.lines[-1]
         )
-    for quantity, decimals in (("freq_hz", 3), ("temp_c", 6), ("pin_dbm", 9)):  # so that 2.1 GHz equals 2100 MHz
+    # So that 2.1 GHz equals 2100 MHz. A frequency keeps at least 12 digits.
+    freq_decimals = np.clip(11 - np.floor(np.log10(values.get("freq_hz", 1))), 3, 12)
+    for quantity, scale in (("freq_hz", 10**freq_decimals), ("temp_c", 1e6), ("pin_dbm", 1e9)):
         if quantity in values:
-            values[quantity] = np.round(values[quantity], decimals) + 0.0
+            values[quantity] = np.round(values[quantity] * scale) / scale + 0.0
 
 
 def _to_50_ohm(table: Table, values: dict[str, Array]) -> None:

@@ -1,6 +1,7 @@
 """`read`: the steps from sources to a Dataset, in order."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.readers import groups
 from pabehav.readers.assembly import assemble
+from pabehav.readers.drives import with_drives
 from pabehav.readers.labels import FILE_LABELS
 from pabehav.readers.quantities import told_meaning
 from pabehav.readers.records import (
@@ -58,10 +60,13 @@ def read(
         tables, passed_over = source_tables(sources, told)
         _check_tables(tables, passed_over, told)
         records = to_records(tables, told, [name for name, _ in conditions])
+        if not any(record.results for record in records):
+            raise records[0].complaint
         records = without_typical_gain(_chosen(records, conditions, temp_c))
         _check_temperatures(records, require_temperature)
+        records = with_drives([with_frequency(record, freq_hz) for record in records])
         _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
-        records, unneeded = _with_results(settled_across_files([with_frequency(record, freq_hz) for record in records]))
+        records, unneeded = _with_results(settled_across_files(records))
         notes = groups.require_one_set(records, [name for name, _ in conditions])
         data = assemble(records, input_loss_db, output_loss_db)
     if not data.sparams and data.sweep is None:
@@ -69,7 +74,10 @@ def read(
     data = _with_numbers(data, {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm})
     unused = [title for record in records for title in record.unused if not record.table.ads_units]
     return data.noting(
-        *notes, *_listed("Not read as data", passed_over + unneeded), *_listed("Columns not used", unused)
+        *notes,
+        *_listed("Not read as data", passed_over + unneeded),
+        *_listed("Columns not used", unused),
+        *_left_out(records),
     )
 
 
@@ -162,6 +170,19 @@ def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
     columns = {name: column for name, column in vars(sheet).items() if column is not None}
     longer = {name: np.append(column, stated.get(name, np.nan)) for name, column in columns.items()}
     return replace(data, datasheet=Datasheet(**longer))
+
+
+def _left_out(records: list[Record]) -> list[str]:
+    """Columns of a known quantity that their kind of data has no place for."""
+    notes = []
+    for table in dict.fromkeys(record.table for record in records):
+        own = [record for record in records if record.table is table]
+        held = {name for record in own for name in record.values}
+        for column, quantity in own[0].quantity_of.items():
+            used_as = {quantity, re.sub("_(re|im)$", "_deg", quantity), quantity.replace("gain", "s21")}
+            if not held & used_as and not quantity.startswith("z"):
+                notes.append(f"The column {column.title!r} ({quantity}) is not used, being no part of {own[0].kind}.")
+    return list(dict.fromkeys(notes))
 
 
 def _listed(what: str, names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Tables as records: rows of known quantities at known temperatures, of one kind and under one set of conditions."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pabehav.readers.conditions import split_by_conditions
 from pabehav.readers.labels import file_labels, frequency_in_header, frequency_in_name
 from pabehav.readers.quantities import DATASHEET, PLAUSIBLE_TEMP_C, read_quantities
 from pabehav.readers.readings import settle_readings
-from pabehav.readers.table import Table
+from pabehav.readers.table import Column, Table
 from pabehav.readers.titles import Meaning
 from pabehav.units import format_freq, parse_freq_hz
 
@@ -24,7 +24,7 @@ AXES = {
     NUMBERS: ("temp_c", "freq_hz"),
 }
 _S_COLUMNS = tuple(f"{name}_{part}" for name in ("s11", "s21", "s12", "s22") for part in ("db", "deg"))
-_RESULTS = {
+RESULTS = {
     S_PARAMETERS: _S_COLUMNS,
     SWEEP: ("pout_dbm", "gain_db", *(name for name in _S_COLUMNS if not name.startswith("s12"))),
     NOISE: ("nfmin_db", "gamma_opt_db", "gamma_opt_deg", "rn_ohm"),
@@ -41,12 +41,13 @@ class Record:
     labels: dict[str, str]
     complaint: InputError  # what to say if it has no results and no other file makes up for that
     unused: tuple[str, ...] = ()
+    quantity_of: Mapping[Column, str] = field(default_factory=dict)
     temp_origin: str = "column"
     notes: tuple[str, ...] = ()
 
     @property
     def results(self) -> set[str]:
-        return self.values.keys() & set(_RESULTS[self.kind])
+        return self.values.keys() & set(RESULTS[self.kind])
 
     def take(self, rows: Array | slice) -> "Record":
         return replace(self, lines=self.lines[rows], values={name: cells[rows] for name, cells in self.values.items()})
@@ -110,8 +111,9 @@ def _records(table: Table, told: Mapping[str, str], asked: Sequence[str], is_opt
     for conditions, rows in split_by_conditions(found.unused, values, len(table.lines), asked):
         unused = tuple(column.title for column in found.unused if column.title not in conditions)
         for kind in kinds:
-            own = {name: values[name] for name in (*AXES[kind], *_RESULTS[kind]) if name in values}
-            yield Record(table, kind, table.lines, own, labels | conditions, complaint, unused, notes=notes).take(rows)
+            own = {name: values[name] for name in (*AXES[kind], *RESULTS[kind]) if name in values}
+            record = Record(table, kind, table.lines, own, labels | conditions, complaint, unused, found.quantity_of)
+            yield replace(record, notes=notes).take(rows)
 
 
 def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
@@ -130,8 +132,8 @@ def _kinds(values: dict[str, Array]) -> list[str]:
         return [SWEEP]
     if "pout_dbm" in values and not values.keys() & set(DATASHEET):
         return []
-    kinds = [kind for kind in (S_PARAMETERS, NUMBERS) if values.keys() & set(_RESULTS[kind])]
-    return kinds + ([NOISE] if values.keys() >= set(_RESULTS[NOISE]) else [])
+    kinds = [kind for kind in (S_PARAMETERS, NUMBERS) if values.keys() & set(RESULTS[kind])]
+    return kinds + ([NOISE] if values.keys() >= set(RESULTS[NOISE]) else [])
 
 
 def _ask_for_units(table: Table, doubts: Collection[tuple[str, Meaning]]) -> InputError:
@@ -143,7 +145,7 @@ def _ask_for_units(table: Table, doubts: Collection[tuple[str, Meaning]]) -> Inp
     )
     return table.file.error(
         f"the unit of {titles} is not stated. Add it to the title, or give {options}, each with its true unit "
-        f"({choices}) or with ignore."
+        f"({choices}) or with ignore. Or save the table with one point a row and a unit in each title."
     )
 
 

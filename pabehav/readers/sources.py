@@ -17,6 +17,7 @@ from pabehav.readers.formats import follow_indexes, read_tables
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.table import Table, make_table
 from pabehav.readers.touchstone import network_columns
+from pabehav.readers.wide_tables import unstacked
 
 
 def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Table], list[str]]:
@@ -33,7 +34,7 @@ def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Ta
     passed_over = []
     for file in _told_apart(follow_indexes(list(once.values()), told)):
         own = read_tables(file)
-        tables += own
+        tables += [part for table in own for part in unstacked(table)]
         passed_over += [] if own else [file.name]
     return tables, passed_over
 

@@ -107,7 +107,7 @@ def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[Table]:
     for block in blocks:
         # Settings above the data, such as `Pin range,-10,15`, need not line up.
         is_preamble = block.rows[0] < longest.rows[0] and block.titles != longest.titles
-        if not ragged and not (is_preamble and sum(bool(recognise(title)) for title in block.titles) < 2):
+        if not ragged and not (is_preamble and not _names_quantities(block.titles)):
             _check_widths(file, block)
         columns = zip_longest(*(cells for _, cells in block.rows), fillvalue="")
         lines = np.array([line for line, _ in block.rows])
@@ -159,6 +159,11 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith(("#", "!", "%", "//"))
 
 
+def _uncommented(cells: list[str]) -> list[str]:
+    first = cells[0].lstrip("#!%/ ")
+    return [first, *cells[1:]] if first or not _is_comment(cells) else cells[1:]
+
+
 def _is_data(cells: list[str], under_titles: bool) -> bool:
     if _is_comment(cells):
         return False
@@ -183,15 +188,20 @@ def _titles(text_rows: list[list[str]], width: int) -> list[str]:
         filled = [cell for cell in cells if cell]
         units = [cell for cell in filled if compact(cell)]  # a dash stands for no unit
         if index and len(filled) > 1 and 2 * sum(map(is_unit, units)) >= len(units):
-            pairs = zip_longest(text_rows[index - 1], cells, fillvalue="")
+            pairs = zip_longest(*map(_uncommented, (text_rows[index - 1], cells)), fillvalue="")
             return [_with_unit(name, unit) for name, unit in pairs]
         if _is_comment(cells):
-            cells = cells[1:] if cells[0] in ("#", "!", "%") else cells
-            if len(cells) == width and all(map(_is_comment, text_rows)):
+            cells = _uncommented(cells)
+            is_plausible = all(map(_is_comment, text_rows)) and not any(map(_names_quantities, text_rows))
+            if sum(map(bool, cells)) == width and (is_plausible or _names_quantities(cells)):
                 return cells
         elif len(filled) >= max(2, width - 1) and not any(map(is_number, filled)):
             return cells
     return []
+
+
+def _names_quantities(cells: list[str]) -> bool:
+    return sum(bool(recognise(cell)) for cell in cells) >= 2 and not any(map(is_number, cells))
 
 
 def _with_unit(name: str, unit: str) -> str:
@@ -203,7 +213,7 @@ def _with_unit(name: str, unit: str) -> str:
 def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> Table:
     written = [title.partition("\n")[0].strip() for title in block.titles]
     columns = tuple(
-        Column(title or f"column {index}", values, alias=alias)
+        Column(title or f"column {index}", values, alias=alias, number=index)
         for index, (title, alias, values) in enumerate(zip(_untangled(written), written, cells, strict=False), 1)
     )
     return Table(file, lines, columns, tuple(block.comments), ads_units=any(map(_ADS_TITLE.search, block.titles)))

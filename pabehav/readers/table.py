@@ -18,6 +18,7 @@ class Column:
     cells: Array  # real, complex, or text still to be parsed
     swept: bool = False  # the format declares it an independent variable
     alias: str = ""  # the title as written, where `title` is a tidied one
+    number: int = 0  # its place in a spreadsheet, from 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,7 +139,7 @@ def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[flo
     if (match["unit"] or "").lower().endswith(("k", "kelvin")):
         return (temp_c,)
     if re.search(r"[^_ =(\[@,-]-$", before):
-        signs = _hyphen_signs(before[:-1], neighbours, is_keyed=bool(match["key"]))
+        signs = hyphen_signs(before[:-1], neighbours, is_keyed=bool(match["key"]))
     elif match["typo"] or re.search(r"(-|(?<![a-z0-9])(n|m(in[us]*)?|below0?))[_ )\]]$", before, re.IGNORECASE):
         signs = (-1, 1)
     else:
@@ -147,7 +147,7 @@ def _name_readings(match: re.Match[str], neighbours: Sequence[str]) -> tuple[flo
     return tuple(dict.fromkeys(_to_celsius(sign * _magnitude(match), match["unit"]) for sign in signs))
 
 
-def _hyphen_signs(prefix: str, neighbours: Sequence[str], is_keyed: bool) -> tuple[int, ...]:
+def hyphen_signs(prefix: str, neighbours: Sequence[str], is_keyed: bool) -> tuple[int, ...]:
     """Beside amp--40C the hyphen of amp-25C only separates; beside amp+25C or T25 that of amp-40C or T-40 is minus."""
     endings = [name.removeprefix(prefix) for name in neighbours if name.startswith(prefix)]
     if any(re.match(r"-(-|m|n|minus|neg)\d", ending, re.IGNORECASE) for ending in endings):

@@ -44,6 +44,7 @@ _SPELLINGS = {
     "ohm": "ohms",
 }
 _PHASE = "(?:phase|phs|angle|ang|arg)"
+_REAL, _IMAGINARY = "re(?:al(?:part)?)?", "im(?:ag(?:inary)?(?:part)?)?"
 _PLACE = (
     "ambient|amb|case|base|(?:base|hot|cold)?plate|heatsink|chamber|chuck|oven|dut|dev(?:ice)?|sim|flange|set(?:point)?"
 )
@@ -99,10 +100,10 @@ _NAMES: list[tuple[str, str, dict[str, Convert]]] = [
         entry
         for name, spelt in _COMPLEX.items()
         for entry in (
-            (f"{name}_db", spelt, _MAGNITUDE),
+            (f"{name}_db", f"(?:mag|magnitude|amplitude)?{spelt}(?:amplitude)?", _MAGNITUDE),
             (f"{name}_deg", f"{spelt}{_PHASE}?|{_PHASE}{spelt}", _ANGLE),
-            (f"{name}_re", f"{spelt}re(?:al)?|re(?:al)?{spelt}", {"": _SAME}),
-            (f"{name}_im", f"{spelt}im(?:ag)?|im(?:ag)?{spelt}", {"": _SAME}),
+            (f"{name}_re", f"{spelt}{_REAL}|{_REAL}{spelt}", {"": _SAME}),
+            (f"{name}_im", f"{spelt}{_IMAGINARY}|{_IMAGINARY}{spelt}", {"": _SAME}),
         )
     ),
 ]

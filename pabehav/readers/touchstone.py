@@ -19,6 +19,7 @@ from pabehav.readers.table import Line, Table, make_table, numbers, to_floats
 
 Row = tuple[int, list[str]]
 _NOISE_WIDTH = 5
+_NUMBERS = r"\s*[-+]?\.?\d[-+.\deE\s]*"
 _NOT_A_TWO_PORT = "Only two-ports can be modelled: save the amplifier's input and output as an .s2p file."
 
 
@@ -170,20 +171,32 @@ def _data_order(file: InputFile, sections: _Sections, is_version_2: bool) -> str
 
 def _reference_ohm(file: InputFile, sections: _Sections, options: Options, count: int) -> Array:
     """Shape (rows, 2). Field solvers and scikit-rf may give each row its own in a comment."""
-    per_row = [
-        (line, match[1].split())
-        for line, comment in sections.comments
-        if (match := re.fullmatch(r"\s*port impedance((?:\s*[-+.\d][-+.\de]*)(?:\s+[-+.\de]+){3})\s*", comment.lower()))
-    ]
+    per_row = _port_impedances(file, sections.comments)
     if len(per_row) == count:
-        return numbers(file, per_row).view(complex).reshape(-1, 2)
+        return np.array(list(per_row.values()))
     if "reference" in sections.keywords:
         line, text = sections.keywords["reference"]
         values = numbers(file, _words([(line, text), *sections.data.get("reference", [])], options))
         if len(values) != 2 or values.min() <= 0:
             raise file.error("[Reference] must hold two positive impedances, followed by [Network Data].", line)
         options = replace(options, reference_ohm=(values[0], values[1]))
+    if others := [line for line, ohm in per_row.items() if not np.allclose(ohm, options.reference_ohm)]:
+        message = f"{len(per_row)} comments give port impedances, for {count} rows of data."
+        raise file.error(f"{message} Save the data normalised to 50 ohm, or delete these comments.", others[0])
     return np.tile(options.reference_ohm, (count, 1))
+
+
+def _port_impedances(file: InputFile, comments: list[Line]) -> dict[int, Array]:
+    """Both ports' complex impedances, by line. A comment may go on over lines, and may hold the whole 2 x 2 matrix."""
+    found, by_line = {}, dict(comments)
+    for line, comment in comments:
+        if match := re.fullmatch(rf"\s*port impedances?({_NUMBERS})?", comment, re.IGNORECASE):
+            rows = [(line, (match[1] or "").split())]
+            while re.fullmatch(_NUMBERS, by_line.get(line + len(rows), "")):
+                rows.append((line + len(rows), by_line[line + len(rows)].split()))
+            if len(values := numbers(file, rows)) in (4, 8):
+                found[line] = values.view(complex)[[0, -1]]
+    return found
 
 
 def _convert(

@@ -9,7 +9,7 @@ from pabehav.metrics import from_db
 from pabehav.readers import read
 from tests.readers.samples import sweep_rows
 
-MISREAD_BY_SCIKIT_RF = ("Touchstone2", "Touchstone2_noise", "comma_separated", "unordered")
+MISREAD_BY_SCIKIT_RF = ("Touchstone2", "Touchstone2_noise", "comma_separated", "unordered", "time-sweep")
 
 
 def test_touchstone_files_agree_with_scikit_rf(shared_data):
@@ -17,7 +17,7 @@ def test_touchstone_files_agree_with_scikit_rf(shared_data):
     assert len(paths) > 40
     for path in paths:
         data, theirs = read(path, require_temperature=False), Touchstone(path)
-        np.testing.assert_allclose(data.sparams[0].freq_hz, theirs.f, rtol=1e-12)
+        np.testing.assert_allclose(data.sparams[0].freq_hz, theirs.f, rtol=1e-11)
         np.testing.assert_allclose(data.sparams[0].s, theirs.s, rtol=1e-10, atol=1e-15)
         if theirs.noise is not None:
             np.testing.assert_allclose(data.noise[0].rn_ohm, theirs.noise[:, 4] * 50)

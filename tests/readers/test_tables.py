@@ -69,8 +69,8 @@ SAME = {
 }  # fmt: skip
 REFUSED = {
     SWEEP.replace("pin_dbm", "Pin"): "the unit of 'Pin' is not stated",
-    SWEEP.replace("freq_hz", "Frequency"): "the unit of 'Frequency'",
-    SWEEP.replace("freq_hz", "freq"): "the unit of 'freq'",
+    SWEEP.replace("freq_hz", "Frequency").replace("000000", ""): "the unit of 'Frequency'",
+    SWEEP.replace("freq_hz", "freq").replace("2400000000", "2400000"): "the unit of 'freq'",
     SWEEP.replace("2400000000", "2.4"): "frequencies end at 2.4 Hz",
     SWEEP.replace("temp_c", "Temperature"): "the unit of 'Temperature'",
     SWEEP.replace("pout_dbm", "Gain"): "the unit of 'Gain'",
@@ -90,7 +90,8 @@ REFUSED = {
     table(f"{SWEEP_TITLES},Pout DUT (dBm)", lambda t, f, i, o: f"{t},{f},{i},{o},{o + 0.4}"): "both hold pout_dbm",
     table(f"{SWEEP_TITLES},Measured Pin (dBm)", lambda t, f, i, o: f"{t},{f},{i},{o},{i - 20}"): "both hold pin_dbm",
     SWEEP.replace("temp_c", "Zone 1"): "If one of 'Zone 1' holds it",
-    "Temp,Freq,Pin,Pout\n" + BODY: '"Temp=temp_c" --column "Freq=freq_hz" --column "Pin=pin_dbm" --column "Pout=',
+    "Temp,Freq,Pin,Pout\n"
+    + BODY.replace("000", ""): '"Temp=temp_c" --column "Freq=freq_hz" --column "Pin=pin_dbm" --column "Pout=',
     SWEEP_TITLES: "no rows of numbers",
 }
 
