@@ -63,18 +63,20 @@ def export(
         source = model_or_data(source)
     if isinstance(source, Model) and training:
         raise InputError("The model is already trained, so no option of training can apply. Give the data instead.")
-    with exports.staging(Path(out_dir)) as folder:
+    with exports.replacing(Path(out_dir), name, source if isinstance(source, Model) else None) as stage:
         model = source if isinstance(source, Model) else fit(source, **training)
         if port_delay_s is not None:
             model = _delayed(model, port_delay_s)
-        exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, folder, options)
-        return validate(folder, strict=strict, full=full)
+        exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, stage.folder, options)
+        stage.check()  # every name is known now, and the simulators are slow
+        return validate(stage.folder, strict=strict, full=full)
 
 
 def validate(
     out_dir: str | PathLike[str], data: Any = None, *, strict: bool = False, full: bool = False
 ) -> validation.Validation:
     """Check the files of an export against the data that it was trained on, or against other data."""
+    exports.check_reports(Path(out_dir))
     result = validation.validate(Path(out_dir), None if data is None else _dataset(data), strict=strict, full=full)
     report.write_validation(result, Path(out_dir) / "report.html")
     return result

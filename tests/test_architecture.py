@@ -9,7 +9,7 @@ import pabehav
 
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
-    *("errors", "units", "limits", "progress", "serialising", "__version__"),
+    *("errors", "units", "limits", "progress", "serialising", "output", "__version__"),
     *("dataset", "bands", "metrics", "tolerances", "temperature_law"),
 }
 MAY_IMPORT = {
@@ -22,8 +22,7 @@ MAY_IMPORT = {
     "comparison": "completion surrogates",
     "circuit": "rational surrogates",
     "exports": "circuit surrogates",
-    "capture_folder": "exports",
-    "capturing": "capture_folder simulators",
+    "capturing": "exports simulators",
     "validation": "circuit completion exports health readers simulators surrogates",
     "verification": "completion exports readers simulators surrogates",
     "report": "exports health surrogates validation verification",

@@ -15,6 +15,7 @@ from pabehav.cli.export import export
 from pabehav.cli.fit import fit
 from pabehav.cli.inspect import inspect
 from pabehav.cli.predict import predict
+from pabehav.cli.stopping import stopping_cleanly
 from pabehav.cli.validate import validate
 from pabehav.cli.verify import verify
 from pabehav.errors import InputError, SimulationError
@@ -30,11 +31,14 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with stopping_cleanly():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (InputError, OSError) as error:
             raise _Refusal(str(error)) from error
+        except MemoryError as error:
+            raise _Refusal("There is not enough memory for this. Ask for fewer points, or give less data.") from error
         except SimulationError as error:
             raise click.ClickException(str(error)) from error
 

@@ -25,8 +25,9 @@ def predict(model_file: Path, freqs_hz: list[float], temps_c: list[float], pins_
     count = len(temps_c) * len(freqs_hz) * len(pins_dbm or [0])
     limits.check(count, limits.MAX_GRID_POINTS, "points asked for", "Use larger steps, or several calls.")
     model = load(model_file)
-    temp_c, freq_hz = np.array(temps_c)[:, None, None], np.array(freqs_hz)[:, None]
-    columns = model.predict(freq_hz, temp_c, None if pins_dbm is None else np.array(pins_dbm))
+    temp_c, freq_hz, pin_dbm = np.array(temps_c), np.array(freqs_hz), np.array(pins_dbm or [0.0])
+    # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
+    names = list(model.predict([min(freqs_hz), max(freqs_hz)], min(temps_c)))
     low_c, high_c = model.temp_range_c
     if min(temps_c) < low_c or max(temps_c) > high_c:
         click.echo(f"Note: temperatures outside the measured {low_c:g} to {high_c:g} C are extrapolated.", err=True)
@@ -34,10 +35,13 @@ def predict(model_file: Path, freqs_hz: list[float], temps_c: list[float], pins_
         click.echo("Note: the model is linear only, so it does not compress.", err=True)
 
     # Without a drive there is no Pin or Pout, and their cells stay empty.
-    filled = [name for name in columns if pins_dbm is not None or not name.endswith("_dbm")]
-    row = ",".join("%.12g" if name in filled else "" for name in columns) + "\n"
-    table = np.stack([columns[name].ravel() for name in filled], axis=1)
-    sys.stdout.write(",".join(columns) + "\n")
-    for start in range(0, count, ROWS_AT_ONCE):
-        rows = table[start : start + ROWS_AT_ONCE]
+    filled = [name for name in names if pins_dbm is not None or not name.endswith("_dbm")]
+    row = ",".join("%.12g" if name in filled else "" for name in names) + "\n"
+    sys.stdout.write(",".join(names) + "\n")
+    # In blocks of whole curves, so that the memory needed does not grow with the grid.
+    curves, at_once = temp_c.size * freq_hz.size, max(ROWS_AT_ONCE // pin_dbm.size, 1)
+    for start in range(0, curves, at_once):
+        temp_index, freq_index = np.divmod(np.arange(start, min(start + at_once, curves))[:, None], freq_hz.size)
+        columns = model.predict(freq_hz[freq_index], temp_c[temp_index], None if pins_dbm is None else pin_dbm)
+        rows = np.stack([columns[name].ravel() for name in filled], axis=1)
         sys.stdout.write(row * len(rows) % tuple(rows.ravel().tolist()))

@@ -1,14 +1,20 @@
 """`pabehav verify`."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pabehav.cli.table import echo_table
+from pabehav.errors import InputError
+
+if TYPE_CHECKING:
+    from pabehav.output.ownership import Purpose
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+TOUCHSTONE_SUFFIX = re.compile(r"\.(s\d+p|ts)", re.I)
 
 
 @click.command()
@@ -51,23 +57,28 @@ def verify(
         p1db_dbm = { min = 35, guard = 0.2 }
     """
     from pabehav import report, verification
+    from pabehav.exports.folder import VERIFY_PAGE
+    from pabehav.output import ownership
+    from pabehav.output.staging import write_file
     from pabehav.report.limits import verification_table
     from pabehav.verification.parts import is_export
 
-    result = verification.verify(parts, spec, **options)
     prints_json = json_file == Path("-")
+    json_file = None if prints_json else json_file
+    exports = list(filter(is_export, map(Path, parts)))  # if there is none, `verify` says so
+    page = html_file or (exports[0] / VERIFY_PAGE if exports else None)
+    _check_outputs({ownership.VERIFY_JSON: json_file, ownership.VERIFY_JUNIT: junit_file, ownership.VERIFY_PAGE: page})
+    result = verification.verify(parts, spec, **options)
+    assert page
     if prints_json:
         click.echo(result.to_json())
-        json_file = None
     else:
         echo_table(*verification_table(result))
         click.echo("".join(f"\nNote: {note}" for note in result.notes))
-    for folder in {path.parent for path in (json_file, junit_file, html_file) if path}:
-        folder.mkdir(parents=True, exist_ok=True)
-    for path, text in ((json_file, result.to_json), (junit_file, result.to_junit)):
-        if path:
-            path.write_text(text(), encoding="ascii")
-    page = html_file or next(filter(is_export, map(Path, parts))) / "verify.html"
+    if json_file:
+        write_file(json_file, ownership.VERIFY_JSON, result.to_json().encode("ascii"))
+    if junit_file:
+        write_file(junit_file, ownership.VERIFY_JUNIT, result.to_junit().encode("ascii"))
     try:
         report.write_verification(result, page)
         click.echo(f"Report: {page}", err=prints_json)
@@ -76,3 +87,18 @@ def verify(
     click.echo(result.summary, err=prints_json)
     if not result.ok:
         raise SystemExit(1)
+
+
+def _check_outputs(outputs: dict["Purpose", Path | None]) -> None:
+    from pabehav.output.ownership import check_replaceable
+
+    taken = set()
+    for purpose, path in outputs.items():
+        if path is None:
+            continue
+        if TOUCHSTONE_SUFFIX.fullmatch(path.suffix):  # the option has swallowed a part of the chain
+            raise InputError(f"{path} names a Touchstone part, and cannot take {purpose.title}. {purpose.remedy}.")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named for two outputs. Give each its own file.")
+        check_replaceable(path, purpose)
+        taken.add(path.resolve())

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 from pabehav import __version__
 from pabehav.errors import InputError
 from pabehav.exports.rendering import Templates
+from pabehav.output.ownership import ADS_ADDON
+from pabehav.output.staging import replace_file, write_file
 
 NAME = "pabehav"
 
@@ -28,14 +30,10 @@ def install(ads_home: Path) -> Path:
     # ADS has a Python of its own, so the add-on is told which one has pabehav.
     text = Templates().render("addon/addon.py.j2", {"version": __version__, "python": ascii(sys.executable)})
     module = settings / "addons" / "pabehav_addon" / "__init__.py"
-    module.parent.mkdir(parents=True, exist_ok=True)
-    module.write_text(text, encoding="ascii")
+    write_file(module, ADS_ADDON, text.encode("ascii"))
 
     for earlier in addons.findall(f"Addon[@Name='{NAME}']"):
         addons.remove(earlier)
     ElementTree.SubElement(addons, "Addon", Name=NAME, FilePath=module.as_posix(), Enabled="1")
-    listing.parent.mkdir(exist_ok=True)
-    draft = listing.with_suffix(".pabehav")
-    ElementTree.ElementTree(addons).write(draft, encoding="utf-8", xml_declaration=True)
-    draft.replace(listing)
+    replace_file(listing, ElementTree.tostring(addons, encoding="utf-8", xml_declaration=True))
     return module

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
 from pabehav import __version__
@@ -11,9 +11,10 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids
+from pabehav.output.ownership import MANIFEST_NAME, is_inside
 from pabehav.serialising import DAMAGE, added, build, checksum, to_json
 
-FILE_NAME = "manifest.json"
+FILE_NAME = MANIFEST_NAME
 FORMAT = "pabehav export 1"
 TABLE_KINDS = ("touchstone", "mdif", "s2pmdif", "dscr", "power", "p2d", "s2d")
 NETLIST_KINDS = ("veriloga", "baseband", *DIALECTS)
@@ -27,6 +28,7 @@ class File:
     pin_dbm: float | None = None
     statements: tuple[str, ...] = ()  # of a script: a wrapper, bench or kit file, which holds no table
     coefficients: Array | None = None  # of a netlist
+    sha256: str = added("")  # shows the next export that the file is still ours
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Manifest:
     circuit: CircuitRecord | None
     weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz and pin_dbm
     transmission_delay_s: tuple[float, float] = added((0.0, 0.0))  # that the circuits add to S21 and to S12
+    model_was_there: bool = added(False)  # it was exported where it lay, and is not the export's to replace
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]
@@ -73,11 +76,5 @@ class Manifest:
             if len(manifest.paths("model")) != 1:
                 raise ValueError("it does not list one model")
         except DAMAGE as error:
-            raise InputError(f"{path} is damaged, or is not ours ({error}). Export again.") from error
+            raise InputError(f"{path} is damaged, or is not ours ({error}). Export again, to a new folder.") from error
         return manifest
-
-
-def is_inside(name: str) -> bool:
-    """Whether a path from a manifest stays within its folder, on every operating system."""
-    path = PurePosixPath(name)
-    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and not set(name) & set("\\:\0")

@@ -6,13 +6,14 @@ from pathlib import Path, PurePosixPath
 
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import grids, netlists
+from pabehav.exports.folder import replacing
 from pabehav.exports.formats import OUTPUTS, Job, Output
 from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest
 from pabehav.exports.options import Options
 from pabehav.exports.rendering import Templates
-from pabehav.exports.staging import staging
 from pabehav.exports.statements import coefficients, statements
 from pabehav.exports.weak_points import weak_points
+from pabehav.output.ownership import fingerprint
 from pabehav.progress import track
 from pabehav.surrogates import Model
 
@@ -24,9 +25,10 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
     templates = Templates(options.templates)
     outputs = [output for name, plan in OUTPUTS.items() if name in options.formats for output in plan(job)]
     model_path = f"{options.name}.model.json"
-    files = {model_path: File("model")}
-    with staging(out_dir) as folder:
+    with replacing(Path(out_dir), options.name, model) as stage:
+        folder = stage.folder
         model.save(folder / model_path)
+        files = {model_path: _recorded(File("model"), folder / model_path)}
         for output in track([*outputs, *_added(job, templates)], "Writing"):
             path = folder / output.path
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -39,6 +41,7 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
 
 
 def _recorded(file: File, path: Path) -> File:
+    file = replace(file, sha256=fingerprint(path))
     if file.kind in NETLIST_KINDS:
         return replace(file, coefficients=coefficients(path))
     return replace(file, statements=statements(path)) if file.kind in ("script", "dscr") else file

@@ -9,6 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pabehav import __version__, health
+from pabehav.output.ownership import VALIDATION_PAGE, VERIFY_PAGE
+from pabehav.output.staging import write_file
 from pabehav.report import accuracy, large_signal, small_signal, summary
 from pabehav.report.limits import limit_sections, verification_table
 from pabehav.report.overlay import overlay
@@ -42,17 +44,18 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
         "counts": Counter(row.verdict for row in result.rows),
         "findings": findings,
     }
-    _write(Path(path), "validation", sections, result=result, **context)
+    write_file(Path(path), VALIDATION_PAGE, _page("validation", sections, result=result, **context))
 
 
 def write_verification(result: Verification, path: str | PathLike[str]) -> None:
     """The verdict on each limit of a specification, and the values behind it."""
     counts = Counter(outcome.verdict for outcome in result.outcomes)
     table = verification_table(result)
-    _write(Path(path), "verification", limit_sections(result), result=result, table=table, counts=counts)
+    page = _page("verification", limit_sections(result), result=result, table=table, counts=counts)
+    write_file(Path(path), VERIFY_PAGE, page)
 
 
-def _write(path: Path, template: str, sections: list[Section], **context: Any) -> None:
+def _page(template: str, sections: list[Section], **context: Any) -> bytes:
     from plotly.offline import get_plotlyjs
 
     sections = [section for section in map(_without_empty_plots, sections) if section.plots]
@@ -70,8 +73,7 @@ def _write(path: Path, template: str, sections: list[Section], **context: Any) -
         content = page.render(context, plots=pack(sections, points)).encode(errors="replace")
         if len(content) <= MAX_BYTES:
             break
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    return content
 
 
 def _without_empty_plots(section: Section) -> Section:

@@ -4,8 +4,11 @@ import os
 import re
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,11 +24,14 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 TIMEOUT_S = 900
+POLL_S = 0.1  # how soon a thread learns that it is to stop
+COMPILER_GRACE_S = 30  # killing VACASK would leave its compiler running
 MAX_COMPLAINT_LINES = 8
 _FLAGS = {"ngspice": "-b", "vacask": "-qp"}
 _VACASK_BANNER = re.compile(r"This is vacask(?s:.*?)\n\n(.*CPUs.*\n)*")
 _compiled_modules: dict[str, bytes] = {}
 _compiling = threading.Lock()
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())  # of the pools that a thread serves
 
 
 @dataclass(frozen=True)
@@ -64,36 +70,54 @@ def attempt(simulator: Simulator, deck: str) -> Run:
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> list[Result]:
-    """One thread a core, each waiting on a simulator. The first error cancels the jobs not yet begun."""
+    """One thread a core, each waiting on a simulator. An error or an interruption stops all the other jobs."""
     if len(jobs) == 1:
         return [work(jobs[0])]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
+    stop = threading.Event()
+    with ThreadPoolExecutor(cores, initializer=_stops.set, initargs=((*_stops.get(), stop),)) as pool:
         try:
             return list(track(pool.map(work, jobs), label, len(jobs)))
         finally:
+            stop.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _execute(simulator: Simulator, deck: str, folder: Path) -> Run:
+def _wait(process: subprocess.Popen[str], simulator: Simulator) -> tuple[str, str]:
+    """What the process printed, and its errors."""
+    deadline_s = time.monotonic() + TIMEOUT_S
+    while time.monotonic() < deadline_s:
+        if any(stop.is_set() for stop in _stops.get()):
+            raise CancelledError
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=POLL_S)
+    raise SimulationError(f"{TITLES[simulator]} was stopped after {TIMEOUT_S} s on one run.")
+
+
+def _execute(simulator: Simulator, deck: str, folder: Path, grace_s: float = 0.0) -> Run:
+    """If the run is cut short, the process gets `grace_s` to end by itself, and is then killed."""
     (folder / "deck").write_text(deck, encoding="utf-8", newline="\n")
-    try:
-        process = subprocess.run(
-            [require(simulator), _FLAGS[simulator], "deck"],
-            cwd=folder,
-            env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=TIMEOUT_S,
-        )
-    except subprocess.TimeoutExpired:
-        raise SimulationError(f"{TITLES[simulator]} was stopped after {TIMEOUT_S} s on one run.") from None
+    with subprocess.Popen(
+        [require(simulator), _FLAGS[simulator], "deck"],
+        cwd=folder,
+        env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            output, errors = _wait(process, simulator)
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(grace_s)
+            process.kill()
+            process.wait()  # Windows cannot delete the folder before that
     results = {path.stem: parse_raw(path.read_bytes()) for path in folder.glob("*.raw")}
     # VACASK complains on standard output, after its banner.
-    printed = _VACASK_BANNER.sub("", process.stdout) if simulator == "vacask" else ""
-    return Run(simulator, results, printed + process.stderr, process.returncode == 0)
+    printed = _VACASK_BANNER.sub("", output) if simulator == "vacask" else ""
+    return Run(simulator, results, printed + errors, process.returncode == 0)
 
 
 def _compiled(source: Path) -> bytes:
@@ -102,7 +126,7 @@ def _compiled(source: Path) -> bytes:
     with _compiling:
         if text not in _compiled_modules:
             with TemporaryDirectory(prefix="pabehav-") as folder:
-                run = _execute("vacask", f'compile\nload "{source.as_posix()}"\n', Path(folder))
+                run = _execute("vacask", f'compile\nload "{source.as_posix()}"\n', Path(folder), COMPILER_GRACE_S)
                 module = next(Path(folder).glob("*.osdi"), None)
                 if module is None:
                     raise run.failure(f"could not compile {source.name}")

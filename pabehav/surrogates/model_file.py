@@ -1,13 +1,14 @@
 """The model file: versioned, plain JSON that mirrors the dataclasses, with a checksum."""
 
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pabehav import limits
 from pabehav.errors import InputError
+from pabehav.output.ownership import MODEL
+from pabehav.output.staging import write_file
 from pabehav.serialising import DAMAGE, build, checksum, to_json
 
 FORMAT, VERSION = "pabehav model", 1
@@ -16,17 +17,10 @@ Record = TypeVar("Record")
 
 
 def write(model: Any, path: Path) -> None:
-    """Replace the file in one step, so that an interruption leaves the earlier one whole."""
     text = to_json({"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model})
     limits.check(len(text), limits.MAX_FILE_BYTES, f"{path}: the size in bytes", "Train on fewer rows.")
-    draft = path.parent / f".pabehav-{os.getpid()}.draft"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="ascii")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_file(path, MODEL, text.encode("ascii"))
     except OSError as error:
         raise InputError(f"{path}: cannot write the model ({error.strerror}). Choose another place.") from error
 

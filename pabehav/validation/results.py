@@ -8,6 +8,8 @@ from typing import Literal, get_args
 
 from pabehav import __version__
 from pabehav.dataset import Dataset
+from pabehav.output.ownership import VALIDATION_JSON
+from pabehav.output.staging import write_file
 from pabehav.surrogates import Model
 
 Verdict = Literal["pass", "read back", "unchanged", "limited", "not run", "fail"]  # from best to worst
@@ -104,7 +106,7 @@ class Validation:
             "data": asdict(self.figures),
             "exports": [_record(row) for row in self.rows],
         }
-        (folder / FILE_NAME).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
+        write_file(folder / FILE_NAME, VALIDATION_JSON, (json.dumps(record, indent=1) + "\n").encode("ascii"))
 
 
 def _record(row: Row) -> dict[str, object]:

@@ -24,21 +24,24 @@ def test_the_manifest_lists_every_file_and_all_are_ascii(full_export):
 
 
 def test_a_second_export_leaves_nothing_stale_and_keeps_the_users_files(tmp_path):
-    write(tmp_path, name="old", formats=["touchstone", "ads"])
+    write(tmp_path, formats=["touchstone", "ads"])
     (tmp_path / "validation.json").write_text('{"format": "pabehav validation 1"}')
-    for name in ("notes.txt", "touchstone/mine.s2p", "report.html"):
+    for name in ("notes.txt", "touchstone/mine.s2p", "verify.html"):
         (tmp_path / name).write_text("mine")
     write(tmp_path, temps_c=[10])
     assert sorted(snapshot(tmp_path)) == [
-        *("manifest.json", "notes.txt", "pa.model.json", "report.html"),
-        *("touchstone", "touchstone/mine.s2p", "touchstone/pa_p10C.s2p"),
+        *("manifest.json", "notes.txt", "pa.model.json"),
+        *("touchstone", "touchstone/mine.s2p", "touchstone/pa_p10C.s2p", "verify.html"),
     ]
 
 
-@pytest.mark.parametrize("name", ["touchstone/pa_p25C.s2p", "manifest.json", "touchstone"])
-def test_a_users_file_in_the_way_is_never_overwritten(tmp_path, name):
+@pytest.mark.parametrize("text", ["mine", "! measured, to compare with pabehav", '{"note": "for pabehav"}'])
+@pytest.mark.parametrize(
+    "name", ["touchstone/pa_p25C.s2p", "manifest.json", "touchstone", "pa.model.json", "report.html", "validation.json"]
+)
+def test_a_users_file_in_the_way_is_never_overwritten(tmp_path, name, text):
     (tmp_path / name).parent.mkdir(exist_ok=True)
-    (tmp_path / name).write_text("mine")
+    (tmp_path / name).write_text(text)
     before = snapshot(tmp_path)
     with pytest.raises(InputError, match="in the way"):
         write(tmp_path)
@@ -59,7 +62,7 @@ def test_an_interruption_leaves_the_earlier_export_whole(tmp_path, monkeypatch, 
 
     monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write(tmp_path, name="new")
+        write(tmp_path, temps_c=[10, 20])
     assert snapshot(tmp_path) == before
 
 
@@ -77,10 +80,12 @@ def test_a_changed_manifest_cannot_reach_outside_the_folder(tmp_path):
     assert precious.exists()
 
 
-def test_an_export_whose_manifest_is_gone_can_be_written_again(tmp_path):
+def test_without_a_manifest_only_files_that_stay_the_same_are_replaced(tmp_path):
     write(tmp_path, formats=exports.FORMATS)
     (tmp_path / "manifest.json").unlink()
-    assert write(tmp_path, formats=exports.FORMATS, temps_c=[0, 30]).files
+    with pytest.raises(InputError, match="in the way"):
+        write(tmp_path, formats=exports.FORMATS, temps_c=[0, 30])
+    assert write(tmp_path, formats=exports.FORMATS).files
 
 
 @pytest.mark.parametrize(

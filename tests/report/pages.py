@@ -46,8 +46,8 @@ def exported(data, folder, formats=("touchstone",), **options):
 
 def written(result, folder):
     write = report.write_verification if hasattr(result, "outcomes") else report.write_validation
-    write(result, folder / "page.html")
-    return folder / "page.html"
+    write(result, page := folder / f"{write.__name__}.html")
+    return page
 
 
 def plots(path):

@@ -95,12 +95,13 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(model, tmp_path, monkeypatch):
-    def interrupted(path, text, **_):
-        path.write_bytes(text[:100].encode())
+    def interrupted(path, content):
+        path.write_text(content[:100].decode())
         raise KeyboardInterrupt
 
-    (path := tmp_path / "m.json").write_text("earlier")
-    monkeypatch.setattr(Path, "write_text", interrupted)
+    model.save(path := tmp_path / "m.json")
+    earlier = path.read_text()
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.save(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == [earlier]
