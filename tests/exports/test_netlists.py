@@ -10,6 +10,7 @@ from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Sum
 from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.metrics import db, from_db
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
+from pabehav.simulators.bench import run_bench
 from pabehav.simulators.programs import require
 from tests.exports import samples
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
@@ -129,3 +130,28 @@ def test_every_ddt_takes_a_node_voltage_that_was_read_at_the_start(full_export):
     first_reads = re.match(r"(\s*\w+ = V\(\w+\);)+", body)[0]
     assert set(re.findall(r"ddt\((.*?)\)", body)) <= set(re.findall(r"(\w+) =", first_reads))
     assert body.rindex("white_noise") < body.index("ddt")
+
+
+@needs_vacask
+@pytest.mark.parametrize(("temp_c", "messages"), [(85, 0), (100, 1)])
+def test_the_message_out_of_range_comes_once_an_analysis(linear_export, temp_c, messages):
+    parts, message = [TwoPort.from_file(linear_export / "veriloga/pa.va")], "outside the measured temperatures"
+    assert run_bench(parts, "bench", temp_c).errors.count(message) == messages
+    bias_and_transient = run_bench(parts, "transient", temp_c, tones_hz=[1e9], volts=0.1, times_s=(1e-11, 0, 2e-9))
+    assert bias_and_transient.errors.count(message) == 2 * messages
+
+
+@pytest.mark.parametrize("name", ["pa.va", "pa_baseband.va"])
+def test_no_simulator_is_told_to_print_at_every_time_point(full_export, name):
+    """VACASK would not anyway, so only the text can show it."""
+    text = (full_export / "veriloga" / name).read_text()
+    first_step = re.search(r"@\(initial_step\) begin(?s:.*?)\n +end\n", text)[0]
+    assert first_step.count("$strobe") == text.count("$strobe") > 0
+
+
+def test_each_paragraph_of_the_verilog_a_opens_with_a_comment(full_export):
+    text = (full_export / "veriloga" / "pa.va").read_text()
+    paragraphs = text.partition("electrical rf_in, rf_out, ref;\n\n")[2].split("\n\n")
+    assert all(paragraph.lstrip().startswith("//") for paragraph in paragraphs)
+    for title, statement in (("Small signal:", " s21 = "), ("Drive:", "I(y) <+"), ("Ports:", "I(rf_out, ref) <+")):
+        assert title in next(paragraph for paragraph in paragraphs if statement in paragraph)
