@@ -9,13 +9,11 @@ import click
 @click.option(
     "--ads-home",
     type=click.Path(file_okay=False, path_type=Path),
-    default=Path.home,
-    envvar="HOME",
-    help="The folder that holds ADS's hpeesof folder.  [default: HOME, or else your home folder]",
+    help="The folder that holds ADS's hpeesof folder.  [default: the newest ADS's own on Windows, or else HOME]",
 )
-def install_ads_addon(ads_home: Path) -> None:
+def install_ads_addon(ads_home: Path | None) -> None:
     """Install the ADS add-on for this user. It needs an ADS with Python. Close ADS first."""
-    from pabehav.exports.ads_addon import install
+    from pabehav.exports.ads_addon import default_home, install
 
-    click.echo(f"Installed {install(ads_home)}")
+    click.echo(f"Installed {install(ads_home or default_home())}")
     click.echo("Start ADS and look under Tools > pabehav. If it is not there, add that file in Tools > App Manager.")

@@ -1,6 +1,9 @@
 """Installs the add-on that gives ADS a pabehav menu."""
 
+import os
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +14,29 @@ from pabehav.output.ownership import ADS_ADDON
 from pabehav.output.staging import replace_file, write_file
 
 NAME = "pabehav"
+REGISTRY_KEY = r"Software\Keysight\ADS"  # of the current user, with one key under it for each version
+
+
+def default_home() -> Path:
+    """On Windows ADS has a home folder of its own, chosen when it was installed."""
+    used = [home for home in _registered_homes() if (home / "hpeesof").is_dir()]
+    return used[0] if used else Path(os.environ.get("HOME") or Path.home())
+
+
+def _registered_homes() -> list[Path]:
+    """The newest version's first."""
+    if sys.platform != "win32":
+        return []
+    import winreg
+
+    homes = {}
+    with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, REGISTRY_KEY) as ads:
+        key_count = winreg.QueryInfoKey(ads)[0]
+        for version in (winreg.EnumKey(ads, index) for index in range(key_count)):
+            with suppress(OSError), winreg.OpenKey(ads, rf"{version}\eeenv") as settings:
+                numbers = tuple(map(int, re.findall(r"\d+", version)))
+                homes[numbers] = Path(os.path.expandvars(str(winreg.QueryValueEx(settings, "HOME")[0])))
+    return [homes[numbers] for numbers in sorted(homes, reverse=True)]
 
 
 def install(ads_home: Path) -> Path:

@@ -21,6 +21,13 @@ def number(value: float) -> str:
     return repr(float(value))
 
 
+def real(value: float) -> str:
+    """Up to 12 digits, and large numbers like 2.6e9: ADS takes bare digits for an integer, which ends at 2^31."""
+    if abs(value) < 1000:
+        return f"{value:.12g}"
+    return np.format_float_scientific(value, precision=11, trim="-", exp_digits=1).replace("e+", "e")
+
+
 def rows(*columns: Array) -> str:
     """Columns side by side: 12 digits for the first, which is the sweep, and 9 for the rest."""
     cells = np.column_stack(columns)
@@ -35,6 +42,7 @@ def comment(lines: Iterable[str], mark: str) -> str:
 FILTERS = {
     "number": number,
     "short": lambda value: f"{value:.12g}",
+    "real": real,
     "comment": comment,
     "db": db,
     "deg": lambda values: np.angle(values, deg=True),

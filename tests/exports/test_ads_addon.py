@@ -2,8 +2,10 @@
 
 import runpy
 import sys
+from contextlib import nullcontext
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 from xml.etree import ElementTree
 
@@ -11,6 +13,8 @@ import pytest
 from click.testing import CliRunner
 
 from pabehav.cli.ads_addon import install_ads_addon
+from pabehav.exports import ads_addon
+from tests.exports import ads_api
 
 
 def install(home):
@@ -24,32 +28,29 @@ def registered(home):
 
 @pytest.fixture
 def ads(tmp_path, monkeypatch):
-    """The mocked API, with the installed add-on's menu actions in `actions`."""
-    api = MagicMock()
-    api.qt.__spec__ = ModuleSpec("PySide6", None)
-    modules = {
-        "keysight": api,
-        "keysight.ads": api,
-        "keysight.ads.de": api.de,
-        "PySide6": api.qt,
-        "PySide6.QtWidgets": api.qt,
-    }
-    for name, module in modules.items():
+    """The stand-in, with the installed add-on's menu actions in `actions`, and Qt's dialogs mocked in `qt`."""
+    api = ads_api.Ads(tmp_path / "my wrk")
+    api.qt = MagicMock(__spec__=ModuleSpec("PySide6", None))
+    for name, module in (api.modules | {"PySide6": api.qt, "PySide6.QtWidgets": api.qt}).items():
         monkeypatch.setitem(sys.modules, name, module)
-    api.workspace = api.de.active_workspace.return_value
-    api.workspace.path, api.workspace.library_names = tmp_path / "my wrk", []
-    api.de.cellview_exists.return_value = False
 
     (tmp_path / "hpeesof").mkdir()
     assert install(tmp_path).exit_code == 0
     addon = {}  # ADS gives an add-on no __file__
     exec(Path(registered(tmp_path)[0][1]).read_text(), addon)
-    window = MagicMock(window_type=api.de.app.WindowType.MAIN_WINDOW)
-    window.menubar.find_menu("Tools").find_menu.return_value = None
+    window = ads_api.main_window()
     addon["generate_menu"](None, window)
-    window.menubar.find_menu("Tools").add_menu.assert_called_once_with(api.de.app.Menu.return_value)
-    api.actions = [call.args[1] for call in api.de.app.Action.call_args_list]
+    addon["generate_menu"](None, window)
+    (menu,) = window.menubar.find_menu("Tools").menus
+    api.actions = [action.callback for action in menu.actions]
     return api
+
+
+def add_kit(ads, folder):
+    """What the add-on then says."""
+    ads.qt.QFileDialog.getExistingDirectory.return_value = str(folder)
+    ads.actions[1](None, None)
+    return ads.qt.QMessageBox().setText.call_args.args[0]
 
 
 def test_the_menu_runs_an_export_and_adds_its_kit(ads, full_export, monkeypatch):
@@ -58,7 +59,7 @@ def test_the_menu_runs_an_export_and_adds_its_kit(ads, full_export, monkeypatch)
     ads.qt.QInputDialog.getText.return_value = ('drv --model elm --format ads --band "1 GHz:2 GHz"', True)
     ads.actions[0](None, None)
     kit = ads.workspace.path / "pabehav_models" / "drv" / "ads"
-    ads.workspace.add_library_definition_file.assert_called_once_with(str((kit / "lib.defs").resolve()))
+    assert ads.workspace.libraries["drv_lib"].path == (kit / "drv_lib").resolve()
     assert "Valid: 1 GHz to 2 GHz" in (kit / "veriloga" / "drv.va").read_text()
     assert "read back" in ads.qt.QMessageBox().setDetailedText.call_args.args[0]
 
@@ -68,24 +69,54 @@ def test_a_failed_export_is_shown_and_adds_nothing(ads, tmp_path):
     ads.qt.QInputDialog.getText.return_value = ("pa --no-such-option", True)
     ads.actions[0](None, None)
     assert "--no-such-option" in ads.qt.QMessageBox().setDetailedText.call_args.args[0]
-    ads.workspace.add_library_definition_file.assert_not_called()
+    assert not ads.workspace.libraries
 
 
 def test_adding_a_kit_draws_a_symbol_for_each_part(ads, full_export):
-    ads.qt.QFileDialog.getExistingDirectory.return_value = str(full_export)
-    ads.actions[1](None, None)
-    drawn = [call.args[0] for call in ads.de.db_uu.create_symbol.call_args_list]
-    assert len(drawn) == 8
-    assert drawn[:2] == ["pa_lib:pa_include:symbol", "pa_lib:pa_circuit:symbol"]
-    pins = [call.args[1] for call in ads.de.db_uu.create_symbol().add_term.call_args_list]
-    assert pins == ["rf_in", "rf_out", "ref"] * 7
+    assert add_kit(ads, full_export).startswith("Added pa_lib")
+    assert list(ads.symbols)[:2] == ["pa_lib:pa_include:symbol", "pa_lib:pa_circuit:symbol"]
+    assert list(ads.symbols.values()) == [{}] + [{1: "rf_in", 2: "rf_out", 3: "ref"}] * 7
+    assert ads.lib_defs == {"pa_lib": ads_api.LibraryMode.SHARED}  # so that it is writable in the next session too
 
 
 def test_a_kit_that_is_there_already_is_left_alone(ads, full_export):
-    ads.workspace.library_names, ads.de.cellview_exists.return_value = ["pa_lib"], True
     runpy.run_path(str(full_export / "ads" / "add_kit.py"))
-    ads.workspace.add_library_definition_file.assert_not_called()
-    ads.de.db_uu.create_symbol.assert_not_called()
+    ads.symbols["pa_lib:pa_circuit:symbol"] = "the user's own"
+    runpy.run_path(str(full_export / "ads" / "add_kit.py"))
+    assert ads.symbols["pa_lib:pa_circuit:symbol"] == "the user's own"
+
+
+def test_another_kit_of_the_same_name_is_not_taken_for_this_one(ads, full_export, linear_export):
+    add_kit(ads, linear_export)
+    assert "has another pa_lib" in add_kit(ads, full_export)
+    assert "pa_lib:pa_p2d:symbol" not in ads.symbols
+
+
+def test_on_windows_the_home_is_that_of_the_newest_ads_that_was_started(tmp_path, monkeypatch):
+    homes = {"6.9": "older", "6.20": "newest started", "6.30": "never started", "Licensing": None}
+    for folder in ("older", "newest started", "user"):
+        (tmp_path / folder / "hpeesof").mkdir(parents=True)
+    keys = {rf"HKCU\Software\Keysight\ADS\{version}\eeenv": home for version, home in homes.items() if home}
+
+    def open_key(parent, name):
+        if not any(key.startswith(rf"{parent}\{name}") for key in keys):
+            raise FileNotFoundError(name)
+        return nullcontext(rf"{parent}\{name}")
+
+    winreg = SimpleNamespace(
+        HKEY_CURRENT_USER="HKCU",
+        OpenKey=open_key,
+        QueryInfoKey=lambda key: (len(homes), 0, 0),
+        EnumKey=lambda key, index: list(homes)[index],
+        QueryValueEx=lambda key, name: ({"HOME": str(tmp_path / keys[key])}[name], 1),
+    )
+    monkeypatch.setitem(sys.modules, "winreg", winreg)
+    monkeypatch.setattr(ads_addon, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    assert CliRunner().invoke(install_ads_addon).exit_code == 0
+    assert [path.parts[-4] for path in tmp_path.rglob("eesof_addons.xml")] == ["newest started"]
+    keys.clear()
+    assert ads_addon.default_home() == tmp_path / "user"
 
 
 def test_installing_twice_keeps_the_other_add_ons(tmp_path):
