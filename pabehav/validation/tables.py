@@ -1,7 +1,7 @@
 """Reads the tables back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,10 +43,12 @@ def check_touchstone(row: Row, folder: Path, manifest: Manifest, reference: Refe
     return row if pin_dbm is not None else _against_data(row, table, manifest, reference)
 
 
-def check_ads_table(row: Row, folder: Path, manifest: Manifest, reference: Reference) -> Row:
+def check_ads_table(
+    row: Row, folder: Path, manifest: Manifest, reference: Reference, read: Callable[[Path], Dataset]
+) -> Row:
     path = folder / row.files[0]
     kind = manifest.files[row.files[0]].kind
-    table, expected = readers.read(path), _expected(reference.model, manifest, kind)
+    table, expected = read(path), _expected(reference.model, manifest, kind)
     _require_points(row.files[0], table, expected)
     if kind in ("p2d", "power") and expected.sweep:
         _check_spare_columns(path, kind, expected.sweep, reference.model, len(manifest.grids.pins_dbm))

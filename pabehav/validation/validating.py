@@ -1,10 +1,11 @@
 """Judges every file that an export's manifest lists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from pabehav import surrogates
+from pabehav import readers, surrogates
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError, SimulationError, SimulatorMissingError
 from pabehav.exports import Manifest
@@ -12,7 +13,8 @@ from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.statements import statements
 from pabehav.progress import track
 from pabehav.simulators import TwoPort
-from pabehav.validation import circuits, tables, texts
+from pabehav.validation import circuits, tables, texts, wrappers
+from pabehav.validation.ads_kit import wrappers_path
 from pabehav.validation.against_data import compared
 from pabehav.validation.figures import figures
 from pabehav.validation.reference import Reference, prepare
@@ -26,7 +28,8 @@ ADS_TABLES = {
     "p2d": "ADS P2D",
     "s2d": "ADS S2D",
 }
-SCRIPTS = {"ads": "ADS kit", "spice": "SPICE benches", "custom": "Own templates"}
+WRAPPERS = "ADS kit"
+SCRIPTS = {"ads": "ADS scripts", "spice": "SPICE benches", "custom": "Own templates"}
 
 
 def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = False, full: bool = False) -> Validation:
@@ -44,7 +47,7 @@ def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = Fa
         result = replace(result, rows=(replace(first, problems=(str(error),)), *unchecked))
     else:
         reference = prepare(model, data)
-        checker = _Checker(folder, manifest, reference, full)
+        checker = _Checker(folder, manifest, reference, full, cache(readers.read))
         rows = [compared(first, reference.modelled, reference, reference.floors.of_table)]
         for row in track(others, "Validating"):
             rows.append(checker.checked(row, rows))
@@ -78,8 +81,12 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
     for kind, title in ADS_TABLES.items():
         indexed = [path for path in manifest.paths("touchstone") if kind == "dscr" and path not in touchstone]
         yield from (Row(title, (path, *indexed), "reader", "read back") for path in manifest.paths(kind))
-    for top in dict.fromkeys(path.split("/")[0] for path in manifest.paths("script")):
-        own = tuple(path for path in manifest.paths("script") if path.split("/")[0] == top)
+    scripts = manifest.paths("script")
+    if (netlist := f"ads/{wrappers_path(manifest.name)}") in scripts:
+        scripts.remove(netlist)
+        yield Row(WRAPPERS, (netlist,), "Python", "read back")
+    for top in dict.fromkeys(path.split("/")[0] for path in scripts):
+        own = tuple(path for path in scripts if path.split("/")[0] == top)
         yield Row(SCRIPTS.get(top, top), own, "text", "unchanged")
 
 
@@ -89,10 +96,13 @@ class _Checker:
     manifest: Manifest
     reference: Reference
     full: bool
+    read: Callable[..., Dataset]  # cached, since the wrappers use the tables that earlier rows have read
 
     def checked(self, row: Row, earlier: list[Row]) -> Row:
         files = self.manifest.files
         try:
+            if row.export == WRAPPERS:  # judged by what it does, so it need not be as it was written
+                return wrappers.check_wrappers(row, self.folder / "ads", self.manifest, self.reference.model, self.read)
             problems = tuple(found for path in row.files for found in texts.problems(self.folder, path, files[path]))
             return (
                 replace(row, problems=problems) if problems else self._by_kind(row, files[row.files[0]].kind, earlier)
@@ -109,7 +119,7 @@ class _Checker:
         if kind == "touchstone":
             return tables.check_touchstone(row, self.folder, *given)
         if kind in ADS_TABLES:
-            return tables.check_ads_table(row, self.folder, *given)
+            return tables.check_ads_table(row, self.folder, *given, self.read)
         if kind == "baseband":
             part = TwoPort.from_file(path, f"{self.manifest.name}_baseband")
             return circuits.check_baseband(row, part, *given, self.full)

@@ -1,0 +1,160 @@
+"""The kit's data files as grids, and the way that ADS's parts interpolate them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pabehav.dataset import Array, Dataset
+from pabehav.metrics import from_db
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.mdif import generalized_tables, read_blocks, with_variables
+from pabehav.readers.table import stack
+from pabehav.validation.ads_expressions import NetlistError
+
+SEARCH_PATH = ("circuit/data", "circuit/models")  # the kit's INPUT_DATA_PATH
+DOMAINS = ("ri", "ma", "db")  # real and imaginary, magnitude and angle, dB and angle
+PRINTED = 1e-9  # a value this near to a row, relative to its size, is that row
+
+
+def interpolate(axes: Sequence[Array], at: Sequence[Array], values: Callable[..., Array], domain: str) -> Array:
+    """Linear along each axis in turn, and continued beyond its ends. `values(*rows)` has the shape (points, ...)."""
+    if not axes:
+        return values()
+    axis = axes[0]
+    lower = np.clip(np.searchsorted(axis, at[0], "right") - 1, 0, max(len(axis) - 2, 0))
+    upper = np.minimum(lower + 1, len(axis) - 1)
+    below = interpolate(axes[1:], at[1:], lambda *rows: values(lower, *rows), domain)
+    if len(axis) == 1:
+        return below
+    above = interpolate(axes[1:], at[1:], lambda *rows: values(upper, *rows), domain)
+    fraction = ((at[0] - axis[lower]) / (axis[upper] - axis[lower])).reshape(-1, *[1] * (below.ndim - 1))
+    if domain == "ri" or not np.iscomplexobj(below):
+        return below + fraction * (above - below)
+    phasor = np.exp(1j * (np.angle(below) + fraction * np.angle(above * below.conj())))
+    if domain == "db":
+        return abs(below) * np.nan_to_num(abs(above) / abs(below)) ** fraction * phasor
+    return (abs(below) + fraction * (abs(above) - abs(below))) * phasor
+
+
+def held(axis: Array, at: Array) -> Array:
+    return np.clip(at, axis[0], axis[-1])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Columns over ascending axes. Each column has one dimension for each axis, and S has (2, 2) after those."""
+
+    name: str
+    axes: dict[str, Array]
+    columns: dict[str, Array]
+
+    @classmethod
+    def from_rows(cls, name: str, places: dict[str, Array], columns: dict[str, Array]) -> Self:
+        axes = {title: np.unique(values) for title, values in places.items()}
+        shape, order = [len(axis) for axis in axes.values()], np.lexsort(list(places.values())[::-1])
+        if np.prod(shape) != len(order):
+            raise NetlistError(f"{name} is not a full grid over {', '.join(axes)}")
+        return cls(
+            name, axes, {title: cells[order].reshape(*shape, *cells.shape[1:]) for title, cells in columns.items()}
+        )
+
+    def column(self, title: str) -> Array:
+        if title not in self.columns:
+            raise NetlistError(f"{self.name} has no column {title!a}. It has {', '.join(self.columns)}")
+        return self.columns[title]
+
+    def at(self, title: str, place: Sequence[Array], domain: str, extend: bool = False) -> Array:
+        axes, column = list(self.axes.values()), self.column(title)
+        if column.dtype == object:
+            raise NetlistError(f"the column {title!a} of {self.name} holds text, which cannot be interpolated")
+        return interpolate(axes, place if extend else list(map(held, axes, place)), lambda *rows: column[rows], domain)
+
+    def require_listed(self, title: str, values: Array) -> None:
+        """For an axis along which ADS's manual does not promise to interpolate."""
+        axis = self.axes[title]
+        is_listed = np.isclose(values[:, None], axis, rtol=PRINTED, atol=PRINTED).any(axis=1)
+        if not is_listed.all():
+            missing = values[~is_listed][0]
+            raise NetlistError(f"{self.name} does not list {title} = {missing:g}, and ADS may not interpolate it")
+
+
+@dataclass(frozen=True)
+class Amplifier:
+    """An S2P, S2PMDIF, P2D or S2D file. Its grids are over temp_c and freq, and `driven` over pin_dbm too."""
+
+    small_signal: Grid  # s
+    noise: Grid | None  # nfmin_db, gamma_opt, rn_ohm
+    driven: Grid | None  # s21, and in a P2D file s11 and s22
+
+
+@dataclass
+class DataFiles:
+    """Each file is read once, when a part first names it."""
+
+    kit: Path
+    read: Callable[..., Dataset]
+    table: Callable[[str], Grid] = field(init=False)
+    amplifier: Callable[[str], Amplifier] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.table, self.amplifier = cache(self._table), cache(self._amplifier)
+
+    def variable(self, name: str) -> str | None:
+        """The name in the file's first VAR line."""
+        with self._path(name).open(encoding="utf-8-sig", errors="replace") as lines:
+            found = (line.replace("=", " ").split() for line in lines if line.lstrip().upper().startswith("VAR "))
+            return next((words[1] for words in found if len(words) > 1), None)
+
+    def _path(self, name: str) -> Path:
+        paths = [path for place in SEARCH_PATH for path in (self.kit / place).glob("*") if path.name == name]
+        if not paths:
+            raise NetlistError(f"it names {name!a}, which is not in the kit's {SEARCH_PATH[0]}")
+        return paths[0]
+
+    def _table(self, name: str) -> Grid:
+        """A generalized MDIF or DSCR file. Its axes are its VARs and its first column."""
+        file = InputFile(self._path(name), name)
+        blocks, _ = read_blocks(file)
+        tables = stack([with_variables(own, block, []) for block in blocks for own in generalized_tables(file, block)])
+        if len(tables) != 1:
+            raise NetlistError(f"a DAC cannot read {name}, whose blocks do not all have the same columns")
+        columns = {column.title: column.cells for column in tables[0].columns}
+        places = {title: columns[title] for title in list(columns)[: len(blocks[0].variables) + 1]}
+        if any(cells.dtype != float for cells in places.values()):
+            raise NetlistError(f"a DAC cannot read {name}, whose variables are not all real numbers")
+        return Grid.from_rows(name, places, columns)
+
+    def _amplifier(self, name: str) -> Amplifier:
+        path = self._path(name)
+        data = self.read(path if self.variable(name) else (path, 0.0))  # a Touchstone file's temperature is not used
+        if not data.sparams:
+            raise NetlistError(f"{name} holds no small-signal S-parameters")
+
+        def joined(blocks: Sequence, *titles: str) -> Grid:
+            places = {
+                "temp_c": np.concatenate([np.full(len(block.freq_hz), block.temp_c) for block in blocks]),
+                "freq": np.concatenate([block.freq_hz for block in blocks]),
+            }
+            columns = {title: np.concatenate([getattr(block, title) for block in blocks]) for title in titles}
+            return Grid.from_rows(name, places, columns)
+
+        noise = joined(data.noise, "nfmin_db", "gamma_opt", "rn_ohm") if data.noise else None
+        driven = None
+        if (sweep := data.sweep) and sweep.phase_deg is not None:
+            pairs = {
+                "s21": (sweep.gain_db, sweep.phase_deg),
+                "s11": (sweep.s11_db, sweep.s11_deg),
+                "s22": (sweep.s22_db, sweep.s22_deg),
+            }
+            columns = {
+                title: from_db(size, deg)
+                for title, (size, deg) in pairs.items()
+                if size is not None and deg is not None
+            }
+            places = {"temp_c": sweep.temp_c, "freq": sweep.freq_hz, "pin_dbm": sweep.pin_dbm}
+            driven = Grid.from_rows(name, places, columns)
+        return Amplifier(joined(data.sparams, "s"), noise, driven)

@@ -1,0 +1,221 @@
+"""Holds each wrapper of the ADS kit against the model, over temperature, trise, frequency and drive."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pabehav.dataset import Array, Dataset, NoiseParameters
+from pabehav.exports import Manifest
+from pabehav.exports.grids import TABLE_ERROR_DB, Grids
+from pabehav.metrics import KELVIN_AT_0C, db, in_band, noise_figure_db
+from pabehav.surrogates import Model
+from pabehav.temperature_law import EXTRAPOLATION_C
+from pabehav.units import format_freq
+from pabehav.validation.ads_data import held, interpolate
+from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, Response
+from pabehav.validation.ads_parts import model_noise, saturated
+from pabehav.validation.differences import NOISE_SOURCES
+from pabehav.validation.results import Check, Row
+
+SMALL_SIGNAL_PARTS = ("table", "s2pmdif", "dscr")
+POWER_PARTS = ("power", "p2d", "s2d")
+LIMITS = {  # by quantity: its name, its limit and the unit of that
+    "s21_db": ("S21", TABLE_ERROR_DB, " dB"),
+    "s21_deg": ("the phase of S21", 0.2, " deg"),
+    "s11": ("S11", 0.002, ""),
+    "s22": ("S22", 0.002, ""),
+    "s12": ("S12, times the size of S21,", 0.002, ""),
+    "nf_db": ("the noise figure", 0.01, " dB"),
+}
+POINTS_A_TEMPERATURE = 16
+BETWEEN_ROWS = np.array([[0.3], [0.7]])  # either side of the middle, where the nearest row changes
+BEYOND_C = EXTRAPOLATION_C * np.array([0.5, 1.0, 2.0])
+TRISE_RANGE_C = (-20.0, 60.0)
+OVERDRIVE_DB = 3.0
+
+
+@dataclass(frozen=True)
+class Points:
+    temp_c: Array  # of the amplifier, trise included
+    freq_hz: Array
+    pin_dbm: Array
+    on_row: Array  # True where the part's table has this very point
+    is_valid: Array  # True within the model's band, temperatures and drives
+
+
+def check_wrappers(row: Row, kit_folder: Path, manifest: Manifest, model: Model, read: Callable[..., Dataset]) -> Row:
+    kit = Kit(kit_folder, manifest.name, model, read)
+    checks, problems = [], []
+    for part in ("circuit", *SMALL_SIGNAL_PARTS, *(() if model.linear_only else POWER_PARTS)):
+        cell, at = f"{manifest.name.lower()}_{part}", _points(part, model, manifest.grids)
+        wanted = _Wanted.of(part, model, manifest.grids, at)
+        for how, response in _responses(kit, cell, part, at):
+            own = list(wanted.checks(response))
+            checks += own
+            if fault := next(_faults(own, response, wanted), None):
+                problems.append(f"{cell} in {kit.title}, {how}: {fault}.")
+                break
+    worst = {check.quantity: check for check in sorted(checks, key=lambda check: check.error)}
+    return replace(row, problems=tuple(problems)) if problems else replace(row, checks=tuple(worst.values()))
+
+
+def _points(part: str, model: Model, grids: Grids) -> Points:
+    """Every temperature of the part's table, two in each gap and some beyond, each at a few frequencies and drives."""
+    is_driven = part in POWER_PARTS or (part == "circuit" and not model.linear_only)
+    rows_c = grids.power_temps_c if is_driven else grids.touchstone_temps_c if part == "dscr" else grids.temps_c
+    low_c, high_c = model.temp_range_c
+    gaps_c = grids.temps_c[:-1] + BETWEEN_ROWS * np.diff(grids.temps_c)
+    temps_c = np.concatenate([rows_c, *gaps_c, np.maximum(low_c - BEYOND_C, -KELVIN_AT_0C), high_c + BEYOND_C])
+    temp_c = np.repeat(temps_c, POINTS_A_TEMPERATURE)
+    random = np.random.default_rng(0)
+
+    def along(axis: Array, *outside: float) -> Array:
+        """Half on rows, and half between them, with the ends and what is outside them more often than by chance."""
+        positions = random.integers(len(axis), size=len(temp_c)) + random.choice([0, 0.4], len(temp_c))
+        values = np.interp(positions, np.arange(len(axis)), axis)
+        return np.where(
+            random.random(len(temp_c)) < 0.2, random.choice([*axis[[0, -1]], *outside], len(temp_c)), values
+        )
+
+    if is_driven:
+        rows_hz, pin_dbm = grids.power_freq_hz, along(grids.pins_dbm, grids.pins_dbm[-1] + OVERDRIVE_DB)
+        freq_hz = random.choice(rows_hz, len(temp_c)) if part in ("p2d", "s2d") else along(rows_hz)
+    else:
+        rows_hz, pin_dbm = grids.freq_hz, np.full(len(temp_c), SMALL_SIGNAL_DBM)
+        freq_hz = along(rows_hz, rows_hz[0] / 2, rows_hz[-1] * 2)
+    on_row = np.isin(temp_c, np.intersect1d(rows_c, grids.temps_c)) & (temp_c == _within_reach(model, grids, temp_c))
+    on_row &= np.isin(freq_hz, rows_hz) & np.isin(pin_dbm, [SMALL_SIGNAL_DBM, *grids.pins_dbm])
+    is_valid = in_band(freq_hz, model.band_hz) & (low_c <= temp_c) & (temp_c <= high_c)
+    return Points(
+        temp_c, freq_hz, pin_dbm, on_row, is_valid & (pin_dbm <= grids.pins_dbm.max(initial=SMALL_SIGNAL_DBM))
+    )
+
+
+def _within_reach(model: Model, grids: Grids, temp_c: Array) -> Array:
+    reach_c = EXTRAPOLATION_C if len(grids.temps_c) > 1 else 0.0
+    return np.clip(temp_c, model.temp_range_c[0] - reach_c, model.temp_range_c[1] + reach_c)
+
+
+def _responses(kit: Kit, cell: str, part: str, at: Points) -> Iterator[tuple[str, Response]]:
+    """The same points twice: with trise left at its default, and with part of the temperature given as trise."""
+    given, freq_hz, drive_dbm = {}, at.freq_hz, at.pin_dbm
+    if part in POWER_PARTS:
+        given["carrier"] = at.freq_hz
+    if part == "power":  # which must follow its parameters, whatever signal it is given
+        given["pin_dbm"], freq_hz, drive_dbm = at.pin_dbm, at.freq_hz[::-1], np.full_like(at.pin_dbm, SMALL_SIGNAL_DBM)
+    yield "without trise", kit.run(cell, at.temp_c, freq_hz, drive_dbm, **given)
+    trise_c = np.repeat(
+        np.linspace(*TRISE_RANGE_C, len(at.temp_c) // POINTS_A_TEMPERATURE).round(), POINTS_A_TEMPERATURE
+    )
+    yield "with trise", kit.run(cell, at.temp_c - trise_c, freq_hz, drive_dbm, trise=trise_c, **given)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """The model at the points, and the best S21 that the part's table can give there."""
+
+    at: Points
+    s: Array
+    tabulated_s21: Array
+    noise: Array | None  # NaN outside the frequencies that have noise data
+    out_of_range_c: Array
+
+    @staticmethod
+    def of(part: str, model: Model, grids: Grids, at: Points) -> "_Wanted":
+        freq_hz = at.freq_hz if part == "circuit" else held(grids.freq_hz, at.freq_hz)
+        s = model.s(freq_hz, at.temp_c, at.pin_dbm)
+        if part == "s2d":  # whose match does not change with drive
+            s[:, (0, 1), (0, 1)] = model.s(freq_hz, at.temp_c)[:, (0, 1), (0, 1)]
+        noise = None
+        if model.noise_range_hz and part != "power":
+            has_data = freq_hz == np.clip(freq_hz, *model.noise_range_hz)
+            noise = np.where(has_data[:, None], model_noise(model, freq_hz, at.temp_c), np.nan)
+        with np.errstate(all="ignore"):
+            tabulated = s[:, 1, 0] if part == "circuit" else _tabulated_s21(part, model, grids, at)
+        return _Wanted(at, s, tabulated, noise, abs(at.temp_c - np.clip(at.temp_c, *model.temp_range_c)))
+
+    def checks(self, response: Response) -> Iterator[Check]:
+        """S21 everywhere, with the limit widened by what the table itself loses there. The rest only on its rows."""
+        at, gain = self.at, self.s[:, 1, 0]
+        ratio, table_ratio = response.s[:, 1, 0] / gain, self.tabulated_s21 / gain
+        everywhere, miss = np.ones_like(at.on_row), abs(response.s - self.s)
+        yield self._check("s21_db", db(ratio), everywhere, db(table_ratio))
+        yield self._check("s21_deg", np.angle(ratio, deg=True), everywhere, np.angle(table_ratio, deg=True))
+        if not at.on_row.any():
+            return
+        yield self._check("s11", miss[:, 0, 0], at.on_row)
+        yield self._check("s22", miss[:, 1, 1], at.on_row)
+        yield self._check("s12", miss[:, 0, 1] * abs(gain), at.on_row)
+        if self.noise is not None and response.noise is not None:
+            with np.errstate(all="ignore"):
+                miss_db = abs(_noise_figures_db(response.noise) - _noise_figures_db(self.noise)).max(axis=0)
+            if (judged := at.on_row & np.isfinite(self.noise[:, 0])).any():
+                yield self._check("nf_db", miss_db, judged)
+
+    def _check(self, quantity: str, misses: Array, judged: Array, table_misses: Array | float = 0.0) -> Check:
+        """At the point furthest over its limit, or else at the largest error where the model is valid."""
+        errors = np.where(judged, np.nan_to_num(abs(misses), nan=np.inf), -1.0)
+        limits = np.broadcast_to(LIMITS[quantity][1] + np.abs(table_misses), errors.shape)
+        fails = bool((errors > limits).any())
+        point = int(np.argmax(errors - limits if fails else np.where(self.at.is_valid, errors, -1.0)))
+        pin_dbm = float(self.at.pin_dbm[point])
+        place = (
+            float(self.at.temp_c[point]),
+            float(self.at.freq_hz[point]),
+            pin_dbm if pin_dbm > SMALL_SIGNAL_DBM else None,
+        )
+        error, limit = float(errors[point]), float(limits[point])
+        return Check("model", quantity, error, limit, "fail" if fails else "pass", int(judged.sum()), *place)
+
+
+def _noise_figures_db(noise: Array) -> Array:
+    """Shape (sources, points)."""
+    nfmin_db, gamma_opt, rn_ohm = noise.T
+    return noise_figure_db(
+        NoiseParameters(0.0, np.zeros(len(noise)), nfmin_db.real, gamma_opt, rn_ohm.real), NOISE_SOURCES
+    )
+
+
+def _tabulated_s21(part: str, model: Model, grids: Grids, at: Points) -> Array:
+    """S21 as docs/ads.md describes each part, from the model's values on the grids and without reading any file."""
+    temp_c = _within_reach(model, grids, at.temp_c)
+
+    def interpolated(axes: list[Array], place: list[Array], domain: str) -> Array:
+        def s21(*rows: Array) -> Array:
+            return model.s(*(axis[own] for axis, own in zip(axes, rows, strict=True)))[:, 1, 0]
+
+        return interpolate(axes, place, s21, domain)
+
+    if part in SMALL_SIGNAL_PARTS:
+        return interpolated([grids.freq_hz, grids.temps_c], [held(grids.freq_hz, at.freq_hz), temp_c], "ma")
+
+    def driven(temp_c: Array, pin_dbm: Array) -> Array:
+        axes = [grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm]
+        gain = interpolated(axes, [at.freq_hz, temp_c, held(grids.pins_dbm, pin_dbm)], "db")
+        return gain * saturated(grids.pins_dbm, pin_dbm)
+
+    if part == "power":
+        return driven(temp_c, at.pin_dbm)
+    # The nearest temperature's curve, moved so that it has the true gain at the weakest and the strongest drive.
+    row_c = grids.power_temps_c[abs(temp_c[:, None] - grids.power_temps_c).argmin(axis=1)]
+    ends_dbm = (np.full_like(temp_c, pin_dbm) for pin_dbm in grids.pins_dbm[[0, -1]])
+    weak, strong = (driven(temp_c, pin_dbm) / driven(row_c, pin_dbm) for pin_dbm in ends_dbm)
+    return weak * driven(row_c, at.pin_dbm + db(weak / strong))
+
+
+def _faults(checks: list[Check], response: Response, wanted: _Wanted) -> Iterator[str]:
+    for check in checks:
+        if check.verdict == "fail":
+            name, _, unit = LIMITS[check.quantity]
+            drive = "" if check.pin_dbm is None else f", {check.pin_dbm:g} dBm in"
+            yield (
+                f"{name} is {check.error:.3g}{unit} from the model at {format_freq(check.freq_hz)}, "
+                f"{check.temp_c:g} C{drive}; the limit is {check.limit:.3g}{unit}"
+            )
+    if wanted.noise is not None and response.noise is None:
+        yield "it needs the model's noise parameters, on one of its parts"
+    outside_c = response.out_of_range_c
+    if outside_c is not None and not np.isclose(outside_c, wanted.out_of_range_c, atol=1e-6).all():
+        yield "out_of_range is not the number of degrees outside the measured temperatures"
