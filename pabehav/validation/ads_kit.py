@@ -105,8 +105,9 @@ class _Scope:
     def elements(self, nodes: list[str], path: str) -> Iterator[Element]:
         """With its pins on `nodes`. Its other nodes are named after `path`, which sets them apart from all others."""
         refuse(self.subcircuit.unknown)
-        for name in self.subcircuit.equations:  # ADS stops at a faulty line, whether or not anything uses it
-            self.variable(name)
+        for equation in self.subcircuit.equations.values():  # ADS stops at a faulty one, even if nothing uses it
+            with equation.blamed():
+                evaluate(equation.text, self)
         outside = dict(zip(self.subcircuit.pins, nodes, strict=True)) | {GROUND: GROUND}
         count = 0
         for label, instance in self.subcircuit.instances.items():

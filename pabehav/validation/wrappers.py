@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pabehav.bands import in_band
 from pabehav.dataset import Array, Dataset, NoiseParameters
 from pabehav.exports import Manifest
 from pabehav.exports.grids import TABLE_ERROR_DB, Grids
-from pabehav.metrics import KELVIN_AT_0C, db, in_band, noise_figure_db
+from pabehav.metrics import KELVIN_AT_0C, db, noise_figure_db
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.units import format_freq
@@ -87,7 +88,7 @@ def _points(part: str, model: Model, grids: Grids) -> Points:
         freq_hz = along(rows_hz, rows_hz[0] / 2, rows_hz[-1] * 2)
     on_row = np.isin(temp_c, np.intersect1d(rows_c, grids.temps_c)) & (temp_c == _within_reach(model, grids, temp_c))
     on_row &= np.isin(freq_hz, rows_hz) & np.isin(pin_dbm, [SMALL_SIGNAL_DBM, *grids.pins_dbm])
-    is_valid = in_band(freq_hz, model.band_hz) & (low_c <= temp_c) & (temp_c <= high_c)
+    is_valid = in_band(freq_hz, model.bands_hz) & (low_c <= temp_c) & (temp_c <= high_c)
     return Points(
         temp_c, freq_hz, pin_dbm, on_row, is_valid & (pin_dbm <= grids.pins_dbm.max(initial=SMALL_SIGNAL_DBM))
     )

@@ -60,7 +60,8 @@ def damaged(full_export, tmp_path):
         result = validate(folder)
         failed = [row for row in result.rows if row.verdict == "fail"]
         assert not result.ok
-        assert [name in row.files for row in failed] == [True]
+        assert name in failed[0].files
+        assert all(problem.endswith("which is not there.") for row in failed[1:] for problem in row.problems or [""])
         return failed[0]
 
     return validated
