@@ -17,7 +17,9 @@ SAME_FREQUENCY = 1e-11  # relative
 def s_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) -> SParameters:
     run = run_bench(parts, "small_signal", temp_c, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz))
     # A source of 2 V sends a wave of 1 V, so each port's voltage less that wave is an S-parameter.
-    volts = [[_at(run, drive, node, freq_hz) for drive in ("forward", "reverse")] for node in ("bench_in", "bench_out")]
+    volts = [
+        [swept(run, drive, node, freq_hz) for drive in ("forward", "reverse")] for node in ("bench_in", "bench_out")
+    ]
     return SParameters(temp_c, freq_hz, np.moveaxis(np.array(volts), -1, 0) - np.eye(2))
 
 
@@ -66,11 +68,11 @@ def linear_sweeps(freq_hz: Array) -> list[tuple[int, float, float]]:
 def _input_noise(run: Run, freq_hz: Array) -> Array:
     """In V^2/Hz at the source."""
     if run.simulator == "ngspice":
-        return _at(run, "noise", "inoise_spectrum", freq_hz) ** 2
-    return _at(run, "noise", "onoise", freq_hz) / _at(run, "noise", "gain", freq_hz)
+        return swept(run, "noise", "inoise_spectrum", freq_hz) ** 2
+    return swept(run, "noise", "onoise", freq_hz) / swept(run, "noise", "gain", freq_hz)
 
 
-def _at(run: Run, analysis: str, name: str, freq_hz: Array) -> Array:
+def swept(run: Run, analysis: str, name: str, freq_hz: Array) -> Array:
     vectors = run.results.get(analysis, {})
     if name in vectors and vectors[name].size:
         swept_hz = vectors["frequency"].real
