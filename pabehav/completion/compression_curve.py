@@ -22,7 +22,7 @@ _TOP_SLOPE = 0.005  # dB for each dB, where the curve ends
 
 
 @dataclass(frozen=True)
-class _Curve:
+class _SoftLimiter:
     softness: float
     cubic: float  # gain is 1 - cubic v^2 at low drive, so this is 1 / OIP3
 
@@ -59,7 +59,8 @@ def compression_curve(p1db_dbm: float, psat_dbm: float, oip3_dbm: float) -> tupl
 @lru_cache(maxsize=64)
 def _under_psat(gap_db: float, oip3_db: float) -> tuple[Array, Array]:
     cubic = 10 ** (-oip3_db / 10)
-    curve = _Curve(brentq(lambda softness: _Curve(softness, cubic).gap_db() - gap_db, 0, _SOFTEST, xtol=1e-7), cubic)
+    softness = brentq(lambda trial: _SoftLimiter(trial, cubic).gap_db() - gap_db, 0, _SOFTEST, xtol=1e-7)
+    curve = _SoftLimiter(softness, cubic)
     one_db = curve.one_db_drive_db()
     lowest_db = min(one_db - 22, oip3_db - 32)
     linear_db = np.r_[np.linspace(lowest_db, one_db, 28), np.linspace(one_db, curve.top_drive_db(), 19)[1:]]

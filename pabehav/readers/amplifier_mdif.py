@@ -10,12 +10,12 @@ from pabehav.metrics import db, from_db
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.mdif import Block, Section, generalized_tables, read_blocks, section_numbers, with_variables
 from pabehav.readers.option_line import Options, noise_columns, parse_options
-from pabehav.readers.table import Table, make_table, pair_to_complex, stack
+from pabehav.readers.raw_table import RawTable, make_table, pair_to_complex, stack
 
 _DATASHEET_TITLES = {"1dbc": "p1db_dbm", "ps": "psat_dbm", "ip3": "oip3_dbm"}
 
 
-def read_mdif(file: InputFile) -> list[Table]:
+def read_mdif(file: InputFile) -> list[RawTable]:
     """Any file of the MDIF family but an index."""
     blocks, comments = read_blocks(file)
     small_signal = {tuple(b.variables.items()): b for b in blocks if b.name == "ACDATA" and b.sections}
@@ -43,7 +43,7 @@ def _options(file: InputFile, block: Block) -> Options:
     line, text = block.option_line
     text = re.sub(r"\bac *\(|[()]|\bdbm\b|\bfc +1(\.0*)? +0(\.0*)?(?![\d.])", " ", text.lower())
     # ADS's own spelling, in brackets, defaults to real and imaginary parts; Touchstone's to magnitude and angle.
-    options = parse_options(file, line, text, Options(form="ri" if "(" in block.option_line[1] else "ma"))
+    options = parse_options(file, line, text, "ri" if "(" in block.option_line[1] else "ma")
     if options.parameter != "s":
         raise file.error("only S-parameters can be read from this format. Save the block as S.", line)
     return options
@@ -74,7 +74,7 @@ def _at_frequencies(file: InputFile, sections: list[Section], options: Options) 
         yield columns["f"] * options.hz_per_unit, sections[index + 1]
 
 
-def _network(file: InputFile, block: Block) -> Iterator[Table]:
+def _network(file: InputFile, block: Block) -> Iterator[RawTable]:
     options = _options(file, block)
     lines, freq, s = _s_columns(file, block.sections[0], options, "f")
     yield make_table(file, lines, {"freq_hz": freq * options.hz_per_unit, **s})
@@ -83,7 +83,7 @@ def _network(file: InputFile, block: Block) -> Iterator[Table]:
         yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": pin_dbm, "gain_db": db(s["s21"]), **s})
 
 
-def _noise(file: InputFile, block: Block) -> Iterator[Table]:
+def _noise(file: InputFile, block: Block) -> Iterator[RawTable]:
     options, titles = _options(file, block), ("f", "nfmin", "n11x", "n11y", "rn")
     for section in block.sections:
         lines, columns = _named(file, section, *titles)
@@ -91,7 +91,7 @@ def _noise(file: InputFile, block: Block) -> Iterator[Table]:
         yield make_table(file, lines, noise_columns(rows, options, options.form, options.reference_ohm[0]))
 
 
-def _compression(file: InputFile, block: Block, small_signal: Block | None) -> Iterator[Table]:
+def _compression(file: InputFile, block: Block, small_signal: Block | None) -> Iterator[RawTable]:
     if block.name != "GCOMP7":
         lines, columns = _named(file, block.sections[0])
         yield make_table(

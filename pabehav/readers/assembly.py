@@ -6,11 +6,10 @@ import numpy as np
 
 from pabehav import limits
 from pabehav.dataset import S_INDEX, Array, Dataset, Datasheet, NoiseParameters, PowerSweep, Source, SParameters
-from pabehav.errors import InputError
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.readers.conditions import group_codes
-from pabehav.readers.quantities import DATASHEET
-from pabehav.readers.records import AXES, NOISE, NUMBERS, S_PARAMETERS, SWEEP, Record
+from pabehav.readers.quantities import DATASHEET_COLUMNS
+from pabehav.readers.records import AXES, DATASHEET, NOISE, S_PARAMETERS, SWEEP, Record
 
 _SAME_POINT_DB = 0.5  # further apart than this, two values of one point are not two readings of one thing
 _ZERO_DB = -400.0
@@ -32,9 +31,10 @@ class _Points:
             row -= len(record.lines)
         return record, record.lines[row]
 
-    def error(self, bad: Array, message: str) -> InputError:
-        record, line = self.place(self.rows[np.argmax(bad)])
-        return record.table.file.error(message, line)
+    def refuse(self, is_bad: Array, message: str) -> None:
+        if is_bad.any():
+            record, line = self.place(self.rows[np.argmax(is_bad)])
+            raise record.table.file.error(message, line)
 
     def column(self, name: str) -> Array:
         return self.values[name] if name in self.values else np.full(len(self.rows), np.nan)
@@ -50,16 +50,15 @@ class _Points:
 
 
 def assemble(records: list[Record], input_loss_db: float, output_loss_db: float) -> Dataset:
-    temps_c = np.unique(np.concatenate([np.unique(record.values["temp_c"]) for record in records]))
     what = f"{records[0].table.file.name}: the number of temperatures in the data"
-    limits.check(len(temps_c), limits.MAX_TEMPERATURES, what, "Give the set points, not a sensor's readings.")
+    limits.check(len(_temps_c(records)), limits.MAX_TEMPERATURES, what, "Give the set points, not a sensor's readings.")
     notes = [note for record in records for note in record.notes]
     joined = {kind: _join(own, notes) for kind in AXES if (own := [r for r in records if r.kind == kind])}
     return Dataset(
         sparams=tuple(map(_sparams, joined[S_PARAMETERS].by_temperature())) if S_PARAMETERS in joined else (),
         noise=tuple(map(_noise, joined[NOISE].by_temperature())) if NOISE in joined else (),
         sweep=_sweep(joined[SWEEP], input_loss_db, output_loss_db) if SWEEP in joined else None,
-        datasheet=_datasheet(joined[NUMBERS]) if NUMBERS in joined else None,
+        datasheet=_datasheet(joined[DATASHEET]) if DATASHEET in joined else None,
         sources=_sources(records),
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -75,8 +74,7 @@ def _join(records: list[Record], notes: list[str]) -> _Points:
     codes = group_codes([stacked[axis] for axis in axes], len(stacked["temp_c"]))
     rows = np.unique(codes, return_index=True)[1]
     points = _Points(records, {name: stacked.pop(name)[rows] for name in axes}, rows, notes)
-    for name in list(stacked):
-        cells = stacked.pop(name)
+    for name, cells in stacked.items():
         points.values[name] = cells[rows] if len(rows) == len(codes) else _mean(points, name, cells, codes)
     return points
 
@@ -89,7 +87,7 @@ def _mean(points: _Points, name: str, cells: Array, codes: Array) -> Array:
     offsets = cells[known] - cells[first_row[codes[known]]]
     offsets = wrap_deg(offsets) if name.endswith("_deg") else offsets
     counts = np.bincount(codes[known], minlength=len(first_row))
-    if name in ("pout_dbm", "gain_db", "s21_db", "nfmin_db", *DATASHEET) and counts.max() > 1:
+    if name in ("pout_dbm", "gain_db", "s21_db", "nfmin_db", *DATASHEET_COLUMNS) and counts.max() > 1:
         spread_db = abs(offsets) * (cells[known] > cells[known].max() - 40)  # far under its peak a trace is noise
         worst = int(known[np.argmax(spread_db)])
         (record, line), (other, other_line) = points.place(worst), points.place(first_row[codes[worst]])
@@ -110,8 +108,10 @@ def _sparams(points: _Points) -> SParameters:
     freq_hz = points.values["freq_hz"]
     what = f"{points.place(points.rows[0])[0].table.file.name}: the number of frequencies"
     limits.check(len(freq_hz), limits.MAX_FREQUENCIES, what, "Save fewer points.")
-    if (missing := np.isnan(points.column("s21_db"))).any():
-        raise points.error(missing, 'no file gives S21 at this point. Add it, or name it: --column "TITLE=s21_db".')
+    points.refuse(
+        np.isnan(points.column("s21_db")),
+        'no file gives S21 at this point. Add it, or name it: --column "TITLE=s21_db".',
+    )
     has_phase = bool(np.isfinite(points.column("s21_deg")).all())
     s = np.empty((len(freq_hz), 2, 2), dtype=complex)
     for name, (row, column) in S_INDEX.items():
@@ -138,18 +138,18 @@ def _datasheet(points: _Points) -> Datasheet:
 def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> PowerSweep:
     pin_dbm, pout_dbm, gain_db = map(points.column, ("pin_dbm", "pout_dbm", "gain_db"))
     gap_db = gain_db - (pout_dbm - pin_dbm)
-    if (bad := np.minimum(abs(gap_db), abs(gap_db - input_loss_db - output_loss_db)) > _SAME_POINT_DB).any():
-        raise points.error(
-            bad,
-            f"the gain is {gap_db[bad][0]:+.2f} dB from Pout minus Pin. Leave the wrong one out with --column "
-            '"TITLE=ignore", or give the cables between them with --input-loss and --output-loss.',
-        )
+    disagrees = np.minimum(abs(gap_db), abs(gap_db - input_loss_db - output_loss_db)) > _SAME_POINT_DB
+    points.refuse(
+        disagrees,
+        f"the gain is {gap_db[np.argmax(disagrees)]:+.2f} dB from Pout minus Pin. Leave the wrong one out "
+        'with --column "TITLE=ignore", or give the cables between them with --input-loss and --output-loss.',
+    )
     for other_db in (gain_db, points.column("s21_db")):
         pout_dbm = np.where(np.isnan(pout_dbm), pin_dbm + other_db, pout_dbm)
-    if (missing := np.isnan(pout_dbm)).any():
-        raise points.error(missing, "no file gives Pout or gain at this point. Joined files need the same sweep.")
-    if (at_dc := points.values["freq_hz"] == 0).any():
-        raise points.error(at_dc, "a power sweep cannot be at 0 Hz. Keep only the rows of the fundamental.")
+    points.refuse(np.isnan(pout_dbm), "no file gives Pout or gain at this point. Joined files need the same sweep.")
+    points.refuse(
+        points.values["freq_hz"] == 0, "a power sweep cannot be at 0 Hz. Keep only the rows of the fundamental."
+    )
     optional = {}
     for name in ("s21_deg", "s11_db", "s11_deg", "s22_db", "s22_deg"):
         if np.isfinite(points.column(name)).all():
@@ -168,9 +168,12 @@ def _sources(records: list[Record]) -> tuple[Source, ...]:
     by_file: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         by_file.setdefault((str(record.table.file.location), record.table.file.title), []).append(record)
-    sources = []
-    for (_, title), own in by_file.items():
-        temps_c = np.unique(np.concatenate([np.unique(record.values["temp_c"]) for record in own]))
-        content = " and ".join(dict.fromkeys(record.kind for record in own))
-        sources.append(Source(title, content, tuple(temps_c[np.isfinite(temps_c)].tolist()), own[0].temp_origin))
+    sources = (
+        Source(title, " and ".join(dict.fromkeys(record.kind for record in own)), _temps_c(own), own[0].temp_origin)
+        for (_, title), own in by_file.items()
+    )
     return tuple(sorted(sources, key=lambda source: source.temps_c))
+
+
+def _temps_c(records: list[Record]) -> tuple[float, ...]:
+    return tuple(sorted({temp_c for record in records for temp_c, _ in record.places} - {np.inf}))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.readers.table import Column, Table, to_floats
+from pabehav.readers.raw_table import Column, RawTable, to_floats
 from pabehav.readers.titles import Meaning, unit_named
 
 _NUMBER = r"[-+]?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)(?:[eE][-+]?\d+)?"
@@ -39,11 +39,6 @@ def first_text(column: Column) -> str:
     return next(filter(None, column.cells), "") if column.cells.dtype == object else ""
 
 
-def largest(column: Column) -> float:
-    """NaN unless all the cells are plain numbers."""
-    return float(np.max(to_floats(list(column.cells)) if column.cells.dtype == object else column.cells.real))
-
-
 def is_complex(column: Column) -> bool:
     return np.iscomplexobj(column.cells) or bool(_CARTESIAN.fullmatch(first_text(column)))
 
@@ -57,7 +52,7 @@ def carries_unit(column: Column, meaning: Meaning) -> bool:
     return bool(match and match[2] and unit_named(match[2]) in meaning.units)
 
 
-def real_values(table: Table, column: Column, meaning: Meaning) -> Array:
+def real_values(table: RawTable, column: Column, meaning: Meaning) -> Array:
     """In our unit. NaN stands for a cell that is empty or no number."""
     convert = meaning.units.get(meaning.unit, lambda values: values * np.nan) if meaning.unit is not None else None
     if column.cells.dtype != object:
@@ -76,7 +71,7 @@ def real_values(table: Table, column: Column, meaning: Meaning) -> Array:
     return values[inverse]
 
 
-def complex_values(table: Table, column: Column) -> Array:
+def complex_values(table: RawTable, column: Column) -> Array:
     if column.cells.dtype != object:
         return column.cells
     matches = [_CARTESIAN.fullmatch(cell) for cell in column.cells]
@@ -90,7 +85,7 @@ def polar_halves(column: Column) -> tuple[Column, Column]:
     return Column(column.title, sides[:, 0]), Column(column.title, sides[:, 2])
 
 
-def _parse(table: Table, column: Column, texts: list[str], inverse: Array | None = None) -> Array:
+def _parse(table: RawTable, column: Column, texts: list[str], inverse: Array | None = None) -> Array:
     """1,500 and 1.500 are read by the decimal mark that the rest of the column, or else of the table, shows."""
     texts = [re.sub("[ ']", "", text) for text in texts]
     marks = _decimal_marks(texts) or _decimal_marks(

@@ -10,9 +10,8 @@ import numpy as np
 from pabehav import limits
 from pabehav.dataset import Array
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.table import Column, Line, Table, numbers, pair_to_complex, to_floats
+from pabehav.readers.raw_table import Column, Line, RawTable, Row, matrix, pair_to_complex, to_floats
 
-Rows = list[tuple[int, list[str]]]
 _FORMS = {"RI": "ri", "MAGANGLE": "ma", "MA": "ma", "DBANGLE": "db", "MAG": "real"}
 _LISTS = {"VAR_LIST_BEGIN": "VAR_LIST_END", "SEG_LIST_BEGIN": "SEG_LIST_END", "BEGIN": "END"}
 
@@ -23,11 +22,11 @@ class _Package:
     variables: list[tuple[str, int]] = field(default_factory=list)
     arrays: list[tuple[str, str]] = field(default_factory=list)
     constants: dict[str, str] = field(default_factory=dict)
-    sweeps: list[Rows] = field(default_factory=list)
-    data: list[Rows] = field(default_factory=list)
+    sweeps: list[list[Row]] = field(default_factory=list)
+    data: list[list[Row]] = field(default_factory=list)
 
 
-def read_citi(file: InputFile) -> list[Table]:
+def read_citi(file: InputFile) -> list[RawTable]:
     packages: list[_Package] = []
     comments: list[Line] = []
     rows = _rows(file, comments)
@@ -44,7 +43,7 @@ def read_citi(file: InputFile) -> list[Table]:
     return [_table(file, package, comments) for package in packages]
 
 
-def _rows(file: InputFile, comments: list[Line]) -> Iterator[tuple[int, list[str]]]:
+def _rows(file: InputFile, comments: list[Line]) -> Iterator[Row]:
     for number, line in enumerate(file.read_lines(), 1):
         text = line.strip()
         if text.upper().startswith(("#", "!", "COMMENT")):
@@ -53,8 +52,8 @@ def _rows(file: InputFile, comments: list[Line]) -> Iterator[tuple[int, list[str
             yield number, words
 
 
-def _until(file: InputFile, rows: Iterator[tuple[int, list[str]]], start: int, keyword: str) -> Rows:
-    found: Rows = []
+def _until(file: InputFile, rows: Iterator[Row], start: int, keyword: str) -> list[Row]:
+    found: list[Row] = []
     for line, words in rows:
         if words[0].upper() == _LISTS[keyword]:
             return found
@@ -74,7 +73,7 @@ def _declare(file: InputFile, package: _Package, line: int, words: list[str]) ->
         raise file.error(f"{' '.join(words)[:60]!r} is not a line of a CITIfile. Correct or delete it.", line)
 
 
-def _table(file: InputFile, package: _Package, comments: list[Line]) -> Table:
+def _table(file: InputFile, package: _Package, comments: list[Line]) -> RawTable:
     if not 0 < len(package.variables) == len(package.sweeps) or not 0 < len(package.arrays) == len(package.data):
         raise file.error("each VAR and each DATA needs one list of values. Is the file cut short?", package.line)
     count = math.prod(size for _, size in package.variables)
@@ -91,10 +90,10 @@ def _table(file: InputFile, package: _Package, comments: list[Line]) -> Table:
     swept = [Column(name, grid.ravel(), swept=True) for (name, _), grid in zip(package.variables, grids, strict=True)]
     constants = [Column(name, np.repeat(to_floats([text]), count)) for name, text in package.constants.items()]
     lines = np.array([line for line, _ in package.data[0]])
-    return Table(file, lines, (*swept, *constants, *arrays), tuple(comments), ads_units=True)
+    return RawTable(file, lines, (*swept, *constants, *arrays), tuple(comments), ads_units=True)
 
 
-def _sweep(file: InputFile, rows: Rows, size: int, package_line: int) -> Array:
+def _sweep(file: InputFile, rows: list[Row], size: int, package_line: int) -> Array:
     if not rows or rows[0][1][0].upper() != "SEG":
         return _array(file, rows, "real", size, package_line)
     segments = _array(file, [(line, words[1:]) for line, words in rows], "segment", len(rows), package_line)
@@ -103,14 +102,11 @@ def _sweep(file: InputFile, rows: Rows, size: int, package_line: int) -> Array:
     return np.concatenate([np.linspace(start, stop, int(points)) for start, stop, points in segments])
 
 
-def _array(file: InputFile, rows: Rows, form: str, count: int, package_line: int) -> Array:
+def _array(file: InputFile, rows: list[Row], form: str, count: int, package_line: int) -> Array:
     width = {"real": 1, "segment": 3}.get(form, 2)
-    for line, words in rows:
-        if len(words) != width:
-            raise file.error(f"this row has {len(words)} numbers, not {width}. Correct it.", line)
     if len(rows) != count:
         raise file.error(
             f"this list has {len(rows)} rows where VAR declares {count}.", rows[0][0] if rows else package_line
         )
-    values = numbers(file, rows).reshape(count, width)
+    values = matrix(file, rows, width, "this list")
     return pair_to_complex(values[:, 0], values[:, 1], form) if width == 2 else values[:, 0] if width == 1 else values

@@ -1,27 +1,37 @@
-"""Which of a table's other columns are conditions, such as a supply voltage, that tell data sets apart."""
+"""Which of a table's other columns are conditions, such as a supply voltage, that tell data sets apart.
+
+A column is a condition if it is named as one, or if the sweep is run again for each of its values. A reading that only
+rises or flickers along the sweep, such as a drain current, is not one.
+
+Every array here has one entry for each row of the table. A `codes` array numbers a column's different values from 0.
+"""
 
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
 from pabehav.readers import cells
-from pabehav.readers.table import Column, to_floats
+from pabehav.readers.raw_table import Column, to_floats
+from pabehav.readers.spellings import CONDITION_TITLES, any_of
 from pabehav.readers.titles import compact
 
-_MAX_LEVELS = 64
-_READING_GAP = 0.03  # readings of one setting lie closer together than this fraction of their size
-_SAME_POINT = 0.15  # of the steps nearby, by which a measured Pin may differ between passes
-_SETTING = re.compile(
-    r"(v(dd|cc|ds?|ce?|drain|supply)\d?|(drain|supply|collector)voltage|supply|idq|icq|bias)(v|ma|a|volts?)?"
-    r"|sn|serial(no|number)?|(unit|dut|part|device|sample)(id|no|number|name)?"
-)
+_NAMED_AS_CONDITION = re.compile(rf"{any_of(CONDITION_TITLES)}\d?(v|ma|a|volts?|id|no|number|name)?")
+_MAX_PASSES = 64  # of a column that is not named as a condition
+_MAX_NAMED_VALUES = 10_000
+_METER_SCATTER = 0.03  # readings of one set point lie closer together than this fraction of the largest
+_SAME_POINT = 0.15  # of the largest step nearby, by which a measured Pin may differ between passes
+_NEARBY_STEPS = 9
+_MIN_REPEATED_ROWS, _MIN_EXPLAINED_POINTS = 0.25, 0.9  # fractions
+_MIN_ROWS_PER_RUN, _MIN_CROSSINGS_PER_RUN = 4, 3
 
 
-def is_setting(title: str) -> bool:
-    return bool(_SETTING.fullmatch(compact(title)))
+class _Values(NamedTuple):
+    codes: Array
+    names: list[str]  # by code
 
 
 def same_name(typed: str, title: str) -> bool:
@@ -30,72 +40,77 @@ def same_name(typed: str, title: str) -> bool:
 
 
 def split_by_conditions(
-    columns: list[Column], values: dict[str, Array], count: int, asked: Collection[str]
+    columns: list[Column], values: dict[str, Array], count: int, where_names: Collection[str]
 ) -> Iterator[tuple[dict[str, str], Array | slice]]:
-    """The labels and the rows of each data set in a table. `asked` are the names given to --where."""
-    labels: dict[str, tuple[Array, list[str]]] = {}
+    """The labels and the rows of each data set in a table of `count` rows. `where_names` are those given to --where."""
     axes = [values[name] for name in ("temp_c", "freq_hz", "pin_dbm") if name in values] or [np.zeros(count)]
     candidates = [column for column in columns if not np.iscomplexobj(column.cells)]
-    curves = group_codes(axes[:-1], count) if candidates else np.zeros(count)
-    for column in sorted(candidates, key=lambda column: not (column.swept or is_setting(column.title))):
-        is_wanted = column.swept or any(same_name(name, column.title) for name in asked)
-        for is_coarsest, (codes, names) in zip((True, False), reversed(_levels(column)), strict=False):
-            is_named = is_wanted or (is_setting(column.title) and len(names) < max(count, 2))  # or a row number
-            if (is_named and is_coarsest) or (len(names) <= _MAX_LEVELS and _retraces(curves, axes[-1], codes)):
-                labels[column.title] = codes, names
-                curves = group_codes([curves, codes], count)
-    sets = group_codes([codes for codes, _ in labels.values()], count)
-    order = np.argsort(sets, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(sets[order])) + 1):
-        named = {title: names[codes[rows[0]]] for title, (codes, names) in labels.items()}
-        yield named, slice(None) if len(rows) == count else rows
+    curves = group_codes(axes[:-1] if candidates else [], count)
+    conditions: dict[str, _Values] = {}
+    named = {column for column in candidates if _NAMED_AS_CONDITION.fullmatch(compact(column.title))}
+    # Named columns come first, so that a current which follows the supply finds no repeat left to explain.
+    for column in sorted(candidates, key=lambda column: not (column.swept or column in named)):
+        is_declared = column.swept or any(same_name(name, column.title) for name in where_names)
+        set_points, *finer = _set_points_and_readings(column)
+        counts_rows = len(set_points.names) >= max(count, 2)  # as a column "Sample" may
+        is_named = is_declared or (column in named and not counts_rows)
+        for own in (set_points, *finer):
+            if (is_named and own is set_points) or _marks_passes(own, curves, swept=axes[-1]):
+                conditions[column.title] = own
+                curves = group_codes([curves, own.codes], count)
+
+    data_sets = group_codes([own.codes for own in conditions.values()], count)
+    order = np.argsort(data_sets, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(data_sets[order])) + 1):
+        labels = {title: own.names[own.codes[rows[0]]] for title, own in conditions.items()}
+        yield labels, slice(None) if len(rows) == count else rows
 
 
 def group_codes(columns: list[Array], count: int) -> Array:
     """One whole number for each distinct combination, rising with the first column, then the second."""
-    if not columns:
-        return np.zeros(count, dtype=int)
-    order = np.lexsort(columns[::-1])
-    is_new = np.zeros(count, dtype=bool)
-    for column in columns:
-        ordered = np.nan_to_num(column[order], nan=np.inf, posinf=np.inf)
-        is_new[1:] |= ordered[1:] != ordered[:-1]
-    codes = np.empty(count, dtype=int)
-    codes[order] = np.cumsum(is_new)
+    codes = np.zeros(count, dtype=int)
+    if columns:
+        order = np.lexsort(columns[::-1])
+        ordered = [np.nan_to_num(column[order], nan=np.inf, posinf=np.inf) for column in columns]
+        codes[order[1:]] = np.cumsum(np.any([column[1:] != column[:-1] for column in ordered], axis=0))
     return codes
 
 
-def _levels(column: Column) -> list[tuple[Array, list[str]]]:
-    """A column as codes and their names: value by value, then, if that differs, with close readings taken as one."""
+def _set_points_and_readings(column: Column) -> list[_Values]:
+    """A column's values. For a meter's readings, first with close ones taken as one, and then each by itself."""
     distinct, codes = cells.distinct(column.cells)
     if distinct.dtype == object:
-        texts = distinct.tolist()
-        numbers = to_floats([text.replace(",", ".") for text in texts])
+        numbers = to_floats([text.replace(",", ".") for text in distinct])
         if not np.isfinite(numbers).all():
-            return [(codes, [text or "none" for text in texts])]
+            return [_Values(codes, [text or "none" for text in distinct])]
         distinct, codes = np.unique(numbers[codes], return_inverse=True)
-    exact = codes, [f"{value:.12g}" for value in distinct[: None if column.swept else 10_000]]
-    if column.swept or (len(distinct) <= 10_000 and (distinct == distinct.round()).all()):
+    exact = _Values(codes, [f"{value:.12g}" for value in distinct[: None if column.swept else _MAX_NAMED_VALUES]])
+    if column.swept or (len(distinct) <= _MAX_NAMED_VALUES and (distinct == distinct.round()).all()):
         return [exact]
-    cluster = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _READING_GAP * abs(distinct).max())
-    centres = np.bincount(cluster[codes], distinct[codes]) / np.bincount(cluster[codes])
-    return [exact, (cluster[codes], [f"{centre:.3g}" for centre in centres])]
+    starts_set_point = np.diff(distinct, prepend=distinct[0]) > _METER_SCATTER * abs(distinct).max()
+    set_points = np.cumsum(starts_set_point)[codes]
+    means = np.bincount(set_points, distinct[codes]) / np.bincount(set_points)
+    return [_Values(set_points, [f"{mean:.3g}" for mean in means]), exact]
 
 
-def _retraces(curves: Array, axis: Array, codes: Array) -> bool:
-    """Whether the codes mark several passes over one sweep. A reading that only rises or flickers does not."""
-    if np.bincount(codes).mean() < 2 or not codes.any():
+def _marks_passes(column: _Values, curves: Array, swept: Array) -> bool:
+    """Whether the column's values mark several passes over the sweep. `curves` are the codes of the other axes."""
+    if not 1 < len(column.names) <= min(_MAX_PASSES, len(swept) / 2):
         return False
-    by_axis, by_file = np.lexsort((axis, curves)), np.argsort(curves, kind="stable")
-    curve, inside = curves[by_file][1:], np.diff(curves[by_file]) == 0
-    changes = inside & (np.diff(codes[by_axis]) != 0)
+    # Each array below has one entry for each pair of neighbouring rows, once the rows are sorted by curve.
+    in_sweep_order, in_file_order = np.lexsort((swept, curves)), np.argsort(curves, kind="stable")
+    curve, same_curve = curves[in_file_order][1:], np.diff(curves[in_file_order]) == 0
+    crossings = same_curve & (np.diff(column.codes[in_sweep_order]) != 0)
 
-    # Most points come several times, and each time with different codes.
-    steps = np.diff(axis[by_axis]) * inside
-    repeats = inside & (steps <= _SAME_POINT * maximum_filter1d(steps, 9))
+    # Passes over the same points: many rows repeat a point, and nearly always with another value of the column.
+    steps = np.diff(swept[in_sweep_order]) * same_curve
+    repeats = same_curve & (steps <= _SAME_POINT * maximum_filter1d(steps, _NEARBY_STEPS))
     point = np.cumsum(~repeats)
-    if 4 * repeats.sum() >= len(codes) and len(set(point[repeats & changes])) > 0.9 * len(set(point[repeats])):
+    repeated, explained = len(set(point[repeats])), len(set(point[repeats & crossings]))
+    if repeats.sum() >= _MIN_REPEATED_ROWS * len(swept) and explained > _MIN_EXPLAINED_POINTS * repeated:
         return True
-    # Or the file has the codes in a few long runs, which interleave when sorted.
-    runs = np.bincount(curve, inside & (np.diff(codes[by_file]) != 0))
-    return bool(((runs > 0) & (np.bincount(curve, changes) >= 3 * runs) & (np.bincount(curve) >= 4 * runs)).any())
+
+    # Passes over different points: the file has the values in a few long runs, which interleave along the sweep.
+    runs = np.bincount(curve, same_curve & (np.diff(column.codes[in_file_order]) != 0))
+    are_long = (runs > 0) & (np.bincount(curve) >= _MIN_ROWS_PER_RUN * runs)
+    return bool((are_long & (np.bincount(curve, crossings) >= _MIN_CROSSINGS_PER_RUN * runs)).any())

@@ -62,7 +62,7 @@ def _inside(container: InputFile, folder: Location) -> list[InputFile]:
     entries = list(islice(_walk(folder, PurePosixPath()), limits.MAX_FILES + 1))
     if len(entries) > limits.MAX_FILES:
         raise container.error(f"it holds over {limits.MAX_FILES:,} files, the limit. Name the folder of one part.")
-    files = [replace(container, location=at, name=str(name), found=True) for at, name in entries if at.is_file()]
+    files = [replace(container, location=at, name=str(name), in_folder=True) for at, name in entries if at.is_file()]
     if not files:
         raise container.error("it holds no files.")
     return files

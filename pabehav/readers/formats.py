@@ -7,11 +7,11 @@ from pabehav.readers.amplifier_mdif import read_mdif
 from pabehav.readers.citi import read_citi
 from pabehav.readers.dscr import listed_files
 from pabehav.readers.input_file import InputFile
+from pabehav.readers.raw_table import RawTable
 from pabehav.readers.spreadsheet import read_delimited, read_workbook
-from pabehav.readers.table import Table
 from pabehav.readers.touchstone import read_touchstone
 
-Reader = Callable[[InputFile], list[Table]]
+Reader = Callable[[InputFile], list[RawTable]]
 
 _BY_SUFFIX: dict[str, Reader] = {
     r"\.([syzgh]\d+p|snp|ts)": read_touchstone,
@@ -30,17 +30,17 @@ _OLD_WORKBOOKS = (".xls", ".xlsb", ".ods")
 _PROSE = re.compile(r"read.?me|licen[cs]e|copying|change(log|s)|notes?$|disclaimer|terms", re.IGNORECASE)
 
 
-def read_tables(file: InputFile) -> list[Table]:
+def read_tables(file: InputFile) -> list[RawTable]:
     """No tables for a document or picture that was found beside the data. A data file that is bad is an error."""
     if file.suffix in _OLD_WORKBOOKS:
         raise file.error("this kind of workbook cannot be read. Save it as .xlsx or .csv, or move it away.")
-    if file.suffix == ".json" and not file.found:
+    if file.suffix == ".json" and not file.in_folder:
         raise file.error("a saved model is not data. Give it to `export` or `predict`, or name the measured files.")
     reader = next((read for suffix, read in _BY_SUFFIX.items() if re.fullmatch(suffix, file.suffix)), None)
-    if reader is None and file.found and (file.suffix not in _ANY_TEXT or _PROSE.match(file.stem)):
+    if reader is None and file.in_folder and (file.suffix not in _ANY_TEXT or _PROSE.match(file.stem)):
         return []
     tables = (reader or _by_content(file))(file)
-    if not tables and (reader or not file.found):
+    if not tables and (reader or not file.in_folder):
         raise file.error("it holds no rows of numbers under a row of titles. Save it again, or move it away.", 1)
     return tables
 
@@ -51,9 +51,9 @@ def _by_content(file: InputFile) -> Reader:
     return next(found, read_delimited)
 
 
-def follow_indexes(files: list[InputFile], told: dict[str, str]) -> list[InputFile]:
+def follow_indexes(files: list[InputFile], meanings: dict[str, str]) -> list[InputFile]:
     """Each DSCR index replaced by the files that it lists, which are then not read a second time."""
-    listed = {file: listed_files(file, told) for file in files if _is_dscr(file)}
+    listed = {file: listed_files(file, meanings) for file in files if _is_dscr(file)}
     indexed = {str(file.location) for entries in listed.values() for file in entries}
     return [entry for file in files if str(file.location) not in indexed for entry in listed.get(file) or [file]]
 

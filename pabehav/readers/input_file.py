@@ -21,7 +21,7 @@ class InputFile:
     name: str  # with the folders below the one that the user gave; never absolute
     temp_c: float | None = None  # stated by the user or an index, which wins over what the file says
     temp_origin: str = "stated"
-    found: bool = False  # in a folder or archive, not named by the user
+    in_folder: bool = False  # found in a folder or archive, not named by the user
     sheet: str = ""
     labels: dict[str, str] = field(default_factory=dict)  # conditions that an index gives it
 
@@ -45,6 +45,11 @@ class InputFile:
             names.append(folder.name)
             folder = cast(Location, folder.parent)
         return names
+
+    @property
+    def names(self) -> list[str]:
+        """Of its sheet, itself and its folders, the innermost first."""
+        return [self.sheet, self.stem, *self.folders]
 
     @property
     def title(self) -> str:

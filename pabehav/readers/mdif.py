@@ -8,7 +8,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.table import Column, Line, Table, numbers, to_floats
+from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers, to_floats
 
 _TYPED = re.compile(r"(.+?)\((real|integer|int|string|complex|[0-3])\)", re.IGNORECASE)
 _VALUE = re.compile(r'[-+.\d"].*')  # a number or a string, which no title starts like
@@ -20,7 +20,7 @@ class Section:
 
     line: int
     titles: list[str]
-    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
 
 @dataclass
@@ -79,8 +79,7 @@ def _add_line(file: InputFile, block: Block, number: int, text: str, words: list
 
 
 def _untyped(title: str) -> tuple[str, str]:
-    match = _TYPED.fullmatch(title)
-    return (match[1].strip(), match[2].lower()) if match else (title, "")
+    return (match[1].strip(), match[2].lower()) if (match := _TYPED.fullmatch(title)) else (title, "")
 
 
 def split_rows(file: InputFile, section: Section, width: int) -> Array:
@@ -105,7 +104,7 @@ def section_numbers(file: InputFile, section: Section) -> tuple[Array, Array]:
     return split_rows(file, section, len(section.titles)), numbers(file, section.rows).reshape(-1, len(section.titles))
 
 
-def generalized_tables(file: InputFile, block: Block) -> Iterator[Table]:
+def generalized_tables(file: InputFile, block: Block) -> Iterator[RawTable]:
     for section in block.sections:
         titles = [_untyped(title) for title in section.titles]
         widths = [2 if kind in ("complex", "3") else 1 for _, kind in titles]
@@ -121,7 +120,7 @@ def generalized_tables(file: InputFile, block: Block) -> Iterator[Table]:
                 columns.append(Column(title, to_floats(words[end - 2 :: sum(widths)]) + 1j * to_floats(texts)))
             else:
                 columns.append(Column(title, _numbers_or_text([text.strip('"') for text in texts])))
-        yield Table(file, lines, tuple(columns), ads_units=True)
+        yield RawTable(file, lines, tuple(columns), ads_units=True)
 
 
 def _numbers_or_text(texts: list[str]) -> Array:
@@ -129,7 +128,7 @@ def _numbers_or_text(texts: list[str]) -> Array:
     return values if np.isfinite(values).all() else np.array(texts, dtype=object)
 
 
-def with_variables(table: Table, block: Block, comments: list[Line]) -> Table:
+def with_variables(table: RawTable, block: Block, comments: list[Line]) -> RawTable:
     variables = tuple(
         Column(name, np.repeat(_numbers_or_text([value]), len(table.lines)), swept=True)
         for name, value in block.variables.items()

@@ -1,33 +1,31 @@
 """The `# GHz S MA R 50` line that Touchstone, S2PMDIF, P2D and S2D share, and the noise rows that go with it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from pabehav.dataset import Array
+from pabehav.dataset import Z0_OHM, Array
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.table import pair_to_complex
+from pabehav.readers.raw_table import pair_to_complex
 from pabehav.units import HZ_PER_UNIT
 
+_REFERENCE = re.compile(r"\br *=? *(\d+\.?\d*(?:e[-+]?\d+)?)(?: (\d+\.?\d*(?:e[-+]?\d+)?))?(?: *ohms?)?")
 _FIELDS = (tuple(HZ_PER_UNIT), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
 _TIME_UNITS = {"sec", "ms", "us", "ns", "ps"}  # and an "s" that stands beside the parameter's own letter
 
 
 @dataclass(frozen=True)
 class Options:
-    hz_per_unit: float = 1e9
-    parameter: str = "s"
-    form: str = "ma"
-    reference_ohm: tuple[float, float] = (50.0, 50.0)
+    hz_per_unit: float
+    parameter: str
+    form: str
+    reference_ohm: tuple[float, float]
 
 
-def parse_options(file: InputFile, line: int, text: str, defaults: Options) -> Options:
+def parse_options(file: InputFile, line: int, text: str, default_form: str = "ma") -> Options:
     """Its fields may come in any order."""
-    options, text = defaults, " ".join(text.lower().replace(",", ".").split())
-    number = r"\d+\.?\d*(?:e[-+]?\d+)?"
-    if reference := re.search(rf"\br *=? *({number})(?:\s+({number}))?(?: *ohms?)?", text):
-        options = replace(options, reference_ohm=(float(reference[1]), float(reference[2] or reference[1])))
-        text = text.replace(reference[0], " ")
-    words = text.lstrip("# \t").split()
+    text = " ".join(text.lower().replace(",", ".").split())
+    reference = _REFERENCE.search(text)
+    words = _REFERENCE.sub(" ", text, count=1).lstrip("# ").split()
     units, parameters, forms = ([word for word in words if word in known] for known in _FIELDS)
     if "dbm" in words:
         raise file.error(
@@ -43,11 +41,11 @@ def parse_options(file: InputFile, line: int, text: str, defaults: Options) -> O
         raise file.error(f"{unknown[0][:40]!r} does not belong in an option line such as '# GHz S MA R 50'.", line)
     if twice := [found for found in (units, parameters, forms) if len(set(found)) > 1]:
         raise file.error(f"this option line says both {' and '.join(twice[0][:2]).upper()}. Delete one.", line)
-    return replace(
-        options,
-        hz_per_unit=HZ_PER_UNIT[units[0]] if units else options.hz_per_unit,
-        parameter=parameters[0] if parameters else options.parameter,
-        form=forms[0] if forms else options.form,
+    return Options(
+        hz_per_unit=HZ_PER_UNIT[units[0] if units else "ghz"],
+        parameter=parameters[0] if parameters else "s",
+        form=forms[0] if forms else default_form,
+        reference_ohm=(float(reference[1]), float(reference[2] or reference[1])) if reference else (Z0_OHM, Z0_OHM),
     )
 
 

@@ -11,18 +11,19 @@ from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.metrics import KELVIN_AT_0C, db, from_db
 from pabehav.readers import cells
-from pabehav.readers.table import Column, Table, to_floats
+from pabehav.readers.raw_table import Column, RawTable, to_floats
 from pabehav.readers.titles import (
     COMPLEX_QUANTITIES,
     Meaning,
     compact,
     is_unit,
     preference,
+    quantity_named,
     recognise,
     unit_named,
 )
 
-DATASHEET = ("p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db")
+DATASHEET_COLUMNS = frozenset({"p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db"})
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
 _PLAUSIBLE = {"hz": (0, 1e13), "c": PLAUSIBLE_TEMP_C, "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
@@ -30,25 +31,26 @@ _AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the
 _LOWEST_TOP_HZ = 1e3
 _ONLY_HZ = 3e8  # in kHz this would be 300 GHz
 _POWER = re.compile("power|pwr|stimulus")
-_STATED = -1
+_NOT_STATED = ("", "-", "--", "n/a", "N/A", "NA", "TBD")
+_STATED = -1  # the rank of a column that the user names, which counts before any other
 _SET_TO_MEASURED = {"temp_c": 10.0, "pin_dbm": 1.0, "pout_dbm": 1.0}
-_PLAUSIBLE_OTHERWISE = (-1e30, 1e30)
 
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
     values: dict[str, Array]  # real columns, named like pin_dbm or s11_deg
     unused: list[Column]
-    quantity_of: dict[Column, str]  # of the columns that gave values
-    doubts: dict[str, tuple[str, Meaning]]  # by quantity, the titles that state no unit
+    quantity_of: dict[str, str]  # by the title of each column that gave values
+    unitless: dict[str, tuple[str, Meaning]]  # by quantity, the titles that state no unit
 
 
-def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
-    """`told` gives the meaning of titles, as --column does."""
-    what = f"{table.file.title}: the number of columns"
-    limits.check(len(table.columns), limits.MAX_COLUMNS, what, "Save the table with one point a row.")
+def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
+    """`meanings` gives the meaning of titles, as --column does."""
+    limits.check(
+        len(table.columns), limits.MAX_COLUMNS, f"{table.file.title}: the number of columns", "Save one point a row."
+    )
     found = Quantities({}, [], {}, {})
-    stated = {column: text for column in table.columns if (text := told_meaning(table, column, told))}
+    stated = {column: text for column in table.columns if (text := given_meaning(table, column, meanings))}
     ranks: dict[str, int] = {}  # of the column that gave each quantity
     for column in sorted(table.columns, key=lambda column: (column not in stated, preference(column.title))):
         if stated.get(column) == "ignore" or (column.cells.dtype == object and not any(column.cells)):
@@ -57,19 +59,23 @@ def read_quantities(table: Table, told: Mapping[str, str]) -> Quantities:
         if meaning is None or (column not in stated and _is_spare(table, column, meaning, found.values, ranks)):
             found.unused.append(column)
         elif _lacks_unit(column, meaning):
-            found.doubts[meaning.quantity] = column.title, meaning
+            found.unitless[meaning.quantity] = column.title, meaning
         else:
             _add(found.values, table, column, _values(table, column, meaning))
-            found.quantity_of[column] = meaning.quantity
+            found.quantity_of[column.title] = meaning.quantity
             ranks.setdefault(meaning.quantity, _STATED if column in stated else preference(column.title))
     found.unused.sort(key=table.columns.index)
-    _to_polar(found.values)
+    for name in COMPLEX_QUANTITIES:
+        if {f"{name}_re", f"{name}_im"} <= found.values.keys():
+            _store(found.values, name, found.values.pop(f"{name}_re") + 1j * found.values.pop(f"{name}_im"))
     _check(table, found.values)
     _to_50_ohm(table, found.values)
     return found
 
 
-def _is_spare(table: Table, column: Column, meaning: Meaning, values: dict[str, Array], ranks: dict[str, int]) -> bool:
+def _is_spare(
+    table: RawTable, column: Column, meaning: Meaning, values: dict[str, Array], ranks: dict[str, int]
+) -> bool:
     """Whether a better column has given its quantity. A gap too wide for a set and a measured value is asked about."""
     quantity = meaning.quantity
     if ranks.get(quantity, np.inf) >= preference(column.title):
@@ -80,46 +86,46 @@ def _is_spare(table: Table, column: Column, meaning: Meaning, values: dict[str, 
     return not abs(gap) > _SET_TO_MEASURED[quantity]
 
 
-def told_meaning(table: Table, column: Column, told: Mapping[str, str]) -> str | None:
+def given_meaning(table: RawTable, column: Column, meanings: Mapping[str, str]) -> str:
     """A column may be named by its title or its number, on either side of the equals sign."""
     names = {compact(column.title), compact(column.alias), str(column.number or "")} - {""}
     titles = {compact(name) for other in table.columns for name in (other.title, other.alias)}
-    for left, right in told.items():
+    for left, right in meanings.items():
         if compact(left) in names:
             return right
         if compact(right) in names and compact(left) not in titles and (meant := recognise(left)) and meant.unit:
             return left
-    return None
+    return ""
 
 
-def _recognised(table: Table, column: Column) -> Meaning | None:
+def _recognised(table: RawTable, column: Column) -> Meaning | None:
     """What the title says, as far as the values bear it out."""
     meaning = recognise(column.title, table.ads_units)
     if meaning is None:
         return recognise(f"Pin {_POWER.sub('', compact(column.title))}") if _is_swept_power(table, column) else None
-    if meaning.unit == "mag" and _may_be_in_db(table, column):
+    if meaning.unit == "mag" and "lin" not in compact(column.title) and _may_be_in_db(table, column):
         return replace(meaning, unit=None)
     if meaning.quantity not in _AS_ADS_IMPLIES:
         return meaning
     # A variable of the user's own in ADS may be in GHz or kelvin, so its values must suit the implied unit.
     low, high = _AS_ADS_IMPLIES[meaning.quantity]
-    largest = np.nan_to_num(cells.largest(column), nan=low)
+    largest = np.nan_to_num(to_floats(column.cells.real).max(), nan=low)  # NaN if the cells have units
     is_implied = (table.ads_units and low <= largest <= high) or (meaning.quantity == "freq_hz" and largest >= _ONLY_HZ)
     return recognise(column.title, is_implied)
 
 
-def _is_swept_power(table: Table, column: Column) -> bool:
+def _is_swept_power(table: RawTable, column: Column) -> bool:
     """An analyser calls its source just Power, and puts it first, before S21."""
-    if column is not table.columns[0] or not _POWER.match(compact(column.title)):
-        return False
-    others = {quantity for other in table.columns for quantity in _quantity_of(other)}
-    return bool(others & {"s21_db", "s21_re"}) and "pin_dbm" not in others
+    is_first_power = column is table.columns[0] and bool(_POWER.match(compact(column.title)))
+    return is_first_power and bool(_named(table) & {"s21_db", "s21_re"}) and "pin_dbm" not in _named(table)
 
 
-def _may_be_in_db(table: Table, column: Column) -> bool:
+def _named(table: RawTable) -> set[str]:
+    return {quantity_named(column.title) for column in table.columns}
+
+
+def _may_be_in_db(table: RawTable, column: Column) -> bool:
     """Some analysers write dB under "S21 Magnitude". A negative value shows it; reflections in 0 to 1 refute it."""
-    if "lin" in compact(column.title):
-        return False
     sizes = [
         (meaning.quantity, cells.real_values(table, other, replace(meaning, unit="db")))
         for other in table.columns
@@ -130,7 +136,7 @@ def _may_be_in_db(table: Table, column: Column) -> bool:
     return "magnitude" in compact(column.title) and not any(q != "s21_db" and (v <= 1).all() for q, v in sizes)
 
 
-def _stated(table: Table, column: Column, text: str) -> Meaning:
+def _stated(table: RawTable, column: Column, text: str) -> Meaning:
     meaning = (recognise(column.title) or _recognised(table, column)) if is_unit(text) else recognise(text)
     if meaning and is_unit(text):
         meaning = replace(meaning, unit=unit_named(text)) if unit_named(text) in meaning.units else None
@@ -142,12 +148,11 @@ def _stated(table: Table, column: Column, text: str) -> Meaning:
 
 
 def _lacks_unit(column: Column, meaning: Meaning) -> bool:
-    if cells.is_polar(column):  # magnitude/angle and dB/angle look alike
-        return meaning.unit is None
+    # Polar cells need one too, since magnitude/angle and dB/angle look alike.
     return meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning)
 
 
-def _values(table: Table, column: Column, meaning: Meaning) -> dict[str, Array]:
+def _values(table: RawTable, column: Column, meaning: Meaning) -> dict[str, Array]:
     stem = meaning.quantity.rpartition("_")[0]
     if stem in ("z1", "z2"):
         return {meaning.quantity: _real_impedance(table, column, meaning)}
@@ -162,28 +167,24 @@ def _values(table: Table, column: Column, meaning: Meaning) -> dict[str, Array]:
         if np.iscomplexobj(column.cells):  # ADS stores some real results as complex
             column = replace(column, cells=np.where(column.cells.imag == 0, column.cells.real, np.nan))
         found = {meaning.quantity: cells.real_values(table, column, meaning)}
-    may_be_empty = any(q in DATASHEET for other in table.columns for q in (meaning.quantity, *_quantity_of(other)))
-    empty = np.isin(column.cells, ("", "-")) if may_be_empty and column.cells.dtype == object else False
+    # Only a datasheet has gaps, and in a sweep only its own columns.
+    may_be_empty = (
+        {meaning.quantity} if "pin_dbm" in _named(table) else {meaning.quantity, *_named(table)}
+    ) & DATASHEET_COLUMNS
+    empty = np.isin(column.cells, _NOT_STATED) if may_be_empty and column.cells.dtype == object else False
     if (bad := ~np.isfinite(sum(found.values())) & ~np.asarray(empty)).any():
-        row = int(np.argmax(bad))
-        cell = str(column.cells[row])[:40]
+        cell = str(column.cells[np.argmax(bad)])[:40]
         fault = f"{cell!r} under {column.title!r} is not a valid number" if cell else f"{column.title!r} is empty"
         if meaning.unit and np.isfinite(to_floats([cell])).all():
-            raise table.file.error(
-                f"{cell} under {column.title!r} cannot be in the unit {meaning.unit}. Correct it, or give the true "
-                f'unit, like --column "{column.title}={meaning.quantity}".',
-                table.lines[row],
+            fault = (
+                f"{cell} under {column.title!r} cannot be in the unit {meaning.unit}. If the unit is another, give it, "
+                f'like --column "{column.title}={meaning.quantity}"'
             )
-        raise table.file.error(f"{fault}. Correct or delete the row.", table.lines[row])
+        raise table.file.error(f"{fault}. Correct or delete the row.", table.lines[np.argmax(bad)])
     return found
 
 
-def _quantity_of(column: Column) -> list[str]:
-    meaning = recognise(column.title)
-    return [meaning.quantity] if meaning else []
-
-
-def _real_impedance(table: Table, column: Column, meaning: Meaning) -> Array:
+def _real_impedance(table: RawTable, column: Column, meaning: Meaning) -> Array:
     ohm = cells.complex_values(table, column) if cells.is_complex(column) else cells.real_values(table, column, meaning)
     if (bad := ~((ohm.real > 1e-3) & (ohm.real < 1e6) & (abs(ohm.imag) <= 1e-6 * ohm.real))).any():
         message = "the reference impedance is not a positive resistance. Save the data normalised to 50 ohm."
@@ -191,7 +192,7 @@ def _real_impedance(table: Table, column: Column, meaning: Meaning) -> Array:
     return ohm.real
 
 
-def _add(values: dict[str, Array], table: Table, column: Column, found: dict[str, Array]) -> None:
+def _add(values: dict[str, Array], table: RawTable, column: Column, found: dict[str, Array]) -> None:
     """A quantity may stand twice, say in MHz and in GHz, if the two agree."""
     for quantity, new in found.items():
         old = values.setdefault(quantity, new)
@@ -203,23 +204,16 @@ def _add(values: dict[str, Array], table: Table, column: Column, found: dict[str
             )
 
 
-def _to_polar(values: dict[str, Array]) -> None:
-    for name in COMPLEX_QUANTITIES:
-        if f"{name}_re" in values and f"{name}_im" in values:
-            _store(values, name, values.pop(f"{name}_re") + 1j * values.pop(f"{name}_im"))
-
-
 def _store(values: dict[str, Array], name: str, value: Array) -> None:
     values[f"{name}_db"], values[f"{name}_deg"] = db(value), np.angle(value, deg=True)
 
 
-def _check(table: Table, values: dict[str, Array]) -> None:
+def _check(table: RawTable, values: dict[str, Array]) -> None:
     for quantity, column in values.items():
-        low, high = _PLAUSIBLE.get(quantity.rpartition("_")[2], _PLAUSIBLE_OTHERWISE)
+        low, high = _PLAUSIBLE.get(quantity.rpartition("_")[2], (-1e30, 1e30))
         if (bad := (column < low) | (column > high)).any():
-            row = int(np.argmax(bad))
-            message = f"{quantity} = {column[row]:g} cannot be right. Check the value and the unit of its column."
-            raise table.file.error(message, table.lines[row])
+            message = f"{quantity} = {column[bad][0]:g} cannot be right. Check the value and the unit of its column."
+            raise table.file.error(message, table.lines[bad][0])
     if 0 < (top_hz := np.max(values.get("freq_hz", 0))) < _LOWEST_TOP_HZ:
         raise table.file.error(
             f"its frequencies end at {top_hz:g} Hz. Correct the unit that it states.", table.lines[-1]
@@ -231,13 +225,14 @@ def _check(table: Table, values: dict[str, Array]) -> None:
             values[quantity] = np.round(values[quantity] * scale) / scale + 0.0
 
 
-def _to_50_ohm(table: Table, values: dict[str, Array]) -> None:
+def _to_50_ohm(table: RawTable, values: dict[str, Array]) -> None:
     ports_ohm = [values.pop(name, np.broadcast_to(Z0_OHM, len(table.lines))) for name in ("z1_ohm", "z2_ohm")]
     if all((ohm == Z0_OHM).all() for ohm in ports_ohm):
         return
     z0_ohm = np.stack(ports_ohm, axis=1)
     if {"gamma_opt_db", "gamma_opt_deg"} <= values.keys():
-        gamma, step = from_db(values["gamma_opt_db"], values["gamma_opt_deg"]), _reflection(z0_ohm[:, 0])
+        gamma = from_db(values["gamma_opt_db"], values["gamma_opt_deg"])
+        step = (z0_ohm[:, 0] - Z0_OHM) / (z0_ohm[:, 0] + Z0_OHM)  # the reflection of the file's reference in 50 ohm
         _store(values, "gamma_opt", (gamma + step) / (1 + step * gamma))
     present = [f"{name}_{part}" in values for name in S_INDEX for part in ("db", "deg")]
     if any(present) and (not all(present) or len(np.unique(values.get("pin_dbm", 0))) > 1):
@@ -247,7 +242,3 @@ def _to_50_ohm(table: Table, values: dict[str, Array]) -> None:
         s = renormalize_s(s.reshape(-1, 2, 2), z0_ohm, Z0_OHM)
         for name, (row, column) in S_INDEX.items():
             _store(values, name, s[:, row, column])
-
-
-def _reflection(ohm: Array) -> Array:
-    return (ohm - Z0_OHM) / (ohm + Z0_OHM)

@@ -1,6 +1,5 @@
 """`read`: the steps from sources to a Dataset, in order."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,26 +9,27 @@ import numpy as np
 
 from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
-from pabehav.readers import groups
 from pabehav.readers.assembly import assemble
 from pabehav.readers.drives import with_drives
+from pabehav.readers.groups import require_one_set
 from pabehav.readers.labels import FILE_LABELS
-from pabehav.readers.quantities import told_meaning
+from pabehav.readers.quantities import given_meaning
+from pabehav.readers.raw_table import RawTable
 from pabehav.readers.records import (
-    NUMBERS,
+    DATASHEET,
     S_PARAMETERS,
     SWEEP,
     Record,
-    settled_across_files,
     to_records,
+    with_common_set_points,
     with_frequency,
     with_temperature,
     without_typical_gain,
 )
 from pabehav.readers.sources import source_tables
-from pabehav.readers.table import Table
-from pabehav.readers.temperature import how_to_state, parse_stated
-from pabehav.readers.titles import recognise
+from pabehav.readers.temperature import how_to_state
+from pabehav.readers.titles import quantity_named
+from pabehav.readers.where import at_temperatures, with_label
 
 Pairs = Mapping[str, Any] | Iterable[str] | str | None
 
@@ -55,30 +55,26 @@ def read(
     around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without `require_temperature`, one
     measurement that states no temperature gets NaN.
     """
-    told, conditions = dict(_pairs(columns)), _pairs(where)
+    meanings, conditions = dict(_pairs(columns)), _pairs(where)
+    where_names = [name for name, _ in conditions]
     with np.errstate(all="ignore"):  # absurd values overflow on their way to the check that names their line
-        tables, passed_over = source_tables(sources, told)
-        _check_tables(tables, passed_over, told)
-        records = to_records(tables, told, [name for name, _ in conditions])
+        tables, passed_over = source_tables(sources, meanings)
+        _check_tables(tables, passed_over, meanings)
+        neighbours = list({name for table in tables for name in table.file.names})
+        records = to_records(tables, meanings, where_names)
         if not any(record.results for record in records):
-            raise records[0].complaint
-        records = without_typical_gain(_chosen(records, conditions, temp_c))
+            raise records[0].no_results_error
+        records = without_typical_gain(_chosen(records, conditions, neighbours, temp_c))
         _check_temperatures(records, require_temperature)
-        records = with_drives([with_frequency(record, freq_hz) for record in records])
+        records = with_drives([with_frequency(record, freq_hz) for record in records], neighbours)
         _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
-        records, unneeded = _with_results(settled_across_files(records))
-        notes = groups.require_one_set(records, [name for name, _ in conditions])
+        records, unneeded = _with_results(with_common_set_points(records))
+        notes = require_one_set(records, where_names)
         data = assemble(records, input_loss_db, output_loss_db)
     if not data.sparams and data.sweep is None:
         raise records[0].table.file.error(f"{records[0].kind} are not enough. Add S-parameters or a power sweep.")
     data = _with_numbers(data, {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm})
-    unused = [title for record in records for title in record.unused if not record.table.ads_units]
-    return data.noting(
-        *notes,
-        *_listed("Not read as data", passed_over + unneeded),
-        *_listed("Columns not used", unused),
-        *_left_out(records),
-    )
+    return data.noting(*notes, *_listed("Not read as data", passed_over + unneeded), *_unused_columns(records))
 
 
 def _pairs(given: Pairs) -> list[tuple[str, str]]:
@@ -88,46 +84,39 @@ def _pairs(given: Pairs) -> list[tuple[str, str]]:
     return [(name.strip(), value.strip()) for name, _, value in split]
 
 
-def _check_tables(tables: list[Table], passed_over: list[str], told: dict[str, str]) -> None:
+def _check_tables(tables: list[RawTable], passed_over: list[str], meanings: dict[str, str]) -> None:
     if not tables:
         found = f" Only these were found: {', '.join(passed_over[:8])}." if passed_over else ""
         raise InputError(f"There are no Touchstone, MDIF, CITI, CSV or XLSX files to read.{found}")
-    for title, meaning in told.items():
-        if not any(told_meaning(table, column, {title: meaning}) for table in tables for column in table.columns):
+    for title, meaning in meanings.items():
+        if not any(given_meaning(table, column, {title: meaning}) for table in tables for column in table.columns):
             titles = ", ".join(dict.fromkeys(repr(column.title) for table in tables for column in table.columns))
             raise InputError(
                 f'--column "{title}={meaning}" names no column. Write TITLE=MEANING, for one of {titles[:600]}.'
             )
 
 
-def _chosen(records: list[Record], conditions: list[tuple[str, str]], default_c: float | None) -> list[Record]:
-    """The records that --where asks for, with their temperatures."""
-    on_temperature = [
-        (name, value) for name, value in conditions if getattr(recognise(name), "quantity", "") == "temp_c"
-    ]
-    files = dict.fromkeys(record.table.file for record in records)
-    neighbours = list({name for file in files for name in (file.sheet, file.stem, *file.folders)})
+def _chosen(
+    records: list[Record], conditions: list[tuple[str, str]], neighbours: list[str], default_c: float | None
+) -> list[Record]:
+    """The records that --where asks for, with their temperatures. One that is left out need not have any."""
     for name, value in conditions:
-        if (name, value) not in on_temperature:
-            records = groups.select(records, name, value)
+        records = records if quantity_named(name) == "temp_c" else with_label(records, name, value)
     records = [with_temperature(record, neighbours, default_c) for record in records]
-    for name, value in on_temperature:
-        wanted_c = [parse_stated(text) for text in value.split(",")]
-        kept = [r if r.kind == NUMBERS else r.take(np.isin(r.values["temp_c"], wanted_c)) for r in records]
-        if not (records := [record for record in kept if len(record.lines)]):
-            raise InputError(f"--where {name}={value} matches no temperature of the data, in Celsius.")
+    for name, value in conditions:
+        records = at_temperatures(records, name, value) if quantity_named(name) == "temp_c" else records
     return records
 
 
 def _check_temperatures(records: list[Record], is_required: bool) -> None:
-    measured = [record for record in records if record.kind != NUMBERS]
+    measured = [record for record in records if record.kind != DATASHEET]
     lacking = [record for record in measured if np.isnan(record.values["temp_c"]).any()]
     files_with_s = {record.table.file for record in measured if record.kind == S_PARAMETERS}
     if lacking and (is_required or len(lacking) < len(measured) or len(files_with_s) > 1):
         file = lacking[0].table.file
         remedy = f"{how_to_state(file)} Or give --temp for all the files that state none."
-        unused = () if lacking[0].table.ads_units else lacking[0].unused  # there they are results, such as Y[1,1]
-        if others := [*(title for title in lacking[0].labels if title not in FILE_LABELS), *unused]:
+        unknown = [title for title, quantity in lacking[0].columns.items() if not quantity]
+        if others := [*(title for title in lacking[0].labels if title not in FILE_LABELS), *unknown]:
             remedy += f' If one of {", ".join(map(repr, others[:8]))} holds it, give --column "TITLE=temp_c".'
         raise file.error(f"no temperature was found in its name, folder, header or columns. {remedy}")
 
@@ -136,7 +125,7 @@ def _check_options(records: list[Record], temp_c: float | None, freq_hz: float |
     """An option that would change nothing is a misunderstanding."""
     if temp_c is not None and not any((record.values["temp_c"] == temp_c).any() for record in records):
         raise InputError("--temp is for files that state no temperature, and all do. To overrule one, write FILE@85.")
-    if freq_hz is not None and not any(np.any(record.values.get("freq_hz", freq_hz) == freq_hz) for record in records):
+    if freq_hz is not None and not any((record.values["freq_hz"] == freq_hz).any() for record in records):
         raise InputError("--freq is for a power sweep that states no frequency, and there is none. Leave it out.")
     if not all(0 <= loss_db <= 100 for loss_db in losses_db):
         raise InputError("--input-loss and --output-loss are losses in dB, from 0 to 100. Write 0.5, not -0.5.")
@@ -147,23 +136,22 @@ def _check_options(records: list[Record], temp_c: float | None, freq_hz: float |
 def _with_results(records: list[Record]) -> tuple[list[Record], list[str]]:
     """Leave out a file of other results, such as efficiency, over a sweep whose Pout another file has."""
     useful = [record for record in records if record.results]
-    covered = set().union(*(groups.places(record) for record in useful if record.kind == SWEEP))
+    covered = set().union(*(record.places for record in useful if record.kind == SWEEP))
     others = [record for record in records if not record.results]
     for record in others:
-        if not groups.places(record) <= covered:
-            raise record.complaint
+        if not record.places <= covered:
+            raise record.no_results_error
     return useful, [record.table.file.title for record in others]
 
 
 def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
     """A bare number gets a row of its own, since nothing says that it holds at a table's points."""
-    stated = {name: value for name, value in given.items() if value is not None}
-    if not stated:
+    if not (stated := {name: value for name, value in given.items() if value is not None}):
         return data
     sheet = data.datasheet or Datasheet(*np.empty((5, 0)))
     for name, value in stated.items():
         option = f"--{name.removesuffix('_dbm')}"
-        if not (math.isfinite(value) and -100 <= value <= 120):
+        if not -100 <= value <= 120:
             raise InputError(f"{option} {value:g} cannot be right. Give the power at the output, in dBm.")
         if np.isfinite(getattr(sheet, name)).any():
             raise InputError(f"{option} is also in the table of datasheet numbers. Give it once.")
@@ -172,17 +160,22 @@ def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
     return replace(data, datasheet=Datasheet(**longer))
 
 
-def _left_out(records: list[Record]) -> list[str]:
-    """Columns of a known quantity that their kind of data has no place for."""
-    notes = []
-    for table in dict.fromkeys(record.table for record in records):
-        own = [record for record in records if record.table is table]
-        held = {name for record in own for name in record.values}
-        for column, quantity in own[0].quantity_of.items():
-            used_as = {quantity, re.sub("_(re|im)$", "_deg", quantity), quantity.replace("gain", "s21")}
-            if not held & used_as and not quantity.startswith("z"):
-                notes.append(f"The column {column.title!r} ({quantity}) is not used, being no part of {own[0].kind}.")
-    return list(dict.fromkeys(notes))
+def _unused_columns(records: list[Record]) -> list[str]:
+    """Those of unknown meaning in brief, and each known one that its kind of data has no place for."""
+    held = {(record.table, _stored_as(name)) for record in records for name in record.values}
+    left_out = (
+        f"The column {title!r} ({quantity}) is not used, being no part of the {record.kind}."
+        for record in records
+        for title, quantity in record.columns.items()
+        if quantity not in ("", "z1_ohm", "z2_ohm") and (record.table, _stored_as(quantity)) not in held
+    )
+    unknown = [title for record in records for title, quantity in record.columns.items() if not quantity]
+    return [*_listed("Columns not used", unknown), *dict.fromkeys(left_out)]
+
+
+def _stored_as(quantity: str) -> str:
+    """Real and imaginary parts become dB and degrees, and gain may become S21."""
+    return re.sub("_(re|im)$", "_deg", quantity).replace("gain", "s21")
 
 
 def _listed(what: str, names: list[str]) -> list[str]:

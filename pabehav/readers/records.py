@@ -1,7 +1,9 @@
 """Tables as records: rows of known quantities at known temperatures, of one kind and under one set of conditions."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -9,45 +11,63 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.readers import temperature
 from pabehav.readers.conditions import split_by_conditions
-from pabehav.readers.labels import file_labels, frequency_in_header, frequency_in_name
-from pabehav.readers.quantities import DATASHEET, PLAUSIBLE_TEMP_C, read_quantities
-from pabehav.readers.readings import settle_readings
-from pabehav.readers.table import Column, Table
+from pabehav.readers.labels import NONE, file_labels, frequencies, frequency_in_header
+from pabehav.readers.quantities import DATASHEET_COLUMNS, PLAUSIBLE_TEMP_C, read_quantities
+from pabehav.readers.raw_table import RawTable
+from pabehav.readers.set_points import to_set_points
 from pabehav.readers.titles import Meaning
-from pabehav.units import format_freq, parse_freq_hz
+from pabehav.units import format_freq
 
-S_PARAMETERS, SWEEP, NOISE, NUMBERS = "S-parameters", "power sweep", "noise parameters", "datasheet numbers"
+S_PARAMETERS, SWEEP, NOISE, DATASHEET = "S-parameters", "power sweep", "noise parameters", "datasheet numbers"
 AXES = {
     S_PARAMETERS: ("temp_c", "freq_hz"),
     SWEEP: ("temp_c", "freq_hz", "pin_dbm"),
     NOISE: ("temp_c", "freq_hz"),
-    NUMBERS: ("temp_c", "freq_hz"),
+    DATASHEET: ("temp_c", "freq_hz"),
 }
 _S_COLUMNS = tuple(f"{name}_{part}" for name in ("s11", "s21", "s12", "s22") for part in ("db", "deg"))
 RESULTS = {
     S_PARAMETERS: _S_COLUMNS,
     SWEEP: ("pout_dbm", "gain_db", *(name for name in _S_COLUMNS if not name.startswith("s12"))),
     NOISE: ("nfmin_db", "gamma_opt_db", "gamma_opt_deg", "rn_ohm"),
-    NUMBERS: DATASHEET,
+    DATASHEET: tuple(sorted(DATASHEET_COLUMNS)),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    table: Table
+    table: RawTable
     kind: str
     lines: Array
     values: dict[str, Array]
     labels: dict[str, str]
-    complaint: InputError  # what to say if it has no results and no other file makes up for that
-    unused: tuple[str, ...] = ()
-    quantity_of: Mapping[Column, str] = field(default_factory=dict)
-    temp_origin: str = "column"
+    no_results_error: InputError  # what to say if it has no results and no other file makes up for that
+    columns: dict[str, str]  # the quantity under each title that is no label; "" if it is not known
     notes: tuple[str, ...] = ()
+    temp_origin: str = "column"
 
     @property
     def results(self) -> set[str]:
         return self.values.keys() & set(RESULTS[self.kind])
+
+    @property
+    def family(self) -> str:
+        """Its kind, with noise counted among the S-parameters whose file it shares."""
+        return S_PARAMETERS if self.kind == NOISE else self.kind
+
+    @property
+    def places(self) -> set[tuple[float, float]]:
+        """The temperatures that it covers, for a sweep or a datasheet each with its frequencies."""
+        freq_hz = 0 if self.family == S_PARAMETERS else np.nan_to_num(self.values["freq_hz"])
+        pairs = np.nan_to_num(self.values["temp_c"], nan=np.inf, posinf=np.inf) + 1j * freq_hz
+        return {(pair.real, pair.imag) for pair in np.unique(pairs[np.r_[True, pairs[1:] != pairs[:-1]]]).tolist()}
+
+    @cached_property
+    def traces(self) -> set[tuple[str, str, float, float]]:
+        """Kind, result, temperature and frequency of what it holds. No two records of a data set share one."""
+        is_one_drive = self.kind == SWEEP and self.labels["drive"] != NONE and not np.ptp(self.values["pin_dbm"])
+        kind = f"a drive of {self.values['pin_dbm'][0]:g} dBm" if is_one_drive else self.kind
+        return {(kind, result, *place) for place in self.places for result in self.results}
 
     def take(self, rows: Array | slice) -> "Record":
         return replace(self, lines=self.lines[rows], values={name: cells[rows] for name, cells in self.values.items()})
@@ -56,15 +76,13 @@ class Record:
         return replace(self, values=self.values | {name: np.full(len(self.lines), value)})
 
 
-def to_records(tables: list[Table], told: Mapping[str, str], asked: Sequence[str]) -> list[Record]:
-    """`told` is what --column says, and `asked` are the names given to --where."""
-    by_file: dict[str, list[Table]] = {}
-    for table in tables:
-        by_file.setdefault(str(table.file.location), []).append(table)
+def to_records(tables: list[RawTable], meanings: Mapping[str, str], where_names: Sequence[str]) -> list[Record]:
+    """`meanings` is what --column says, and `where_names` are the names given to --where."""
     records = []
-    for own in by_file.values():
+    for _, group in groupby(tables, key=lambda table: table.file.location):
+        own = list(group)
         # Beside the data a file may hold other things: a sheet of settings, a block of derived results.
-        found = [record for table in own for record in _records(table, told, asked, is_optional=len(own) > 1)]
+        found = [record for table in own for record in _records(table, meanings, where_names, is_optional=len(own) > 1)]
         if not found:
             raise _unrecognised(own[0])
         records += found
@@ -76,44 +94,40 @@ def without_typical_gain(records: list[Record]) -> list[Record]:
 
     Gain beside a noise figure alone may be a measurement itself, and yields only to others at its temperatures.
     """
-    sheets = {record.table: record for record in records if record.kind == NUMBERS}
+    sheets = {record.table: record for record in records if record.kind == DATASHEET}
     typical = [record for record in records if record.kind == S_PARAMETERS and record.table in sheets]
-    measured = [record for record in records if record.kind != NUMBERS and record not in typical]
+    measured = [record for record in records if record.kind != DATASHEET and record not in typical]
     measured_c = np.concatenate([[], *(record.values["temp_c"] for record in measured if record.kind == S_PARAMETERS)])
-    spare = [
-        record
-        for record in (typical if measured else ())
-        if sheets[record.table].results != {"nf_db"}
-        or np.isin(record.values["temp_c"], measured_c).any()
-        or np.isnan(record.values["temp_c"]).any()
-    ]
     for record in typical:
-        given = sum(
-            cells for name, cells in record.values.items() if name != "temp_c" or record.temp_origin == "column"
-        )
-        if record not in spare and (empty := np.isnan(given)).any():
+        temps_c = record.values["temp_c"]
+        is_measured_too = np.isin(temps_c, measured_c).any() or (measured_c.size and np.isnan(temps_c).any())
+        if is_measured_too or (measured and sheets[record.table].results != {"nf_db"}):
+            records = [other for other in records if other is not record]
+        elif (empty := np.isnan(sum(cells for name, cells in record.values.items() if name != "temp_c"))).any():
             message = "without S-parameters this table gives the gain, so fill in this row's empty cells."
             raise record.table.file.error(message, record.lines[np.argmax(empty)])
-    return [record for record in records if record not in spare]
+    return records
 
 
-def _records(table: Table, told: Mapping[str, str], asked: Sequence[str], is_optional: bool) -> Iterator[Record]:
-    found = read_quantities(table, told)
-    values, notes = _complete_powers(found.values), settle_readings(found.values)
-    kinds = _kinds(values)
-    complaint = _ask_for_units(table, found.doubts.values()) if found.doubts else _unrecognised(table)
-    redundant = values.keys() | ({"gain_db"} if SWEEP in kinds or NUMBERS in kinds else set())
-    if needed := [doubt for quantity, doubt in found.doubts.items() if quantity not in redundant]:
+def _records(
+    table: RawTable, meanings: Mapping[str, str], where_names: Sequence[str], is_optional: bool
+) -> Iterator[Record]:
+    found, labels = read_quantities(table, meanings), file_labels(table.file, table.comments)
+    values, notes = _complete_powers(found.values), to_set_points(found.values)
+    kinds = _kinds(values, has_named_drive=labels["drive"] != NONE)
+    redundant = values.keys() | ({"gain_db"} if SWEEP in kinds or DATASHEET in kinds else set())
+    if needed := [column for quantity, column in found.unitless.items() if quantity not in redundant]:
         raise _ask_for_units(table, needed)
+    error = _ask_for_units(table, found.unitless.values()) if found.unitless else _unrecognised(table)
     if not kinds and not (is_optional and (table.ads_units or not values)):
-        raise complaint
-    labels = file_labels(table.file, table.comments)
-    for conditions, rows in split_by_conditions(found.unused, values, len(table.lines), asked):
-        unused = tuple(column.title for column in found.unused if column.title not in conditions)
+        raise error
+    # What ADS wrote beside the data, such as Y[1,1], is not worth a note.
+    unknown = [] if table.ads_units else [column.title for column in found.unused]
+    for conditions, rows in split_by_conditions(found.unused, values, len(table.lines), where_names):
+        columns = {title: "" for title in unknown if title not in conditions} | found.quantity_of
         for kind in kinds:
             own = {name: values[name] for name in (*AXES[kind], *RESULTS[kind]) if name in values}
-            record = Record(table, kind, table.lines, own, labels | conditions, complaint, unused, found.quantity_of)
-            yield replace(record, notes=notes).take(rows)
+            yield Record(table, kind, table.lines, own, labels | conditions, error, columns, notes).take(rows)
 
 
 def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
@@ -127,21 +141,21 @@ def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
     return values
 
 
-def _kinds(values: dict[str, Array]) -> list[str]:
+def _kinds(values: dict[str, Array], has_named_drive: bool) -> list[str]:
     if "pin_dbm" in values:
         return [SWEEP]
-    if "pout_dbm" in values and not values.keys() & set(DATASHEET):
-        return []
-    kinds = [kind for kind in (S_PARAMETERS, NUMBERS) if values.keys() & set(RESULTS[kind])]
+    if "pout_dbm" in values and not values.keys() & (DATASHEET_COLUMNS - {"nf_db"}):
+        return [SWEEP] if has_named_drive else []
+    kinds = [kind for kind in (S_PARAMETERS, DATASHEET) if values.keys() & set(RESULTS[kind])]
     return kinds + ([NOISE] if values.keys() >= set(RESULTS[NOISE]) else [])
 
 
-def _ask_for_units(table: Table, doubts: Collection[tuple[str, Meaning]]) -> InputError:
+def _ask_for_units(table: RawTable, unitless: Collection[tuple[str, Meaning]]) -> InputError:
     """All at once, with options that can be pasted if the usual units are right."""
-    titles = ", ".join(repr(title) for title, _ in doubts)
-    options = " ".join(f'--column "{title}={meaning.quantity}"' for title, meaning in doubts)
+    titles = ", ".join(repr(title) for title, _ in unitless)
+    options = " ".join(f'--column "{title}={meaning.quantity}"' for title, meaning in unitless)
     choices = ", ".join(
-        f"{meaning.quantity.rpartition('_')[0]}_{unit}" for _, meaning in doubts for unit in meaning.units
+        f"{meaning.quantity.rpartition('_')[0]}_{unit}" for _, meaning in unitless for unit in meaning.units
     )
     return table.file.error(
         f"the unit of {titles} is not stated. Add it to the title, or give {options}, each with its true unit "
@@ -149,7 +163,7 @@ def _ask_for_units(table: Table, doubts: Collection[tuple[str, Meaning]]) -> Inp
     )
 
 
-def _unrecognised(table: Table) -> InputError:
+def _unrecognised(table: RawTable) -> InputError:
     titles = ", ".join(repr(column.title[:40]) for column in table.columns[:20])
     return table.file.error(
         f"its columns ({titles}) hold no S-parameters, no Pin with Pout or gain, and no datasheet numbers, by any "
@@ -159,19 +173,15 @@ def _unrecognised(table: Table) -> InputError:
     )
 
 
-def settled_across_files(records: list[Record]) -> list[Record]:
+def with_common_set_points(records: list[Record]) -> list[Record]:
     """A sweep saved a curve a file may state a slightly different reading in each."""
-    sweeps = [record for record in records if record.kind == SWEEP]
-    if len(sweeps) < 2:
+    if len(sweeps := [record for record in records if record.kind == SWEEP]) < 2:
         return records
     values = {axis: np.concatenate([record.values[axis] for record in sweeps]) for axis in AXES[SWEEP]}
-    notes, start = settle_readings(values), 0
-    settled = {}
-    for record in sweeps if notes else ():
-        own = {axis: cells[start : start + len(record.lines)] for axis, cells in values.items()}
-        settled[record] = replace(record, values=record.values | own, notes=record.notes + notes)
-        start += len(record.lines)
-    return [settled.get(record, record) for record in records]
+    notes = to_set_points(values)
+    ends = dict(zip(sweeps, np.cumsum([len(record.lines) for record in sweeps]), strict=True))
+    own = {r: {axis: cells[end - len(r.lines) : end] for axis, cells in values.items()} for r, end in ends.items()}
+    return [replace(r, values=r.values | own[r], notes=r.notes + notes) if r in own else r for r in records]
 
 
 def with_temperature(record: Record, neighbours: Sequence[str], default_c: float | None) -> Record:
@@ -187,12 +197,11 @@ def with_temperature(record: Record, neighbours: Sequence[str], default_c: float
         return record
     elif found := temperature.resolve(file, record.table.comments, neighbours):
         temp_c, origin = found
-    elif default_c is None or record.kind == NUMBERS:
+    elif default_c is None or record.kind == DATASHEET:
         temp_c, origin = np.nan, "not stated"
     else:
         temp_c, origin = default_c, "--temp"
-    coldest_c, hottest_c = PLAUSIBLE_TEMP_C
-    if temp_c < coldest_c or temp_c > hottest_c:
+    if temp_c < PLAUSIBLE_TEMP_C[0] or temp_c > PLAUSIBLE_TEMP_C[1]:
         raise file.error(f"{temp_c:g} C ({origin}) cannot be its temperature. {temperature.how_to_state(file)}")
     return replace(record.holding("temp_c", temp_c), temp_origin=origin)
 
@@ -201,12 +210,16 @@ def with_frequency(record: Record, default_hz: float | None) -> Record:
     file = record.table.file
     if "freq_hz" in record.values:
         return record
-    if record.kind == NUMBERS:
+    if record.kind == DATASHEET:
         return record.holding("freq_hz", np.nan)
     if record.kind != SWEEP:
         raise file.error('it has no frequency column. Name it, like --column "TITLE=freq_mhz", or name the Pin column.')
-    written = {"file name": frequency_in_name(file), "header": frequency_in_header(record.table.comments)}
-    stated_hz = {place: parse_freq_hz(text) for place, text in written.items() if text}
+    named_hz = list((frequencies(file.sheet) or frequencies(file.stem)).values())
+    written_hz = {
+        "file name": named_hz[0] if len(named_hz) == 1 else None,
+        "header": frequency_in_header(record.table.comments),
+    }
+    stated_hz = {place: freq_hz for place, freq_hz in written_hz.items() if freq_hz is not None}
     notes = [f"The frequency of a sweep was taken from its {place}." for place in stated_hz][:1]
     stated_hz |= {} if default_hz is None else {"--freq": default_hz}
     if not stated_hz:

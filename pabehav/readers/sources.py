@@ -15,12 +15,12 @@ from pabehav.errors import InputError
 from pabehav.readers.discovery import find_files
 from pabehav.readers.formats import follow_indexes, read_tables
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.table import Table, make_table
+from pabehav.readers.raw_table import RawTable, make_table
 from pabehav.readers.touchstone import network_columns
 from pabehav.readers.wide_tables import unstacked
 
 
-def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Table], list[str]]:
+def source_tables(sources: Iterable[Any], meanings: dict[str, str]) -> tuple[list[RawTable], list[str]]:
     """The tables, and the names of the files that were passed over as not being data."""
     tables, files = [], []
     for source, temp_c in _flatten(sources):
@@ -28,18 +28,17 @@ def source_tables(sources: Iterable[Any], told: dict[str, str]) -> tuple[list[Ta
             tables += _network_tables(source, temp_c)
         else:
             files += find_files(source, temp_c)
-    stated = {str(file.location) for file in files if file.temp_c is not None and not file.found}
-    files = [file for file in files if str(file.location) not in stated or (file.temp_c is not None and not file.found)]
+    stated = {str(file.location) for file in files if file.temp_c is not None and not file.in_folder}
+    files = [
+        file for file in files if str(file.location) not in stated or (file.temp_c is not None and not file.in_folder)
+    ]
     once = {(str(file.location), file.temp_c): file for file in files}
-    passed_over = []
-    for file in _told_apart(follow_indexes(list(once.values()), told)):
-        own = read_tables(file)
-        tables += [part for table in own for part in unstacked(table)]
-        passed_over += [] if own else [file.name]
-    return tables, passed_over
+    by_file = {file: read_tables(file) for file in _with_distinct_names(follow_indexes(list(once.values()), meanings))}
+    tables += [part for own in by_file.values() for table in own for part in unstacked(table)]
+    return tables, [file.name for file, own in by_file.items() if not own]
 
 
-def _told_apart(files: list[InputFile]) -> list[InputFile]:
+def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
     """Files of one name from different folders get their folder's name in front."""
     counts = Counter(name for name, _ in {(file.name, str(file.location)) for file in files})
     return [replace(f, name=f"{f.folders[-1]}/{f.name}") if counts[f.name] > 1 else f for f in files]
@@ -60,7 +59,7 @@ def _flatten(sources: Iterable[Any]) -> Iterator[tuple[Any, float | None]]:
             raise InputError(f"This {type(source).__name__} is not a source of data. Give {forms}.")
 
 
-def _network_tables(network: Network, temp_c: float | None) -> list[Table]:
+def _network_tables(network: Network, temp_c: float | None) -> list[RawTable]:
     name = f"{Path(network.name or 'network').name}.s2p"
     file = InputFile(Path(name), name, temp_c)
     if not len(network.f) or network.nports != 2:
@@ -69,13 +68,8 @@ def _network_tables(network: Network, temp_c: float | None) -> list[Table]:
     rows = np.arange(1, len(network.f) + 1)
     tables = [make_table(file, rows, network_columns(network.f, network.s, network.z0), comments)]
     if network.noisy:
-        on_own_grid = Network(frequency=network.noise_freq, s=np.zeros((len(network.noise_freq), 2, 2)), z0=50)
-        on_own_grid.noise, on_own_grid.noise_freq = network.noise, network.noise_freq
-        columns = {
-            "freq_hz": on_own_grid.f,
-            "NFmin": on_own_grid.nfmin_db,
-            "Sopt": on_own_grid.g_opt,
-            "Rn": on_own_grid.rn,
-        }
-        tables.append(make_table(file, np.arange(1, len(on_own_grid.f) + 1), columns, comments))
+        noise = Network(frequency=network.noise_freq, s=np.zeros((len(network.noise_freq), 2, 2)), z0=50)
+        noise.noise, noise.noise_freq = network.noise, network.noise_freq  # else it is read on the grid of S
+        columns = {"freq_hz": noise.f, "NFmin": noise.nfmin_db, "Sopt": noise.g_opt, "Rn": noise.rn}
+        tables.append(make_table(file, np.arange(1, len(noise.f) + 1), columns, comments))
     return tables

@@ -13,11 +13,10 @@ from pabehav import limits
 from pabehav.readers.cells import is_number, plain_signs
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.labels import frequency_in_header, header_labels
-from pabehav.readers.table import Column, Line, Table, to_floats
+from pabehav.readers.raw_table import Column, Line, RawTable, Row, to_floats
 from pabehav.readers.temperature import in_header
 from pabehav.readers.titles import compact, is_unit, recognise, unit_named
 
-Row = tuple[int, list[str]]
 _ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB\d*\.")
 
 
@@ -28,7 +27,7 @@ class _Block:
     rows: list[Row] = field(default_factory=list)
 
 
-def read_delimited(file: InputFile) -> list[Table]:
+def read_delimited(file: InputFile) -> list[RawTable]:
     lines = file.read_lines()
     delimiter = _delimiter(lines)
     try:
@@ -37,7 +36,7 @@ def read_delimited(file: InputFile) -> list[Table]:
         raise file.error(f"it cannot be read as a table ({error}). Look for a quote that is not closed.") from error
 
 
-def read_workbook(file: InputFile) -> list[Table]:
+def read_workbook(file: InputFile) -> list[RawTable]:
     import openpyxl
 
     archive, sheets = file.open_archive(), {}
@@ -84,9 +83,9 @@ def _rows(lines: list[str], delimiter: str | None) -> Iterator[Row]:
         start = reader.line_num + 1
 
 
-def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> list[Table]:
+def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> list[RawTable]:
     """The quick way, for nothing but numbers under the titles. Anything else gives no tables."""
-    block = next(_blocks(file, _rows(lines[:200], delimiter)), None)
+    block = next(_blocks(_rows(lines[:200], delimiter)), None)
     if block is None:
         return []
     first = block.rows[0][0]
@@ -99,11 +98,9 @@ def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> li
     return [_table(file, block, np.arange(first, len(lines) + 1), list(values.T))]
 
 
-def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[Table]:
-    tables, blocks = [], list(_blocks(file, rows))
-    if not blocks:
-        return []
-    longest = max(blocks, key=lambda block: len(block.rows))
+def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[RawTable]:
+    tables, blocks = [], list(_blocks(rows))
+    longest = max(blocks, key=lambda block: len(block.rows), default=_Block([], []))
     for block in blocks:
         # Settings above the data, such as `Pin range,-10,15`, need not line up.
         is_preamble = block.rows[0] < longest.rows[0] and block.titles != longest.titles
@@ -134,12 +131,10 @@ def _check_widths(file: InputFile, block: _Block) -> None:
             )
 
 
-def _blocks(file: InputFile, rows: Iterable[Row]) -> Iterator[_Block]:
+def _blocks(rows: Iterable[Row]) -> Iterator[_Block]:
     """Runs of data rows. A new one starts under other titles, or under text that states a condition."""
     block, text_rows = None, []
-    for line, cells in rows:
-        if not any(cells):
-            continue
+    for line, cells in (row for row in rows if any(row[1])):
         if not _is_data(cells, under_titles=block is not None):
             text_rows.append((line, cells))
             continue
@@ -165,9 +160,8 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def _is_data(cells: list[str], under_titles: bool) -> bool:
-    if _is_comment(cells):
-        return False
-    return (under_titles and is_number(cells[0])) or len(list(islice(filter(is_number, cells), 2))) == 2
+    first_numbers = list(islice(filter(is_number, cells), 2))
+    return not _is_comment(cells) and (len(first_numbers) == 2 or (under_titles and is_number(cells[0])))
 
 
 def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block | None) -> _Block:
@@ -175,7 +169,7 @@ def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block 
     comments = [(line, " ".join(cells)) for line, cells in text_rows]
     if previous is None:
         return _Block(titles or [""] * len(first_cells), comments)
-    if in_header(comments):
+    if in_header(comments):  # a new temperature replaces the old; any other condition is added
         return _Block(titles or previous.titles, comments)
     if header_labels(comments) or frequency_in_header(comments) or titles not in ([], previous.titles):
         return _Block(titles or previous.titles, comments + previous.comments)
@@ -210,13 +204,13 @@ def _with_unit(name: str, unit: str) -> str:
     return name if is_repeated or not compact(unit) else f"{name} {unit}"
 
 
-def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> Table:
+def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> RawTable:
     written = [title.partition("\n")[0].strip() for title in block.titles]
     columns = tuple(
         Column(title or f"column {index}", values, alias=alias, number=index)
         for index, (title, alias, values) in enumerate(zip(_untangled(written), written, cells, strict=False), 1)
     )
-    return Table(file, lines, columns, tuple(block.comments), ads_units=any(map(_ADS_TITLE.search, block.titles)))
+    return RawTable(file, lines, columns, tuple(block.comments), ads_units=any(map(_ADS_TITLE.search, block.titles)))
 
 
 def _untangled(titles: list[str]) -> list[str]:

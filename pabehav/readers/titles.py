@@ -10,6 +10,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.metrics import KELVIN_AT_0C, db
+from pabehav.readers.spellings import TITLE_UNITS, UNITS, look_up
 from pabehav.units import HZ_PER_UNIT
 
 Convert = Callable[[Array], Array]
@@ -32,17 +33,6 @@ _LOSS: dict[str, Convert] = {"db": lambda values: -abs(values)}  # people write 
 _VSWR: dict[str, Convert] = {"": lambda vswr: np.where(vswr >= 1, db((vswr - 1) / (vswr + 1)), np.nan)}
 _MAGNITUDE: dict[str, Convert] = {"db": _SAME, "mag": lambda values: np.where(values >= 0, db(values), np.nan)}
 
-_SPELLINGS = {
-    "c": "degc|degreesc|celsius|degcelsius|degreescelsius|degreec|oc",
-    "k": "kelvin|degk",
-    "f": "degf|fahrenheit",
-    "w": "watts?",
-    "deg": "degrees?|degs",
-    "rad": "radians?",
-    "mag": "lin|linear|magnitude|linmag|maglin|magnitudelinear|abs",
-    "db": "magdb|magnitudedb|logmag|logmagdb|dbmag",
-    "ohm": "ohms",
-}
 _PHASE = "(?:phase|phs|angle|ang|arg)"
 _REAL, _IMAGINARY = "re(?:al(?:part)?)?", "im(?:ag(?:inary)?(?:part)?)?"
 _PLACE = (
@@ -126,9 +116,9 @@ def compact(title: str) -> str:
     return re.sub(r"[^a-z0-9]", "", title)
 
 
+@lru_cache(maxsize=4096)
 def unit_named(text: str) -> str:
-    word = compact(text)
-    return next((unit for unit, spellings in _SPELLINGS.items() if re.fullmatch(spellings, word)), word)
+    return look_up(UNITS | TITLE_UNITS, compact(text)) or compact(text)
 
 
 def is_unit(text: str) -> bool:
@@ -155,11 +145,14 @@ def recognise(title: str, ads_units: bool = False) -> Meaning | None:
     return None
 
 
+def quantity_named(title: str) -> str:
+    """Such as pin_dbm; "" for a title that is not recognised."""
+    return meaning.quantity if (meaning := recognise(title)) else ""
+
+
 def preference(title: str) -> int:
     """Of two columns of one quantity the lower counts: the temperature as set, Pin as measured, dBm before watts."""
-    meaning, word = recognise(title), compact(title)
-    if meaning is None:
-        return 1
+    meaning, word = recognise(title) or Meaning("", None, {}), compact(title)
     if (meaning.unit or "").endswith("w") or re.match("smallsignalgain|powergain|am(to)?pm", word):
         return 2  # watts are often rounded to nothing at low drive
     if meaning.quantity == "temp_c":

@@ -15,9 +15,8 @@ from pabehav import limits
 from pabehav.dataset import S_INDEX, Array
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.option_line import Options, noise_columns, parse_options
-from pabehav.readers.table import Line, Table, make_table, numbers, to_floats
+from pabehav.readers.raw_table import Line, RawTable, Row, make_table, matrix, numbers, to_floats
 
-Row = tuple[int, list[str]]
 _NOISE_WIDTH = 5
 _NUMBERS = r"\s*[-+]?\.?\d[-+.\deE\s]*"
 _NOT_A_TWO_PORT = "Only two-ports can be modelled: save the amplifier's input and output as an .s2p file."
@@ -31,16 +30,19 @@ class _Sections:
     data: dict[str, list[Line]] = field(default_factory=dict)  # by the keyword above it
 
 
-def read_touchstone(file: InputFile) -> list[Table]:
+def read_touchstone(file: InputFile) -> list[RawTable]:
     sections = _split_sections(file)
-    _check_ports(file, sections)
-    options = _options(file, sections)
+    first_row = min((lines[0][0] for lines in sections.data.values()), default=1)
+    _check_ports(file, sections, first_row)
+    options = _options(file, sections, first_row)
     is_version_2 = sections.keywords.get("version", (0, "1"))[1].startswith("2")
-    matrix = sections.keywords.get("matrix format", (0, "full"))[1].lower()
-    width = 7 if matrix in ("lower", "upper") else 9
+    layout = sections.keywords.get("matrix format", (0, "full"))[1].lower()
+    width = 7 if layout in ("lower", "upper") else 9
     lines = _words(sections.data.get("network data", []) + sections.data.get("", []), options)
     rows, noise = _group_rows(file, lines, width)
     noise += _words(sections.data.get("noise data", []), options)
+    limits.check(len(rows), limits.MAX_FREQUENCIES, f"{file.name}: the number of frequencies", "Save fewer points.")
+    matrix(file, rows, width, "a two-port")  # for its check
     _check_count(file, sections, "number of frequencies", len(rows))
     _check_count(file, sections, "number of noise frequencies", len(noise))
 
@@ -48,15 +50,17 @@ def read_touchstone(file: InputFile) -> list[Table]:
     order = "12_21" if width == 7 else _data_order(file, sections, is_version_2)
     # Version 1 holds Y, Z, G and H normalised, which is the same as referred to 1 ohm.
     header_ohm = z0_ohm[0] if is_version_2 else (1, 1)
-    freq, s = _convert(file, rows, options, order, matrix if width == 7 else "full", header_ohm)
-    columns = network_columns(freq * options.hz_per_unit, s, z0_ohm)
-    tables = [make_table(file, _line_numbers(rows), columns, sections.comments)]
-    if noise:
-        _check_width(file, noise, _NOISE_WIDTH)
-        rn_unit_ohm = 1.0 if is_version_2 else options.reference_ohm[0]
-        columns = noise_columns(numbers(file, noise).reshape(-1, _NOISE_WIDTH), options, "ma", rn_unit_ohm)
-        tables.append(make_table(file, _line_numbers(noise), columns, sections.comments))
-    return tables
+    freq, s = _convert(file, rows, options, order, layout if width == 7 else "full", header_ohm)
+    rn_unit_ohm = 1.0 if is_version_2 else options.reference_ohm[0]
+    parts = (
+        (rows, network_columns(freq * options.hz_per_unit, s, z0_ohm)),
+        (noise, noise_columns(matrix(file, noise, _NOISE_WIDTH, "a row of noise"), options, "ma", rn_unit_ohm)),
+    )
+    return [
+        make_table(file, np.array([line for line, _ in own]), columns, sections.comments)
+        for own, columns in parts
+        if own
+    ]
 
 
 def network_columns(freq_hz: Array, s: Array, z0_ohm: Array) -> dict[str, Array]:
@@ -84,8 +88,7 @@ def _split_sections(file: InputFile) -> _Sections:
     return sections
 
 
-def _check_ports(file: InputFile, sections: _Sections) -> None:
-    first_row = min((lines[0][0] for lines in sections.data.values()), default=1)
+def _check_ports(file: InputFile, sections: _Sections, first_row: int) -> None:
     from_suffix = re.sub(r"\D", "", file.suffix) if re.fullmatch(r"\.[syzgh]\d+p", file.suffix) else "2"
     line, ports = sections.keywords.get("number of ports", (first_row, from_suffix))
     if ports != "2":
@@ -94,11 +97,10 @@ def _check_ports(file: InputFile, sections: _Sections) -> None:
         raise file.error(f"this is mixed-mode data. {_NOT_A_TWO_PORT}", sections.keywords["mixed mode order"][0])
 
 
-def _options(file: InputFile, sections: _Sections) -> Options:
+def _options(file: InputFile, sections: _Sections, first_row: int) -> Options:
     if not sections.option_lines:
-        first_row = min((lines[0][0] for lines in sections.data.values()), default=1)
         raise file.error("no option line gives the units. Add one such as '# GHz S MA R 50' above the data.", first_row)
-    first, *others = (parse_options(file, line, text, Options()) for line, text in sections.option_lines)
+    first, *others = (parse_options(file, line, text) for line, text in sections.option_lines)
     if any(other != first for other in others):
         raise file.error("a second option line contradicts the first. Delete one.", sections.option_lines[-1][0])
     return first
@@ -110,8 +112,7 @@ def _words(lines: list[Line], options: Options) -> list[Row]:
     text = text.replace(",", "." if has_decimal_commas else " ").replace(";", " ").replace("\u2212", "-")
     if options.form == "db":  # how some programs write a magnitude of zero
         text = re.sub(r"-inf(inity)?\b", "-400", text, flags=re.IGNORECASE)
-    rows = [(number, line.split()) for (number, _), line in zip(lines, text.split("\n"), strict=False)]
-    return [row for row in rows if row[1]]
+    return [(number, line.split()) for (number, _), line in zip(lines, text.split("\n"), strict=False) if line.strip()]
 
 
 def _group_rows(file: InputFile, lines: list[Row], width: int) -> tuple[list[Row], list[Row]]:
@@ -128,29 +129,16 @@ def _group_rows(file: InputFile, lines: list[Row], width: int) -> tuple[list[Row
                 break
             rows[-1][1].extend(words)
         elif rows and _starts_noise(rows[-1][1], words, lines[index + 1 : index + 2]):
-            return _checked(file, rows, width), lines[index:]
+            return rows, lines[index:]
         else:
             rows.append((number, list(words)))
-    return _checked(file, rows, width), []
+    return rows, []
 
 
 def _starts_noise(last_row: list[str], words: list[str], following: list[Row]) -> bool:
     """Noise rows have five numbers and do not go on upwards in frequency. A wrapped row has five, then four or two."""
     is_wrapped = bool(following) and len(following[0][1]) < _NOISE_WIDTH and len(following[0][1]) % 2 == 0
     return len(words) == _NOISE_WIDTH and float(words[0]) <= float(last_row[0]) and not is_wrapped
-
-
-def _checked(file: InputFile, rows: list[Row], width: int) -> list[Row]:
-    limits.check(len(rows), limits.MAX_FREQUENCIES, f"{file.name}: the number of frequencies", "Save fewer points.")
-    _check_width(file, rows, width)
-    return rows
-
-
-def _check_width(file: InputFile, rows: list[Row], width: int) -> None:
-    for line, words in rows:
-        if len(words) != width:
-            message = f"this row has {len(words)} numbers where a two-port has {width}. Is it cut short, or not a"
-            raise file.error(f"{message} two-port? Correct or delete the row.", line)
 
 
 def _check_count(file: InputFile, sections: _Sections, keyword: str, count: int) -> None:
@@ -200,11 +188,11 @@ def _port_impedances(file: InputFile, comments: list[Line]) -> dict[int, Array]:
 
 
 def _convert(
-    file: InputFile, rows: list[Row], options: Options, order: str, matrix: str, z0_ohm: Array | tuple[int, int]
+    file: InputFile, rows: list[Row], options: Options, order: str, layout: str, z0_ohm: Array | tuple[int, int]
 ) -> tuple[Array, Array]:
     header = (
         f"[Version] 2.0\n# Hz {options.parameter} {options.form} R 50\n[Number of Ports] 2\n"
-        f"[Two-Port Data Order] {order}\n[Matrix Format] {matrix}\n[Reference] {z0_ohm[0].real} {z0_ohm[1].real}\n"
+        f"[Two-Port Data Order] {order}\n[Matrix Format] {layout}\n[Reference] {z0_ohm[0].real} {z0_ohm[1].real}\n"
     )
     stream = io.StringIO(header + "\n".join(" ".join(words) for _, words in rows))
     stream.name = "checked.ts"
@@ -213,7 +201,3 @@ def _convert(
     except np.linalg.LinAlgError as error:
         raise file.error(f"its {options.parameter.upper()}-parameters cannot be converted to S-parameters.") from error
     return parsed.f, parsed.s
-
-
-def _line_numbers(rows: list[Row]) -> Array:
-    return np.array([line for line, _ in rows])

@@ -11,11 +11,12 @@ NAMES = {
     "amp_5V25C": 25, "amp_T=-40": -40, "amp_Temp85": 85, "amp_Tm40C": -40, "amp_neg_40C": -40, "amp-0C": 0,
     "E5071C_85C": 85, "hybrid_90deg_25C": 25, "ampMinus40C": -40, "amp_77degF": 25, "85C/amp": 85, "run_m40C/amp": -40,
     "cal_25C/amp_85C": 85, "amp_3V3_60mA_105C_SN4": 105, "amp(25C)": 25, "amp_25C_2.4GHz": 25, "pa_25C.cal": 25,
+    "amp_T25_A": 25, "amp_Temp_85_v1.2": 85, "amp_N_293K": 19.85, "amp_Temp_77F": 25,
     "amp_Minus45": -45, "amp_85\u2103": 85, "amp_negative_40C": -40, "amp_\u201140C": -40, "amp_\uff0d40C": -40,
 }  # fmt: skip
 NOT_NAMES = [
     "3Temp_F1_40", "E5071C", "C0402C104K3PAC", "EP2C+", "S11 Deg", "hybrid(+90\u00b0)", "amp_25", "amp_10K",
-    "amp_v1.25C", "temp_1", "amp_5V_25mA", "amp_25CW", "ZX60-2C+", "amp_T1", "-40C_to_85C/amp",
+    "amp_v1.25C", "temp_1", "amp_5V_25mA", "amp_25CW", "ZX60-2C+", "amp_T1", "amp_Temp_F1", "-40C_to_85C/amp",
 ]  # fmt: skip
 HEADERS = {
     "TEST CONDITIONS: INPUT POWER = -25dBm, Icc = 35mA @Temperature = -45degC": -45, "@ Temperature = + 25 deg C": 25,
@@ -27,6 +28,7 @@ HEADERS = {
     "Temperature: 85 +/- 2 degC": 85, "5V 60mA -40C": -40, "Chamber setpoint: -40 C": -40, "ChuckTemp=85": 85,
     "Temp=25 F=2.4GHz": 25, "Temp = 25 K = 1.2": 25, "Temp_85C": 85, "Temp (F): 77": 25, "Temperature, C: 85": 85,
     "Baseplate = 85 C": 85, "Temperature in C: -40": -40, "Temp: 77 F": 25, "Temperature: -4.000000E+01": -40,
+    "Port 1 -40 \u00b0C": -40, "Temp(C) 25 S/N: 12": 25,
     "Soak 15 min at 85 C": 85, "Instrument temperature: 38 C\n! DUT temperature: 85 C": 85, '"Temperature": 85': 85,
 }  # fmt: skip
 NOT_HEADERS = [

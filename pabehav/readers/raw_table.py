@@ -10,6 +10,7 @@ from pabehav.metrics import from_db
 from pabehav.readers.input_file import InputFile
 
 Line = tuple[int, str]  # its number, from 1, and its text
+Row = tuple[int, list[str]]  # the number of its line, and its words or cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     file: InputFile
     lines: Array  # the line of each row
     columns: tuple[Column, ...]
@@ -30,14 +31,14 @@ class Table:
     ads_units: bool = False  # ADS defines frequency as Hz, temperature as Celsius, NFmin as dB and Rn as ohm
 
 
-def make_table(file: InputFile, lines: Array, columns: dict[str, Array], comments: Sequence[Line] = ()) -> Table:
+def make_table(file: InputFile, lines: Array, columns: dict[str, Array], comments: Sequence[Line] = ()) -> RawTable:
     titled = tuple(Column(title, np.broadcast_to(cells, len(lines))) for title, cells in columns.items())
-    return Table(file, lines, titled, tuple(comments), ads_units=True)
+    return RawTable(file, lines, titled, tuple(comments), ads_units=True)
 
 
-def stack(tables: Sequence[Table]) -> list[Table]:
+def stack(tables: Sequence[RawTable]) -> list[RawTable]:
     """Join the tables that have the same titles."""
-    alike: dict[tuple[str, ...], list[Table]] = {}
+    alike: dict[tuple[str, ...], list[RawTable]] = {}
     for table in tables:
         alike.setdefault(tuple(column.title for column in table.columns), []).append(table)
     return [
@@ -59,7 +60,7 @@ def _joined(pieces: list[Array]) -> Array:
     return np.array(list(map(str, cells)), dtype=object) if cells.dtype == object else cells
 
 
-def numbers(file: InputFile, rows: Sequence[tuple[int, list[str]]]) -> Array:
+def numbers(file: InputFile, rows: Sequence[Row]) -> Array:
     """The words of all the rows, each row with its line number, as one flat array of finite numbers."""
     values = to_floats([word for _, words in rows for word in words])
     if np.isfinite(values).all():
@@ -68,7 +69,16 @@ def numbers(file: InputFile, rows: Sequence[tuple[int, list[str]]]) -> Array:
     raise file.error(f"{word[:40]!r} is not a finite number. Correct or delete the row.", line)
 
 
-def to_floats(words: Sequence[str]) -> Array:
+def matrix(file: InputFile, rows: Sequence[Row], width: int, what: str) -> Array:
+    """Shape (rows, width). `what` has rows of that width, like "a two-port"."""
+    for line, words in rows:
+        if len(words) != width:
+            message = f"this row has {len(words)} numbers where {what} has {width}."
+            raise file.error(f"{message} Is it cut short, or something else? Correct or delete the row.", line)
+    return numbers(file, rows).reshape(-1, width)
+
+
+def to_floats(words: Sequence[str] | Array) -> Array:
     """NaN where a word is not a number."""
     try:
         return np.array(words, dtype=float)
