@@ -12,7 +12,7 @@ from pabehav.dataset import Array, Dataset
 from pabehav.metrics import from_db
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.mdif import generalized_tables, read_blocks, with_variables
-from pabehav.readers.table import stack
+from pabehav.readers.raw_table import stack
 from pabehav.validation.ads_expressions import NetlistError
 
 SEARCH_PATH = ("circuit/data", "circuit/models")  # the kit's INPUT_DATA_PATH
