@@ -9,7 +9,7 @@ from pabehav.dataset import S_INDEX, Array, Dataset, Datasheet, NoiseParameters,
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.readers.conditions import group_codes
 from pabehav.readers.quantities import DATASHEET_COLUMNS
-from pabehav.readers.records import AXES, DATASHEET, NOISE, S_PARAMETERS, SWEEP, Record
+from pabehav.readers.records import AXES, DATASHEET, NOISE, RESULTS, S_PARAMETERS, SWEEP, Record
 
 _SAME_POINT_DB = 0.5  # further apart than this, two values of one point are not two readings of one thing
 _ZERO_DB = -400.0
@@ -123,16 +123,13 @@ def _sparams(points: _Points) -> SParameters:
 
 
 def _noise(points: _Points) -> NoiseParameters:
-    values = points.values
-    gamma_opt = from_db(values["gamma_opt_db"], values["gamma_opt_deg"])
-    return NoiseParameters(
-        float(values["temp_c"][0]), values["freq_hz"], values["nfmin_db"], gamma_opt, values["rn_ohm"]
-    )
+    temp_c, freq_hz, nfmin_db, opt_db, opt_deg, rn_ohm = map(points.column, (*AXES[NOISE], *RESULTS[NOISE]))
+    return NoiseParameters(float(temp_c[0]), freq_hz, nfmin_db, from_db(opt_db, opt_deg), rn_ohm)
 
 
 def _datasheet(points: _Points) -> Datasheet:
-    columns = ("temp_c", "freq_hz", "p1db_dbm", "psat_dbm", "oip3_dbm")
-    return Datasheet(**{name: points.column(name) for name in columns}, nf_db=points.values.get("nf_db"))
+    powers = {name: points.column(name) for name in DATASHEET_COLUMNS - {"nf_db"}}
+    return Datasheet(**powers | points.values)
 
 
 def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> PowerSweep:

@@ -47,8 +47,7 @@ def read_tables(file: InputFile) -> list[RawTable]:
 
 def _by_content(file: InputFile) -> Reader:
     start = "\n".join(line.strip() for line in file.read_lines()[:500])
-    found = (read for mark, read in _BY_CONTENT.items() if re.search(f"^(?:{mark})", start, re.I | re.MULTILINE))
-    return next(found, read_delimited)
+    return next((read for mark, read in _BY_CONTENT.items() if re.search(f"(?im)^(?:{mark})", start)), read_delimited)
 
 
 def follow_indexes(files: list[InputFile], meanings: dict[str, str]) -> list[InputFile]:

@@ -70,8 +70,8 @@ class InputFile:
         text = self.read_bytes().decode("utf-8-sig", errors="replace")
         if "\0" in text:
             raise self.error("this is a binary or UTF-16 file. Save it as plain text in UTF-8 or ASCII.", 1)
-        text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a \t\n")  # DOS ends a file with Ctrl-Z
-        if not text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a \n")  # DOS ends a file with Ctrl-Z
+        if not text.strip():
             raise self.error("the file is empty. Save it again, or move it away.", 1)
         limits.check(text.count("\n"), limits.MAX_ROWS, f"{self.name}: the number of lines", "Save fewer points.")
         lines = text.split("\n")

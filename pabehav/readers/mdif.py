@@ -113,13 +113,11 @@ def generalized_tables(file: InputFile, block: Block) -> Iterator[RawTable]:
             raise file.error(f"{message} Delete it, or name the columns F n11x n11y and so on.", block.option_line[0])
         lines = split_rows(file, section, sum(widths))
         words = [word for _, row in section.rows for word in row]
-        columns = []
-        for (title, _), width, end in zip(titles, widths, np.cumsum(widths), strict=True):
-            texts = words[end - 1 :: sum(widths)]
-            if width == 2:
-                columns.append(Column(title, to_floats(words[end - 2 :: sum(widths)]) + 1j * to_floats(texts)))
-            else:
-                columns.append(Column(title, _numbers_or_text([text.strip('"') for text in texts])))
+        parts = (_numbers_or_text([word.strip('"') for word in words[at :: sum(widths)]]) for at in range(sum(widths)))
+        columns = (
+            Column(title, next(parts) if width == 1 else to_floats(next(parts)) + 1j * to_floats(next(parts)))
+            for (title, _), width in zip(titles, widths, strict=True)
+        )
         yield RawTable(file, lines, tuple(columns), ads_units=True)
 
 

@@ -53,10 +53,15 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
     stated = {column: text for column in table.columns if (text := given_meaning(table, column, meanings))}
     ranks: dict[str, int] = {}  # of the column that gave each quantity
     for column in sorted(table.columns, key=lambda column: (column not in stated, preference(column.title))):
-        if stated.get(column) == "ignore" or (column.cells.dtype == object and not any(column.cells)):
+        is_empty = column.cells.dtype == object and not any(column.cells)
+        if stated.get(column) == "ignore" or (is_empty and not column.alias):
             continue
         meaning = _stated(table, column, stated[column]) if column in stated else _recognised(table, column)
-        if meaning is None or (column not in stated and _is_spare(table, column, meaning, found.values, ranks)):
+        if (
+            meaning is None
+            or is_empty
+            or (column not in stated and _is_spare(table, column, meaning, found.values, ranks))
+        ):
             found.unused.append(column)
         elif _lacks_unit(column, meaning):
             found.unitless[meaning.quantity] = column.title, meaning

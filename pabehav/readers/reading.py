@@ -32,6 +32,7 @@ from pabehav.readers.titles import quantity_named
 from pabehav.readers.where import at_temperatures, with_label
 
 Pairs = Mapping[str, Any] | Iterable[str] | str | None
+_MAX_LISTED = 12
 
 
 def read(
@@ -180,5 +181,5 @@ def _stored_as(quantity: str) -> str:
 
 def _listed(what: str, names: list[str]) -> list[str]:
     names = list(dict.fromkeys(names))
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return [f"{what}: {', '.join(names[:5])}{more}."] if names else []
+    more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
+    return [f"{what}: {', '.join(names[:_MAX_LISTED])}{more}."] if names else []

@@ -121,10 +121,8 @@ def _records(
     error = _ask_for_units(table, found.unitless.values()) if found.unitless else _unrecognised(table)
     if not kinds and not (is_optional and (table.ads_units or not values)):
         raise error
-    # What ADS wrote beside the data, such as Y[1,1], is not worth a note.
-    unknown = [] if table.ads_units else [column.title for column in found.unused]
     for conditions, rows in split_by_conditions(found.unused, values, len(table.lines), where_names):
-        columns = {title: "" for title in unknown if title not in conditions} | found.quantity_of
+        columns = {column.title: "" for column in found.unused if column.title not in conditions} | found.quantity_of
         for kind in kinds:
             own = {name: values[name] for name in (*AXES[kind], *RESULTS[kind]) if name in values}
             yield Record(table, kind, table.lines, own, labels | conditions, error, columns, notes).take(rows)

@@ -17,6 +17,7 @@ from pabehav.readers.raw_table import Column, Line, RawTable, Row, to_floats
 from pabehav.readers.temperature import in_header
 from pabehav.readers.titles import compact, is_unit, recognise, unit_named
 
+_NO_VALUE = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|n/?a|nan|-?inf|<invalid>", re.IGNORECASE)
 _ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB\d*\.")
 
 
@@ -151,7 +152,7 @@ def _blocks(rows: Iterable[Row]) -> Iterator[_Block]:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith(("#", "!", "%", "//"))
+    return cells[0].startswith(("#", "!", "%", "//")) and not _NO_VALUE.fullmatch(cells[0])
 
 
 def _uncommented(cells: list[str]) -> list[str]:
@@ -160,8 +161,10 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def _is_data(cells: list[str], under_titles: bool) -> bool:
-    first_numbers = list(islice(filter(is_number, cells), 2))
-    return not _is_comment(cells) and (len(first_numbers) == 2 or (under_titles and is_number(cells[0])))
+    """Two numbers make a row of data. So does one, where the other cell is a gap that must not pass in silence."""
+    count = len(list(islice(filter(is_number, cells), 2)))
+    goes_on = under_titles and (is_number(cells[0]) or count == sum(map(bool, cells)))
+    return not _is_comment(cells) and count >= (1 if goes_on or _NO_VALUE.fullmatch(cells[0]) else 2)
 
 
 def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block | None) -> _Block:

@@ -133,15 +133,12 @@ def recognise(title: str, ads_units: bool = False) -> Meaning | None:
         return None
     splits = [(word[:cut], word[cut:].removeprefix("in")) for cut in range(1, len(word))]
     splits += [(word[cut:], word[:cut]) for cut in range(2, len(word) - 1)]
-    for name, unit in [(name, unit_named(unit)) for name, unit in splits if unit]:
+    for name, unit in [*((name, unit_named(unit)) for name, unit in splits if unit), (word, None)]:
         for quantity, pattern, units in _NAMES:
-            if unit in units and re.fullmatch(pattern, name):
-                return Meaning(quantity, unit, units)
-    for quantity, pattern, units in _NAMES:
-        if re.fullmatch(pattern, word):
-            is_ads_phase = ads_units and word.startswith("phase") and word != "phase"  # phase() gives degrees
-            implied = "deg" if is_ads_phase else _ADS_UNITS.get(quantity) if ads_units else None
-            return Meaning(quantity, "" if "" in units else implied, units)
+            if (unit is None or unit in units) and re.fullmatch(pattern, name):
+                is_ads_phase = word.startswith("phase") and word != "phase"  # ADS's phase() gives degrees
+                implied = ("deg" if is_ads_phase else _ADS_UNITS.get(quantity)) if ads_units else None
+                return Meaning(quantity, unit or ("" if "" in units else implied), units)
     return None
 
 

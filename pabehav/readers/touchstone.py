@@ -6,7 +6,7 @@ takes a row out of order for noise, misreads a misspelt data order and normalise
 
 import io
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from skrf.io import Touchstone
@@ -159,19 +159,18 @@ def _data_order(file: InputFile, sections: _Sections, is_version_2: bool) -> str
 
 def _reference_ohm(file: InputFile, sections: _Sections, options: Options, count: int) -> Array:
     """Shape (rows, 2). Field solvers and scikit-rf may give each row its own in a comment."""
-    per_row = _port_impedances(file, sections.comments)
+    per_row, z0_ohm = _port_impedances(file, sections.comments), np.array(options.reference_ohm)
     if len(per_row) == count:
         return np.array(list(per_row.values()))
     if "reference" in sections.keywords:
         line, text = sections.keywords["reference"]
-        values = numbers(file, _words([(line, text), *sections.data.get("reference", [])], options))
-        if len(values) != 2 or values.min() <= 0:
+        z0_ohm = numbers(file, _words([(line, text), *sections.data.get("reference", [])], options))
+        if len(z0_ohm) != 2 or z0_ohm.min() <= 0:
             raise file.error("[Reference] must hold two positive impedances, followed by [Network Data].", line)
-        options = replace(options, reference_ohm=(values[0], values[1]))
-    if others := [line for line, ohm in per_row.items() if not np.allclose(ohm, options.reference_ohm)]:
+    if others := [line for line, ohm in per_row.items() if not np.allclose(ohm, z0_ohm)]:
         message = f"{len(per_row)} comments give port impedances, for {count} rows of data."
         raise file.error(f"{message} Save the data normalised to 50 ohm, or delete these comments.", others[0])
-    return np.tile(options.reference_ohm, (count, 1))
+    return np.tile(z0_ohm, (count, 1))
 
 
 def _port_impedances(file: InputFile, comments: list[Line]) -> dict[int, Array]:

@@ -53,6 +53,6 @@ def _meets(title: str, value: str, wanted: str) -> bool:
 def _is_same(value: str, typed: str) -> bool:
     """12 equals 12.0 and 12V, but not 12mA if the value says 12V."""
     match tokenise(value), tokenise(typed):
-        case [own], [other] if own.is_whole_text and other.is_whole_text:
+        case [own], [other] if all(token.is_whole_text and token.lead in ("", "-", "+") for token in (own, other)):
             return own.values() == other.values() and (own.unit == other.unit or "" in (own.unit, other.unit))
     return value.lower().replace(" ", "") == typed.lower().replace(" ", "")

@@ -183,6 +183,17 @@ def test_a_known_column_that_has_no_place_is_named(write, title, columns):
     assert any(title in note and "not used" in note for note in read(write("pa.csv", text), columns=columns).notes[1:])
 
 
+def test_an_empty_column_with_a_title_is_named(write):
+    text = SWEEP.replace("\n", ",,\n").replace(",,", ",Phase (deg),", 1)
+    assert read(write("pa.csv", text)).notes == ("Columns not used: Phase (deg).",)
+
+
+def test_tables_of_output_power_with_the_drive_in_their_names(write):
+    for name, pout_dbm in (("m2.5dBm", 17.5), ("5dBm", 24)):
+        path = write(f"pa_25C_{name}.csv", f"Freq (GHz),Pout (dBm)\n1,{pout_dbm}\n")
+    assert sweep_rows(read(path.parent)).tolist() == [[25, 1e9, -2.5, 17.5], [25, 1e9, 5, 24]]
+
+
 def test_a_columns_number_does_not_reach_into_touchstone_files(write):
     write("amp_25C.s2p", TOUCHSTONE)
     folder = write("amp_85C.csv", "1000,20\n2000,19\n").parent

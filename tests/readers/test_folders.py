@@ -38,6 +38,7 @@ def offered(source, **options):
         [["a/25C/amp", "a/85C/amp"], ["b/25C/amp"]],
         [["amp_25C", "amp_85C"], ["amp_25C_repeat"]],
         [["amp_25C"], ["amp_35mA_25C"]],
+        [["M5_25C"], ["N5_85C"]],
         [["amp_1_25C", "amp_1_85C"], ["amp_2_25C", "amp_2_85C"]],
         [["amp_5V_60mA_25C"], ["amp_5V_80mA_25C"]],
     ],

@@ -22,6 +22,7 @@ SAME = {
     "quoted decimal commas": table(SWEEP_TITLES, lambda *row: ",".join(f'"{v:.12g}"'.replace(".", ",") for v in row)),
     "a long preamble": "Started 2024-01-02 at 10:30 on bench 12\n" * 20 + SWEEP,
     "tabs": SWEEP.replace(",", "\t"),
+    "tabs that end every row": SWEEP.replace(",", "\t").replace("\n", "\t\n"),
     "blanks": SWEEP.replace(",", "   "),
     "title and footer": f"Sweep of unit 3\nOperator:,Kim\n\n{SWEEP}\nEnd of data\n",
     "commented titles": f"# made by hand\n# {SWEEP}",
@@ -92,6 +93,9 @@ REFUSED = {
     SWEEP.replace("temp_c", "Zone 1"): "If one of 'Zone 1' holds it",
     "Temp,Freq,Pin,Pout\n"
     + BODY.replace("000", ""): '"Temp=temp_c" --column "Freq=freq_hz" --column "Pin=pin_dbm" --column "Pout=',
+    SWEEP.replace("\n-40,", "\n#DIV/0!,", 1): "line 2: '#DIV/0!' under 'temp_c'",
+    "freq_ghz,gain_db\n#N/A,20\n2,19\n3,18": "line 2: '#N/A' under",
+    "freq_ghz,gain_db\n1,20\n,19\n3,18": "line 3: 'freq_ghz' is empty",
     SWEEP_TITLES: "no rows of numbers",
 }
 
