@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pabehav.errors import InputError, SimulationError
+from pabehav.keywords import with_keywords_in_errors
 
 if TYPE_CHECKING:
     from pabehav.capturing import capture
@@ -45,7 +46,11 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'pabehav' has no attribute {name!r}")
-    return getattr(import_module(f"pabehav.{_HOMES[name]}"), name)
+    member = getattr(import_module(f"pabehav.{_HOMES[name]}"), name)
+    if not isinstance(member, type):
+        member = with_keywords_in_errors(member)
+        member.__module__ = __name__  # where pickle looks for it
+    return globals().setdefault(name, member)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ import pabehav
 
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
-    *("errors", "units", "limits", "progress", "serialising", "output", "__version__"),
+    *("errors", "keywords", "units", "limits", "progress", "serialising", "output", "__version__"),
     *("dataset", "bands", "metrics", "tolerances", "temperature_law"),
 }
 MAY_IMPORT = {
