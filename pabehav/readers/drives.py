@@ -5,7 +5,7 @@ from dataclasses import replace
 from pabehav.readers.labels import NONE, drive_token
 from pabehav.readers.records import AXES, DATASHEET, RESULTS, S_PARAMETERS, SWEEP, Record
 
-_NOTE = "The drive of a sweep was taken from its files' names."
+_NOTE = "The drive of a sweep was taken from its files' names. Any S12 and noise are those of small signal."
 
 
 def with_drives(records: list[Record], neighbours: list[str]) -> list[Record]:
@@ -48,5 +48,7 @@ def _drive_dbm(record: Record, neighbours: list[str]) -> float:
 
 def _as_sweep(record: Record, pin_dbm: float) -> Record:
     values = {name: cells for name, cells in record.values.items() if name in (*AXES[SWEEP], *RESULTS[SWEEP])}
-    sweep = replace(record, kind=SWEEP, values=values, notes=(*record.notes, _NOTE)).holding("pin_dbm", pin_dbm)
+    columns = {title: quantity for title, quantity in record.columns.items() if not quantity.startswith("s12")}
+    sweep = replace(record, kind=SWEEP, values=values, columns=columns, notes=(*record.notes, _NOTE))
+    sweep = sweep.holding("pin_dbm", pin_dbm)
     return sweep.take(values["freq_hz"] > 0) if values["freq_hz"].any() else sweep

@@ -125,6 +125,7 @@ def test_a_file_for_each_drive_is_one_sweep(write, names):
     data = read(driven(write, dict(zip(names, (20, 19.8, 17), strict=True))))
     assert sweep_rows(data) == pytest.approx(np.array([[25, 1e9, -10, 10], [25, 1e9, 0, 19.8], [25, 1e9, 10, 27]]))
     assert db(data.sparams[0].s[1]) == pytest.approx(np.array([[-20, -40], [20, -9]]))
+    assert not any("not used" in note for note in data.notes)
 
 
 @pytest.mark.parametrize("names", [("a_25C_-30dBm", "a_85C_-30dBm"), ("a_25C-30dBm", "a_85C-25dBm")])
