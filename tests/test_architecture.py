@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "exports": "circuit surrogates",
     "capturing": "exports simulators",
     "validation": "circuit completion exports health readers simulators surrogates",
-    "verification": "completion exports readers simulators surrogates",
+    "verification": "completion exports readers simulators surrogates validation",
     "report": "exports health surrogates validation verification",
     "pipeline": "circuit completion exports health readers report surrogates validation",
 }
