@@ -62,19 +62,25 @@ def verify(
     from pabehav.output.staging import write_file
     from pabehav.report.limits import verification_table
     from pabehav.verification.parts import is_export
+    from pabehav.verification.results import NothingCheckedError
 
     prints_json = json_file == Path("-")
     json_file = None if prints_json else json_file
     exports = list(filter(is_export, map(Path, parts)))  # if there is none, `verify` says so
     page = html_file or (exports[0] / VERIFY_PAGE if exports else None)
     _check_outputs({ownership.VERIFY_JSON: json_file, ownership.VERIFY_JUNIT: junit_file, ownership.VERIFY_PAGE: page})
-    result = verification.verify(parts, spec, **options)
+    try:
+        result = verification.verify(parts, spec, **options)
+    except NothingCheckedError as refusal:
+        result = refusal.result
     assert page
     if prints_json:
         click.echo(result.to_json())
     else:
         echo_table(*verification_table(result))
         click.echo("".join(f"\nNote: {note}" for note in result.notes))
+    for reason in result.reasons:
+        click.echo(reason, err=prints_json)
     if json_file:
         write_file(json_file, ownership.VERIFY_JSON, result.to_json().encode("ascii"))
     if junit_file:
@@ -85,8 +91,8 @@ def verify(
     except OSError as error:  # a read-only export must not lose its verdict
         click.echo(f"The report was not written: {error}. Give --report another place.", err=True)
     click.echo(result.summary, err=prints_json)
-    if not result.ok:
-        raise SystemExit(1)
+    if result.exit_status:
+        raise SystemExit(result.exit_status)
 
 
 def _check_outputs(outputs: dict["Purpose", Path | None]) -> None:

@@ -14,22 +14,29 @@ MOST_LIMITS = 40
 
 
 def verification_table(result: Verification) -> Table:
-    return ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Verdict"], list(map(_row, result.outcomes))
+    titles = ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Step", "Verdict"]
+    return titles, list(map(_row, result.outcomes))
 
 
 def _row(outcome: Outcome) -> list[str]:
+    if outcome.verdict == "not checked":
+        return [outcome.label, *"------", outcome.verdict]
     digits = 4 if outcome.limit.name == "drift_db_per_c" else 2
     worst, measured, margin, error = (
         "-" if value is None else f"{value:.{digits}f}"
         for value in (outcome.worst, outcome.measured, outcome.margin, outcome.model_error)
     )
     guard = f" + {outcome.limit.guard:g} guard" if outcome.limit.guard else ""
-    return [outcome.label, worst, outcome.place, measured, margin, error + guard, outcome.verdict]
+    steps = [f"{outcome.step_c:.3g} C"] if outcome.step_c else []
+    steps += [format_freq(float(f"{outcome.step_hz:.3g}"))] if outcome.step_hz else []
+    step = ", ".join(steps) or "-"
+    return [outcome.label, worst, outcome.place, measured, margin, error + guard, step, outcome.verdict]
 
 
 def limit_sections(result: Verification) -> list[Section]:
     """In the specification's order. Of very many, those that do not pass come first for a place."""
-    limits = [list(sides) for _, sides in groupby(result.outcomes, key=lambda outcome: id(outcome.limit))]
+    checked = [outcome for outcome in result.outcomes if outcome.verdict != "not checked"]
+    limits = [list(sides) for _, sides in groupby(checked, key=lambda outcome: id(outcome.limit))]
     shown = sorted(limits, key=lambda sides: all(side.verdict == "pass" for side in sides))[:MOST_LIMITS]
     return [_section(sides) for sides in limits if sides in shown]
 

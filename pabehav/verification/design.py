@@ -1,24 +1,34 @@
 """The two-port under test: a chain of parts, or the user's netlist with exports inside it."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from pabehav import limits
+from pabehav.dataset import Array
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports.manifest import Manifest
 from pabehav.simulators import Simulator, TwoPort, is_installed
 from pabehav.simulators.programs import HOW_TO_GET, require
+from pabehav.simulators.running import in_parallel
+from pabehav.simulators.surroundings import Surroundings
+from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
+from pabehav.verification.network import chain_wiring
 from pabehav.verification.parts import CIRCUIT_KINDS, Export, Part, is_export, load_part
 
 MAX_PARTS = 20
+_EXPORTED_CIRCUIT = re.compile(r"\bt_edge\b.*\bout_of_range\b", re.S)  # signals that every written circuit has
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...]  # from input to output, or one for each export that the netlist places
     simulator: Simulator
     netlist: TwoPort | None = None
+    surroundings: Surroundings | None = None  # of the exports in the netlist
 
     @property
     def exports(self) -> list[Export]:
@@ -28,6 +38,13 @@ class Design:
     def alone(self) -> Export | None:
         """The export, if the design is nothing more. Only then is there a measured value to compare with."""
         return self.exports[0] if len(self.parts) == 1 and self.netlist is None else None
+
+    def wiring(self, temps_c: Array, freq_hz: Array) -> Array:
+        """(temperatures, frequencies, ports, ports): what joins the parts, as `network` takes it."""
+        if surroundings := self.surroundings:
+            return np.array(in_parallel(lambda at_c: surroundings.s(at_c, freq_hz), temps_c.tolist(), "The netlist"))
+        wiring = chain_wiring(len(self.parts))
+        return np.broadcast_to(wiring, (temps_c.size, freq_hz.size, *wiring.shape))
 
     def two_ports(self, temp_c: float, freq_hz: float) -> list[TwoPort]:
         """What a power sweep at these conditions simulates, in cascade."""
@@ -65,6 +82,7 @@ def load_design(
             raise InputError(
                 f"With {netlist}, name only the exports that it uses, and set trise in the netlist itself."
             )
+        _check_names_differ(netlist, manifests)
         modules = [
             path.absolute() / name for path, manifest in manifests.items() for name in manifest.paths("veriloga")
         ]
@@ -73,12 +91,50 @@ def load_design(
             raise InputError(f"{netlist} is written for {own.simulator}, not {simulator}.")
     simulator = own.simulator if own else simulator or _simulator_for(list(manifests.values()))
     require(simulator)
-    rises_c = trise_c or [0.0] * len(paths)
-    design = Design(tuple(load_part(*pair, simulator) for pair in zip(paths, rises_c, strict=True)), simulator, own)
-    for export in design.exports:
-        if own and not own.includes(export.circuit):
-            raise InputError(f"{netlist} does not use the export in {export.label}. Include it, and place it.")
-    return design
+    loaded = {path: load_part(path, simulator) for path in dict.fromkeys(paths)}
+    if netlist and own:
+        exports = {path.resolve(): part for path, part in loaded.items() if isinstance(part, Export)}
+        return _placed(netlist, own, list(exports.values()))
+    return Design(_with_rises([loaded[path] for path in paths], trise_c or [0.0] * len(paths)), simulator)
+
+
+def _with_rises(parts: Sequence[Part], rises_c: Sequence[float]) -> tuple[Part, ...]:
+    """A part that comes twice at one temperature stays one object, and so is simulated once."""
+    pairs = list(zip(parts, rises_c, strict=True))
+    warmed = {(part, rise_c): replace(part, trise_c=rise_c) for part, rise_c in pairs}
+    return tuple(warmed[pair] for pair in pairs)
+
+
+def _check_names_differ(netlist: Path, manifests: dict[Path, Manifest]) -> None:
+    first: dict[str, Path] = {}
+    for path, manifest in manifests.items():
+        other = first.setdefault(manifest.name.lower(), path)
+        if other.resolve() != path.resolve():
+            raise InputError(
+                f"{other} and {path} are both named {manifest.name}, so {netlist} would use one for both. "
+                "Export one again with another --name."
+            )
+
+
+def _placed(path: Path, netlist: TwoPort, exports: Sequence[Export]) -> Design:
+    """The netlist may set `trise` in any way that it likes, so the simulator is asked."""
+    absent = [export for export in exports if not netlist.includes(export.circuit)]
+    if not absent:
+        surroundings = Surroundings.of(netlist, [export.circuit for export in exports])
+        rest = surroundings.probed.netlist
+        modules = [verilog_a_text(Path(file)) for file in LOADED_VERILOG_A.findall(rest) if Path(file).is_file()]
+        if any(map(_EXPORTED_CIRCUIT.search, [rest, *modules])):
+            raise InputError(
+                f"{path} brings in an export that was not named. Name the folder of each, and give each its own "
+                "--name: of two with one name, a simulator uses the first for both."
+            )
+        limits.check(len(surroundings.placements), MAX_PARTS, "The number of exports placed", "Verify a part of it.")
+        placed = [exports[placement.index] for placement in surroundings.placements]
+        absent = [export for export in exports if export not in placed]
+    if absent:
+        raise InputError(f"{path} does not use the export in {absent[0].label}. Include it, and place it.")
+    rises_c = [round(placement.trise_c, 9) for placement in surroundings.placements]
+    return Design(_with_rises(placed, rises_c), netlist.simulator, netlist, surroundings)
 
 
 def _simulator_for(manifests: Sequence[Manifest]) -> Simulator:

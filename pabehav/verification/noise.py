@@ -7,25 +7,66 @@ import numpy as np
 from pabehav import metrics
 from pabehav.dataset import Array, NoiseParameters
 from pabehav.simulators import Noise, measure
+from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, Trace, between_temperatures
 from pabehav.verification.design import Design
-from pabehav.verification.linear import Response, cascade
-from pabehav.verification.parts import Export
+from pabehav.verification.linear import Response
+from pabehav.verification.network import cascade
+from pabehav.verification.parts import Export, Part
 from pabehav.verification.results import Sweep
 from pabehav.verification.spec import Limit
+from pabehav.verification.stated import stated_noise
 
+LARGEST_SOURCE = 0.95
 THROUGH = np.array([[0, 1], [1, 0]])
 
 
 def noise_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
     temps_c, freq_hz = response.temps_c, response.freq_hz
-    compared = [_compared(export, limit) for export in design.exports if export.model.has_noise]
-    error_db = sum(error for _, error in compared)
     if design.netlist:
         figure_db = _figure_db(measure(design.netlist, Noise(freq_hz, temps_c)).noise, np.zeros(temps_c.size))
     else:
         figure_db = _friis_db(design, response)
-    measured = compared[0][0] if design.alone and compared else np.empty(0)
-    return Sweep(temps_c, freq_hz, figure_db, figure_db, np.full(figure_db.shape, error_db), measured)
+    error_db = np.full(figure_db.shape, LEAST_ERROR_DB)
+    for index, part in enumerate(design.parts):
+        error_db += _part_error_db(part, limit, response, abs(response.sources[..., index]))
+    if not design.alone:
+        error_db += _from_gains_db(design, response, figure_db)
+    measured = _measured(design.alone, limit) if design.alone else np.empty(0)
+    return Sweep(temps_c, freq_hz, figure_db, figure_db, error_db, measured)
+
+
+def _part_error_db(part: Part, limit: Limit, response: Response, source: Array) -> Array | float:
+    temps_c, freq_hz = response.temps_c, response.freq_hz
+    if isinstance(part, Export) and part.model.has_noise and not part.data.noise:
+        return stated_noise(part).error_db(temps_c, freq_hz) + _from_source_db(part, response, source)
+    traces = [Trace(block.temp_c, block.freq_hz, metrics.noise_figure_db(block)) for block in part.data.noise]
+    is_table = not isinstance(part, Export)
+    between_db = between_temperatures(traces, temps_c + part.trise_c, freq_hz, DB_PER_C, straight=is_table)
+    return between_db + (_distance_db(part, limit) if isinstance(part, Export) else 0)
+
+
+def _from_source_db(export: Export, response: Response, source: Array) -> Array:
+    """One stated figure does not tell the best source. The noise that a part adds goes as |v + Z i|^2 / Re Z, so a
+    source of reflection G can raise it by its VSWR, where the circuit raises it by (1 + G^2) / (1 - G^2)."""
+    source = np.minimum(source, LARGEST_SOURCE)
+    added = 10 ** (_modelled_db(export, response) / 10) - 1
+    worst, assumed = (1 + source) / (1 - source), (1 + source**2) / (1 - source**2)
+    return 10 * np.log10((1 + added * worst) / (1 + added * assumed))
+
+
+def _from_gains_db(design: Design, response: Response, figure_db: Array) -> Array:
+    """The noise beyond that of the quietest export comes through gains, and so shares their error."""
+    gain_error_db = response.gain_error_db
+    if response.simulated is not None:
+        gain_error_db = gain_error_db + abs(metrics.db(response.simulated[..., 1, 0] / response.s[..., 1, 0]))
+    own_db = [_modelled_db(export, response) for export in design.exports if export.model.has_noise]
+    share = 1 - 10 ** ((np.min([figure_db, *own_db], axis=0) - figure_db) / 10) if own_db else 1.0
+    return 10 * np.log10(1 + share * (10 ** (gain_error_db / 10) - 1))
+
+
+def _modelled_db(export: Export, response: Response) -> Array:
+    noise = [export.model.noise(response.freq_hz, temp_c + export.trise_c) for temp_c in response.temps_c]
+    return _figure_db(noise, np.zeros(len(noise)))
 
 
 def _friis_db(design: Design, response: Response) -> Array:
@@ -53,15 +94,19 @@ def _figure_db(noise: Sequence[NoiseParameters], sources: Array) -> Array:
     return np.array([metrics.noise_figure_db(*pair) for pair in zip(noise, sources, strict=True)])
 
 
-def _compared(export: Export, limit: Limit) -> tuple[Array, float]:
-    """The measured figures among the conditions, and the circuit's worst distance from the data around them."""
-    measured, error_db = [np.empty(0)], 0.0
+def _distance_db(export: Export, limit: Limit) -> float:
+    """The circuit's worst distance from the measured noise figure around the conditions."""
+    distances_db = [0.0]
     for block in export.data.noise:
         first, last = np.searchsorted(block.freq_hz, limit.freq_hz.span)
         near = block.take(slice(max(first - 1, int(block.freq_hz[0] == 0)), last + 1))
         (simulated,) = measure(export.circuit, Noise(near.freq_hz, block.temp_c)).noise
-        figure_db = metrics.noise_figure_db(near)
-        error_db = max(error_db, float(np.max(abs(metrics.noise_figure_db(simulated) - figure_db))))
-        if limit.temp_c.holds(np.array(block.temp_c - export.trise_c)):
-            measured.append(figure_db[limit.freq_hz.holds(near.freq_hz)])
-    return np.concatenate(measured), error_db
+        distances_db.append(np.max(abs(metrics.noise_figure_db(simulated) - metrics.noise_figure_db(near))))
+    return float(max(distances_db))
+
+
+def _measured(export: Export, limit: Limit) -> Array:
+    if not export.data.noise:
+        return stated_noise(export).within(limit) if export.model.has_noise else np.empty(0)
+    blocks = [block for block in export.data.noise if limit.temp_c.holds(np.array(block.temp_c - export.trise_c))]
+    return np.concatenate([[], *(metrics.noise_figure_db(b)[limit.freq_hz.holds(b.freq_hz)] for b in blocks)])

@@ -1,6 +1,6 @@
 """What a design is made of: exports, which are simulated, and Touchstone parts, which are looked up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from pabehav.exports.manifest import FILE_NAME, Manifest
 from pabehav.simulators import Noise, Simulator, SmallSignal, TwoPort, measure
 from pabehav.simulators.equivalent import equivalent
 from pabehav.simulators.programs import TITLES
+from pabehav.verification.validated import failed_figures
 
 CIRCUIT_KINDS: dict[Simulator, str] = {"vacask": "veriloga", "ngspice": "ngspice"}
 PASSIVE_GAIN_DB = 0.5  # a measured cable can ripple above 0 dB
@@ -28,6 +29,8 @@ class Export:
     trise_c: float
     model: surrogates.Model
     circuit: TwoPort
+    transmission_delay_s: tuple[float, float]  # that the circuit adds to S21 and to S12
+    failed: Mapping[str, str]  # by figure, what its own validation found wrong
 
     @cached_property
     def data(self) -> Dataset:
@@ -41,13 +44,33 @@ class Export:
     @cached_property
     def sparams(self) -> tuple[SParameters, ...]:
         """As measured; without any, the gain at the low end of the power sweep."""
-        if self.data.sparams:
-            return self.data.sparams
+        return self.data.sparams or self.gain_sparams
+
+    @cached_property
+    def gain_sparams(self) -> tuple[SParameters, ...]:
+        """As measured, and at the power sweep's further temperatures the gain at its low end."""
+        blocks = {block.temp_c: block for block in self.data.sparams}
         only_gain = np.array([[np.nan, np.nan], [1, np.nan]])
-        return tuple(replace(block, s=block.s * only_gain, has_phase=False) for block in self.completed.sparams)
+        for block in self.completed.sparams if set(self.data.temps_c) - set(blocks) else ():
+            blocks.setdefault(block.temp_c, replace(block, s=block.s * only_gain, has_phase=False))
+        return tuple(blocks[temp_c] for temp_c in self.data.temps_c)
+
+    @property
+    def points(self) -> Array:
+        """Rows of the design's temperature and the frequency, wherever something is measured or stated."""
+        return _points(replace(self.data, sparams=self.gain_sparams), self.trise_c)
 
     def s(self, temps_c: Array, freq_hz: Array) -> Array:
-        return simulated_s(self.two_port(), temps_c, freq_hz)
+        """Simulated, with the circuit's extra delay taken out."""
+        return simulated_s(self.two_port(), temps_c, freq_hz) / self.delay_factor(freq_hz)
+
+    def modelled_s(self, temp_c: float, freq_hz: Array) -> Array:
+        return self.model.s(freq_hz, temp_c + self.trise_c)
+
+    def delay_factor(self, freq_hz: Array) -> Array:
+        """(frequencies, 2, 2): the circuit's S over the model's."""
+        s21_s, s12_s = self.transmission_delay_s
+        return np.exp(-2j * np.pi * freq_hz[:, None, None] * np.array([[0, s12_s], [s21_s, 0]]))
 
     def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
         return measure(self.two_port(), Noise(freq_hz, temps_c)).noise if self.model.has_noise else ()
@@ -68,8 +91,17 @@ class Table:
     def sparams(self) -> tuple[SParameters, ...]:
         return self.data.sparams
 
+    gain_sparams = sparams
+
+    @property
+    def points(self) -> Array:
+        return _points(self.data, self.trise_c)
+
     def s(self, temps_c: Array, freq_hz: Array) -> Array:
         return looked_up_s(self.sparams, temps_c + self.trise_c, freq_hz)
+
+    def modelled_s(self, temp_c: float, freq_hz: Array) -> Array:
+        return self.s(np.array([temp_c]), freq_hz)[0]
 
     def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
         if not self.data.noise:
@@ -82,7 +114,7 @@ class Table:
         ]
 
     def two_port_at(self, simulator: Simulator, temp_c: float, freq_hz: float, name: str) -> TwoPort:
-        return equivalent(simulator, name, self.s(np.array([temp_c]), np.array([freq_hz]))[0, 0], freq_hz)
+        return equivalent(simulator, name, self.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz)
 
 
 Part = Export | Table
@@ -96,16 +128,18 @@ def is_passive(part: Part) -> bool:
     return max(np.nanmax(metrics.db(block.s[:, 1, 0])) for block in part.sparams) <= PASSIVE_GAIN_DB
 
 
-def load_part(path: Path, trise_c: float, simulator: Simulator) -> Part:
+def load_part(path: Path, simulator: Simulator) -> Part:
     if not is_export(path):
-        return _load_table(path, trise_c)
+        return _load_table(path)
     manifest = Manifest.load(path)
     circuits = manifest.paths(CIRCUIT_KINDS[simulator])
     if not circuits:
         wanted = "veriloga" if simulator == "vacask" else "spice"
         raise InputError(f"{path} has no circuit for {TITLES[simulator]}. Export it with --format {wanted}.")
     model = surrogates.load(path / manifest.paths("model")[0])
-    return Export(str(path), trise_c, model, TwoPort.from_file(path / circuits[0], manifest.name))
+    circuit = TwoPort.from_file(path / circuits[0], manifest.name)
+    failed = failed_figures(path, manifest, circuits[0])
+    return Export(str(path), 0.0, model, circuit, manifest.transmission_delay_s, failed)
 
 
 def simulated_s(two_port: TwoPort, temps_c: Array, freq_hz: Array) -> Array:
@@ -126,6 +160,12 @@ def looked_up_s(sparams: Sequence[SParameters], temps_c: Array, freq_hz: Array) 
     return metrics.from_db(_linear(known_c, level_db, temps_c), np.degrees(angle))
 
 
+def _points(data: Dataset, trise_c: float) -> Array:
+    records = [record for record in (*data.sparams, *data.noise, data.datasheet) if record]
+    points = np.concatenate([np.transpose(np.broadcast_arrays(each.temp_c, each.freq_hz)) for each in records])
+    return np.column_stack([np.nan_to_num(points[:, 0], nan=UNSTATED_TEMP_C) - trise_c, points[:, 1]])
+
+
 def _linear(known: Sequence[float] | Array, values: Array, wanted: Array) -> Array:
     """Along the first axis, holding the ends. An unknown value spoils only the points that lean on it."""
     position = np.interp(wanted, known, np.arange(len(known)))
@@ -134,10 +174,10 @@ def _linear(known: Sequence[float] | Array, values: Array, wanted: Array) -> Arr
     return values[below] * (1 - share) + values[above] * share
 
 
-def _load_table(path: Path, trise_c: float) -> Table:
+def _load_table(path: Path) -> Table:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder that `pabehav export -o` wrote, or a Touchstone part.")
     data = readers.read((path, UNSTATED_TEMP_C) if path.suffix.lower() in (".s2p", ".ts") else path)
     if not data.sparams or not all(block.has_phase and np.isfinite(block.s).all() for block in data.sparams):
         raise InputError(f"{path} lacks some of its four S-parameters, or their phase. Export it, and give the export.")
-    return Table(str(path), trise_c, data)
+    return Table(str(path), 0.0, data)

@@ -7,31 +7,43 @@ import numpy as np
 from pabehav import metrics
 from pabehav.dataset import Array, SParameters
 from pabehav.verification.design import Design
-from pabehav.verification.linear import Response, mismatches
+from pabehav.verification.linear import Response
+from pabehav.verification.network import cascade
 from pabehav.verification.parts import Export, looked_up_s
 from pabehav.verification.results import Sweep
-from pabehav.verification.spec import Limit
+from pabehav.verification.spec import GAIN_FIGURES, Limit
+
+LOAD_PHASES = 72
 
 # From S, its error and the temperatures to the figure and its error.
 Formula = Callable[[Array, Array, Array], tuple[Array, Array]]
 
 
+def _error_db(size: Array, error: Array) -> Array:
+    """Below and above."""
+    return np.array(
+        [metrics.db(size) - metrics.db(np.maximum(size - error, 0)), metrics.db(size + error) - metrics.db(size)]
+    )
+
+
 def _gain(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
     gain = abs(s[..., 1, 0])
-    return metrics.db(gain), metrics.db(gain) - metrics.db(np.maximum(gain - error[..., 1, 0], 0))
+    return metrics.db(gain), _error_db(gain, error[..., 1, 0])
 
 
 def _flatness(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
     gain_db, error_db = _gain(s, error, temps_c)
     flatness_db = np.ptp(gain_db, axis=1, keepdims=True)
-    widest_db = (gain_db + error_db).max(axis=1, keepdims=True) - (gain_db - error_db).min(axis=1, keepdims=True)
-    return flatness_db, widest_db - flatness_db
+    low_db, high_db = gain_db - error_db[0], gain_db + error_db[1]
+    least_db = low_db.max(axis=1, keepdims=True) - high_db.min(axis=1, keepdims=True)
+    widest_db = high_db.max(axis=1, keepdims=True) - low_db.min(axis=1, keepdims=True)
+    return flatness_db, np.array([flatness_db - np.maximum(least_db, 0), widest_db - flatness_db])
 
 
 def _return_loss(port: int) -> Formula:
     def formula(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
         reflection = abs(s[..., port, port])
-        return -metrics.db(reflection), metrics.db(reflection + error[..., port, port]) - metrics.db(reflection)
+        return -metrics.db(reflection), _error_db(reflection, error[..., port, port])[::-1]
 
     return formula
 
@@ -39,29 +51,37 @@ def _return_loss(port: int) -> Formula:
 def _mu(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
     mu = metrics.mu(s)
     moves = [[metrics.mu(s + way * entry * error) - mu for way in (1, 1j)] for entry in np.eye(4).reshape(4, 2, 2)]
-    return mu, np.linalg.norm(moves, axis=1).sum(axis=0)
+    return mu, np.array([np.linalg.norm(moves, axis=1).sum(axis=0)] * 2)
 
 
 def _drift(apart_c: float) -> Formula:
-    """The gain's error can tilt the slope no faster than from one measured temperature to the next, `apart_c` away."""
+    """The gain's error tilts the slope by its own slope, and by changing sign within `apart_c`, which is from one
+    measured temperature to the next."""
 
     def formula(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
         gain_db, error_db = _gain(s, error, temps_c)
-        slopes = abs(np.diff(gain_db, axis=0) / np.diff(temps_c)[:, None])
-        # Each temperature takes the steeper of the steps beside it.
-        return np.maximum(slopes[[0, *range(len(slopes))]], slopes[[*range(len(slopes)), -1]]), 2 * error_db / apart_c
+        tilt = _steeper_slope(error_db[0], temps_c) + 2 * error_db[0].min(axis=0) / apart_c
+        return _steeper_slope(gain_db, temps_c), np.array([tilt, tilt])
 
     return formula
 
 
+def _steeper_slope(values: Array, temps_c: Array) -> Array:
+    """Each temperature takes the steeper of the steps beside it."""
+    slopes = abs(np.diff(values, axis=0) / np.diff(temps_c)[:, None])
+    return np.maximum(slopes[[0, *range(len(slopes))]], slopes[[*range(len(slopes)), -1]])
+
+
 def small_signal_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
-    formula = _formula(design, limit)
-    s, error = response.cascaded()
-    values, errors = map(np.array, zip(*_into_loads(formula, limit, s, error, response.temps_c), strict=True))
+    formula, temps_c = _formula(design, limit), response.temps_c
+    s_error = response.complex_error if limit.name == "mu" else response.error
+    lowest, highest, floor, ceiling = _over_loads(formula, limit, response.s, s_error, temps_c)
+    if response.simulated is not None:  # its distance from the parts joined here, such as by their delay, is error
+        lowest, highest, _, _ = _over_loads(formula, limit, response.simulated, np.zeros(s_error.shape), temps_c)
     freq_hz = np.array([np.nan]) if limit.name == "flatness_db" else response.freq_hz
     measured = _measured(design.alone, limit, formula) if design.alone else np.empty(0)
-    lowest, highest = np.min(values, axis=0), np.max(values, axis=0)
-    return Sweep(response.temps_c, freq_hz, lowest, highest, np.max(errors, axis=0), measured)
+    error = np.maximum([lowest - floor, ceiling - highest], 0)
+    return Sweep(temps_c, freq_hz, lowest, highest, error, measured, swept_hz=response.freq_hz)
 
 
 def _formula(design: Design, limit: Limit) -> Formula:
@@ -76,20 +96,32 @@ def _formula(design: Design, limit: Limit) -> Formula:
     }[limit.name]
 
 
-def _into_loads(
-    formula: Formula, limit: Limit, s: Array, error: Array, temps_c: Array
-) -> Iterator[tuple[Array, Array]]:
-    if limit.load_vswr == 1 or limit.name in ("mu", "output_return_loss_db"):  # which the load does not change
-        yield formula(s, error, temps_c)
-        return
-    for load in mismatches(limit.load_vswr):
-        loaded = Response(temps_c, np.empty(0), [s, np.broadcast_to(load, s.shape)], [error, np.zeros(1)])
-        yield formula(*loaded.cascaded(), temps_c)
+def _over_loads(formula: Formula, limit: Limit, s: Array, error: Array, temps_c: Array) -> Array:
+    """The figure's lowest and highest over the load's phases, and then the same with its error."""
+    is_loaded = limit.load_vswr > 1 and limit.name not in ("mu", "output_return_loss_db")  # no load changes those
+    extremes = np.array([np.inf, -np.inf] * 2)[:, None, None]
+    for loaded in _into_loads(s, error, limit.load_vswr) if is_loaded else [(s, error)]:
+        value, (below, above) = formula(*loaded, temps_c)
+        found = np.array([value, value, value - below, value + above])
+        extremes = np.where(np.arange(4)[:, None, None] % 2, np.maximum(extremes, found), np.minimum(extremes, found))
+    return extremes
+
+
+def _into_loads(s: Array, error: Array, vswr: float) -> Iterator[tuple[Array, Array]]:
+    """S and its error before a lossless two-port that has this VSWR, at each phase. S21 is then transducer gain."""
+    size = (vswr - 1) / (vswr + 1)
+    through = np.sqrt(1 - size**2)
+    for reflection in size * np.exp(2j * np.pi * np.arange(LOAD_PHASES) / LOAD_PHASES):
+        load = np.broadcast_to([[reflection, through], [through, -reflection.conjugate()]], s.shape)
+        loaded = cascade(s, load)
+        moves = [abs(cascade(s + entry * error, load) - loaded) for entry in np.eye(4).reshape(4, 2, 2)]
+        yield loaded, np.sum(moves, axis=0)
 
 
 def _measured(export: Export, limit: Limit, formula: Formula) -> Array:
     """At the measured points among the conditions."""
-    blocks = [block for block in export.sparams if limit.temp_c.holds(np.array(block.temp_c - export.trise_c))]
+    measured = export.gain_sparams if limit.name in GAIN_FIGURES else export.sparams
+    blocks = [block for block in measured if limit.temp_c.holds(np.array(block.temp_c - export.trise_c))]
     # Flatness needs a whole trace, and drift the traces of all temperatures, on one grid.
     groups: list[list[SParameters]] = [blocks] if limit.name == "drift_db_per_c" else [[block] for block in blocks]
     values = [np.empty(0)]
@@ -101,5 +133,5 @@ def _measured(export: Export, limit: Limit, formula: Formula) -> Array:
         if freq_hz.size:
             s = looked_up_s(group, temps_c, freq_hz)
             with np.errstate(invalid="ignore"):
-                values += [value.ravel() for value, _ in _into_loads(formula, limit, s, np.zeros(s.shape), temps_c)]
+                values.append(_over_loads(formula, limit, s, np.zeros(s.shape), temps_c)[:2].ravel())
     return np.concatenate(values)

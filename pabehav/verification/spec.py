@@ -46,6 +46,7 @@ FIGURES = {
     "am_pm_deg": Figure("AM/PM", "deg", large_signal=True, at_drive=True, signed=False),
     "oip3_dbm": Figure("OIP3", "dBm", large_signal=True, at_drive=True),
 }
+GAIN_FIGURES = ("gain_db", "flatness_db", "drift_db_per_c")
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,20 @@ class Axis:
     def span(self) -> tuple[float, float]:
         return self.values[0], self.values[-1]
 
+    @property
+    def is_range(self) -> bool:
+        return len(self.values) == 2
+
     def points(self, count: int, also: Collection[float] = ()) -> Array:
         """A range gives `count` even points, and those of `also` that it holds."""
-        if len(self.values) != 2:
+        if not self.is_range:
             return np.array(self.values)
         others = np.fromiter(also, float)
         points = np.union1d(np.linspace(*self.span, count), others[self.holds(others)])
         return points[np.diff(points, prepend=-np.inf) > 1e-6 * np.ptp(points)]
 
     def holds(self, values: Array) -> Array:
-        if len(self.values) != 2:
+        if not self.is_range:
             return np.asarray(np.isclose(values[..., None], self.values, rtol=1e-9).any(axis=-1))
         return np.isclose(values, np.clip(values, *self.span), rtol=1e-9)
 
@@ -150,11 +155,6 @@ def _check_sense(limit: Limit) -> None:
         raise InputError(f"{name} needs a min, a max, or a min under its max.")
     if not limit.figure.signed and min(bounds.values()) < 0:
         raise InputError(f"{name} is a positive number here, so a negative limit would mean nothing. Drop the sign.")
-    if limit.figure.large_signal and limit.load_vswr > 1:
-        raise InputError(
-            f"{name} cannot be verified into a mismatch: the model knows compression into 50 ohm only. "
-            "Give load_vswr to the small-signal limits alone."
-        )
     for across, axis, what in (("flatness_db", limit.freq_hz, "freq"), ("drift_db_per_c", limit.temp_c, "temp_c")):
         if name == across and len(axis.values) < 2:
             raise InputError(f"{name} needs more than one {what}.")

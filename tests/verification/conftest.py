@@ -2,14 +2,33 @@ import numpy as np
 import pytest
 
 import pabehav
-from pabehav import circuit, exports
 from pabehav.dataset import Dataset, NoiseParameters, SParameters
 
 
-def export_circuits(data, folder, **training):
-    model = pabehav.fit(data, **training)
-    exports.write(model, circuit.synthesize(model), folder, exports.Options(formats=("veriloga", "spice")))
+def export_circuits(data, folder, formats=("veriloga", "spice"), **options):
+    pabehav.export(data, folder, formats=formats, **options)
     return folder
+
+
+def write_two_port(path, s, freq_hz=(0.5e9, 4e9)):
+    """A Touchstone part with the same S at each frequency."""
+    numbers = " ".join(f"{value.real} {value.imag}" for value in np.array(s, complex).T.ravel())
+    path.write_text("# Hz S RI R 50\n" + "".join(f"{at_hz} {numbers}\n" for at_hz in freq_hz))
+    return path
+
+
+def mismatch(reflection):
+    """S of a lossless two-port that turns 50 ohm into this load."""
+    through = np.sqrt(1 - abs(reflection) ** 2)
+    return np.array([[reflection, through], [through, -np.conj(reflection)]], complex)
+
+
+def outcomes(parts, limits, temp_c, freq, **options):
+    return pabehav.verify(parts, {"conditions": {"temp_c": temp_c, "freq": freq}, "limits": limits}, **options).outcomes
+
+
+def verdicts(*arguments, **options):
+    return [outcome.verdict for outcome in outcomes(*arguments, **options)]
 
 
 def flat_data(s, temps_c=(-40, 25, 85), drift_db_per_c=0.0):

@@ -47,7 +47,7 @@ def test_each_figure_is_the_hand_worked_one(lna, simulator):
     for outcome, value in zip(outcomes, expected.values(), strict=True):
         assert outcome.measured == pytest.approx(value, rel=1e-3, abs=1e-6), outcome.label
         assert abs(outcome.worst - value) <= outcome.model_error + 1e-3 * value + 1e-5, outcome.label
-        assert outcome.model_error < 0.1 * value or value == 0
+        assert outcome.model_error < (0.25 if "drift" in outcome.label else 0.1) * value or value == 0
     assert (outcomes[0].temp_c, outcomes[5].temp_c) == (85, -40)
 
 
@@ -88,7 +88,7 @@ def test_an_edited_circuit_cannot_buy_a_pass(lna, tmp_path):
     netlist.write_text(netlist.read_text().replace("temper + trise", "temper + trise - 30"))
     (outcome,) = verify(copy, spec({"gain_db": {"min": 19}}), simulator="ngspice").outcomes
     assert (outcome.worst, outcome.model_error) == pytest.approx((19.4, 0.6), abs=0.03)
-    assert outcome.verdict == "marginal"
+    assert (outcome.verdict, "failed its own validation" in outcome.reason) == ("fail", True)
 
 
 @pytest.mark.parametrize("limits", [{"gain_db": {"min": 0}}, {"mu": {"min": 1}}])
@@ -117,6 +117,7 @@ def test_ngspice_serves_when_it_is_alone(lna, monkeypatch):
         ({"gain_db": {"min": 0}}, {"freq": [2e9, 4e9]}, "to 3 GHz, not 2 GHz to 4 GHz"),
         ({"mu": {"min": 1, "freq": ["1 GHz", "10 GHz"]}}, {}, "has data for 1 GHz to 3 GHz"),
         ({"p1db_dbm": {"min": 0}}, {}, "linear only"),
+        ({"p1db_dbm": {"min": 0}}, {"load_vswr": 2}, "into a mismatch"),
         ({"oip3_dbm": {"min": 0, "pin_dbm": 0}}, {}, "linear only"),
     ],
 )
@@ -160,7 +161,7 @@ def test_a_netlist_of_ones_own_is_simulated_around_the_export(lna, simulator, tm
     result = verify(lna, spec(limits, temp_c=[-60, 65]), netlist=board)
     assert result.outcomes[0].worst == pytest.approx(18.8 + db(2 / 3 / (1 - 0.1 / 3)), abs=0.03)
     assert result.ok
-    with pytest.raises(InputError, match="at 66 C, with its trise"):
+    with pytest.raises(InputError, match=r"not -20 to 86 C \(with its trise of 20\)"):
         verify(lna, spec(limits, temp_c=[-40, 66]), netlist=board)
     board.write_text("\n".join(line for line in board.read_text().splitlines() if not line.startswith("x1")))
     with pytest.raises(InputError, match="does not use the export"):

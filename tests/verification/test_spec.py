@@ -50,8 +50,6 @@ def test_two_values_are_a_range_and_more_are_a_list():
         ("load_vswr = 2", "load_vswr = 0.5", "at least 1"),
         (", pin_dbm = 12", "", "no pin_dbm"),
         ("guard = 0.2", "pin_dbm = 3", "unknown key, 'pin_dbm'"),
-        ("guard = 0.2", "load_vswr = 2", "into a mismatch"),
-        ("[conditions]", "[conditions]\nload_vswr = 2", "into a mismatch"),
         ("temp_c = [-40, 120]", "", "no temp_c"),
         ("{ min = 35, guard = 0.2 }", "35", "must be a table like"),
         ("{ min = 35, guard = 0.2 }", "[]", "needs a min"),

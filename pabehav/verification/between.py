@@ -1,0 +1,134 @@
+"""How far the truth can lie from a curve through measured points, between those points.
+
+With three points or more, each is left out in turn and predicted from its neighbours, across a gap twice as wide as
+any that the model bridges. Two points show no bend, so they get that of a parabola which is flat at one of them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.interpolate import BarycentricInterpolator
+from scipy.signal import correlate, correlation_lags
+
+from pabehav.dataset import Array
+
+DB_PER_C = 0.01  # the least growth of the error away from a point, where the data cannot show it
+LEAST_ERROR_DB = 0.01  # even at a point: no measurement repeats better
+MOST_POINTS = 5  # around one gap
+LEAST_SPACING = 0.25  # of the gap: points closer together than this show noise, not a bend
+LEAST_SHARE_OF_STEP = {2: 0.25, 3: 0.05}  # by the number of points; three can lie in line on a curve that bends twice
+LEAST_LIKENESS = 0.5  # the correlation at which a feature counts as the same one, moved in frequency
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A real or complex quantity at one temperature, where it is known."""
+
+    temp_c: float
+    freq_hz: Array
+    values: Array
+
+
+def known_trace(temp_c: float, freq_hz: Array, values: Array) -> list[Trace]:
+    """Without its unknown points; none if that is all of them."""
+    known = np.isfinite(values)
+    return [Trace(temp_c, freq_hz[known], values[known])] if known.any() else []
+
+
+def between_temperatures(
+    traces: Sequence[Trace], temps_c: Array, freq_hz: Array, least_per_c: Array | float, straight: bool = False
+) -> Array:
+    """(temperatures, frequencies). `straight` is for a part that is interpolated linearly."""
+    if len(traces) < 2:
+        return np.zeros((temps_c.size, freq_hz.size))
+    known_c = np.array([trace.temp_c for trace in traces])
+    table = np.array([np.interp(freq_hz, trace.freq_hz, trace.values) for trace in traces])
+    return between_points(known_c, table, temps_c, least_per_c, straight) + _from_moving(traces, temps_c, freq_hz)
+
+
+def between_frequencies(traces: Sequence[Trace], freq_hz: Array) -> Array:
+    """(frequencies,), at the worst temperature."""
+    errors = [between_points(t.freq_hz, t.values[:, None], freq_hz, 0.0, straight=True)[:, 0] for t in traces]
+    return np.max([np.zeros(freq_hz.size), *errors], axis=0)
+
+
+def between_points(
+    known: Array, values: Array, wanted: Array, least_rate: Array | float, straight: bool = False
+) -> Array:
+    """From (known, columns) to (wanted, columns): zero at each known point and beyond the ends, most in mid-gap.
+
+    Where only two points bear on a gap, the error grows away from each by at least `least_rate`.
+    """
+    error = np.zeros((wanted.size, values.shape[1]))
+    for gap, (low, high) in enumerate(pairwise(known)):
+        inside = (wanted > low) & (wanted < high)
+        if not inside.any():
+            continue
+        around = _around(known, gap)
+        misses = [_left_out(known, values, around, end, straight) for end in (gap, gap + 1) if end in around[1:-1]]
+        least = LEAST_SHARE_OF_STEP.get(len(around), 0.0) * abs(values[gap + 1] - values[gap])
+        share = (wanted[inside, None] - low) / (high - low)
+        error[inside] = 4 * share * (1 - share) * np.max([least, *misses], axis=0)
+        if not misses:
+            rate = np.broadcast_to(least_rate, error.shape)[inside]
+            error[inside] = np.maximum(error[inside], rate * np.minimum(share, 1 - share) * (high - low))
+    return error
+
+
+def beyond(known: Array, wanted: Array) -> Array:
+    """How far each wanted value lies outside the known ones."""
+    return abs(wanted - np.clip(wanted, known.min(), known.max()))
+
+
+def _around(known: Array, gap: int) -> list[int]:
+    low, high = known[gap : gap + 2]
+    chosen = [gap, gap + 1]
+    for index in np.argsort(abs(known - (low + high) / 2), kind="stable").tolist():
+        if len(chosen) < MOST_POINTS and abs(known[chosen] - known[index]).min() >= LEAST_SPACING * (high - low):
+            chosen.append(index)
+    return sorted(chosen)
+
+
+def _left_out(known: Array, values: Array, around: list[int], index: int, straight: bool) -> Array:
+    place = around.index(index)
+    others = around[place - 1 : place + 2 : 2] if straight else around[:place] + around[place + 1 :]
+    miss = abs(BarycentricInterpolator(known[others], values[others])(known[index]) - values[index])
+    # A line across two gaps misses by four times as much as across one; half of it keeps a factor of two in hand.
+    return miss / 2 if len(others) == 2 else miss
+
+
+def _from_moving(traces: Sequence[Trace], temps_c: Array, freq_hz: Array) -> Array:
+    """A resonance that moves with temperature passes frequencies at which no measured trace shows it.
+
+    The shift from each trace to the next is found by correlation. The error is the difference between sliding the one
+    into the other and fading it into the other, as the model does.
+    """
+    grid_hz = max((trace.freq_hz for trace in traces), key=len)
+    table = np.array([np.interp(grid_hz, trace.freq_hz, trace.values) for trace in traces])
+    slopes = np.diff(table, axis=1)
+    if len(traces) > 2:  # what stays put must not hide what moves
+        slopes = slopes - np.median(slopes.real, axis=0) - 1j * np.median(slopes.imag, axis=0)
+    points = np.arange(grid_hz.size)
+    places = np.interp(freq_hz, grid_hz, points)
+    error = np.zeros((temps_c.size, freq_hz.size))
+    for gap, (cold, hot) in enumerate(pairwise(traces)):
+        inside = (temps_c > cold.temp_c) & (temps_c < hot.temp_c)
+        if inside.any() and (shift := _shift(slopes[gap], slopes[gap + 1])):
+            share = (temps_c[inside, None] - cold.temp_c) / (hot.temp_c - cold.temp_c)
+            ends = ((1 - share, table[gap], -share * shift), (share, table[gap + 1], (1 - share) * shift))
+            slid = sum(weight * np.interp(places + by, points, row) for weight, row, by in ends)
+            faded = sum(weight * np.interp(places, points, row) for weight, row, _ in ends)
+            error[inside] = abs(slid - faded)
+    return error
+
+
+def _shift(first: Array, second: Array) -> int:
+    """The points by which `second` lags `first`; zero if no shift makes them alike."""
+    size = np.linalg.norm(first) * np.linalg.norm(second)
+    if not size:
+        return 0
+    likeness = correlate(second, first).real / size
+    best = likeness.argmax()
+    return int(correlation_lags(second.size, first.size)[best]) if likeness[best] > LEAST_LIKENESS else 0
