@@ -49,7 +49,7 @@ def pins_dbm(two_port: TwoPort, data: Dataset, freq_hz: float, settle_s: float) 
     start_dbm = first_dbm = 3 * round((-45 - gain_db.max()) / 3)
     for pin_dbm in range(start_dbm, start_dbm + 126, 3):
         try:
-            sweep = measure(two_port, Drive(np.unique(temps_c), freq_hz, pin_dbm, settle_s)).sweep
+            sweep = measure(two_port, Drive(np.unique(temps_c), freq_hz, pin_dbm, settle_s, find_slow_modes=True)).sweep
         except ConvergenceError as error:
             raise SimulationError(f"{error} Give --pin to sweep the rest, or --no-power.") from error
         assert sweep

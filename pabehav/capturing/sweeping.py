@@ -13,6 +13,7 @@ from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators.slow_modes import slow_modes
 from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 
 TEMPS_C = (-40.0, 0.0, 40.0, 80.0, 120.0)
@@ -100,10 +101,17 @@ def _drive(
     )
     points = len(data.temps_c) * grid_hz.size * pins.size
     limits.check(points, limits.MAX_ROWS, "The number of points in the power sweep", "Use coarser grids.")
-    return Drive(np.reshape(data.temps_c, (-1, 1, 1)), grid_hz[:, None], pins, settle_s) if pins.size else None
+    temps_c = np.reshape(data.temps_c, (-1, 1, 1))
+    return Drive(temps_c, grid_hz[:, None], pins, settle_s, find_slow_modes=True) if pins.size else None
 
 
 def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
+    modes = slow_modes([two_port], float(np.median(data.temps_c)), np.asarray(drive.freq_hz).max())
+    if modes.long_modes:
+        data = data.noting(
+            f"The circuit's longest time constant is {modes.longest_s:.2g} s. The power sweep is its steady state "
+            "under a constant drive, which a shorter pulse does not reach."
+        )
     if two_port.simulator == "vacask" and drive.harmonics:
         off_db, off_deg = _truncation_error(two_port, drive)
         fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were "
@@ -117,7 +125,7 @@ def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
     except ConvergenceError as error:
         sweep = error.partial.sweep
         partial = replace(data, sweep=sweep if sweep and sweep.pin_dbm.size else None)
-        remedy = "If its bias is slow, give five of its time constants, like --settle 5e-6."
+        remedy = "If something inside a device is slow, give five of its time constants, like --settle 5e-6."
         return Capture(partial.noting(f"{error} {remedy}"), error.failed)
 
 

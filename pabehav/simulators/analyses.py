@@ -27,7 +27,8 @@ class Drive:
 
     The three arrays broadcast to a list of points, and the result has one row for each, in the same order.
     VACASK balances `harmonics` harmonics; without that number, and in ngspice, a transient runs until it has settled,
-    and for at least `settle_s`.
+    and for at least `settle_s`. A bias network far slower than the run would pass for settled: `find_slow_modes` looks
+    for one first, and solves for its steady state.
     """
 
     temp_c: ArrayLike
@@ -36,6 +37,7 @@ class Drive:
     settle_s: float = 0.0
     harmonics: int | None = 11
     steps_per_period: int = 64
+    find_slow_modes: bool = False
 
 
 @dataclass(frozen=True, eq=False)

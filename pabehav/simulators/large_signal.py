@@ -1,29 +1,23 @@
 """Steady states under one tone or two, a curve (one temperature and frequency, rising drive) at a time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from pabehav.dataset import Array, Dataset
 from pabehav.errors import SimulationError
 from pabehav.metrics import peak_volts
 from pabehav.simulators.analyses import Drive, TwoTones
 from pabehav.simulators.bench import run_bench
-from pabehav.simulators.rawfile import Vectors
+from pabehav.simulators.shooting import shoot
+from pabehav.simulators.slow_modes import slow_modes
 from pabehav.simulators.small_signal import s_parameters
-from pabehav.simulators.two_port import TwoPort
+from pabehav.simulators.transient import PORTS, Curve, Transient
 
 FIRST_SETTLING_PERIODS = (24, 2000)
 SETTLING_DELAYS = 16  # group delays; with fewer, a narrow-band circuit would go through every try
 # Multiples of the first try's settling time and steps. Slow modes need the one; edges a step or two wide, which make
 # a steady tone jitter or the simulator give up, need the other.
 TRANSIENT_TRIES = ((1, 1), (3, 1), (3, 2), (9, 1), (9, 4), (27, 2), (81, 2))
-SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
-SETTLED_IM3 = 1e-2
 RAMP_DB = np.arange(-30.0, 0.5, 1.0)
-PORTS = ("bench_in", "bench_out")
 
 
 class ConvergenceError(SimulationError):
@@ -33,14 +27,6 @@ class ConvergenceError(SimulationError):
         super().__init__(message)
         self.partial = partial
         self.failed = failed  # rows of temp_c, freq_hz, pin_dbm
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    parts: Sequence[TwoPort]
-    temp_c: float
-    freq_hz: float
-    pin_dbm: Array  # ascending
 
 
 def one_tone(curve: Curve, drive: Drive) -> Array:
@@ -92,25 +78,25 @@ def _transients(
     curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], analysis: Drive | TwoTones
 ) -> Array:
     """Port voltages over the incident wave, (points, 2, lines). Lines are multiples of the beat frequency."""
-    beat_periods = float(np.mean(tones))
-    settling = max(_first_settling_periods(curve), analysis.settle_s * curve.freq_hz) if pin_dbm.size else 0
-    tolerance = np.array([SETTLED] * len(tones) + [SETTLED_IM3] * len(products))
-    volts = np.full((pin_dbm.size, 2, tolerance.size), np.nan, complex)
+    volts = np.full((pin_dbm.size, 2, len(tones + products)), np.nan, complex)
+    if not pin_dbm.size:
+        return volts
+    settling = max(_first_settling_periods(curve), analysis.settle_s * curve.freq_hz)
+    if isinstance(analysis, Drive) and analysis.find_slow_modes:
+        modes = slow_modes(curve.parts, curve.temp_c, curve.freq_hz, settling)
+        if modes.outlast_a_run:
+            return shoot(curve, peak_volts(pin_dbm), modes, analysis.steps_per_period)
+        if modes.states.size:  # a shorter run would show too little of their change
+            settling = modes.run_periods
     needed = 0
     for row, wave in enumerate(peak_volts(pin_dbm)):
         for index, (longer, finer) in list(enumerate(TRANSIENT_TRIES))[needed:]:
-            periods, steps = settling * longer, analysis.steps_per_period * finer
-            # The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that.
-            period_s = np.tan(np.pi / steps) / (np.pi / steps) / curve.freq_hz
-            beat_s, starts_s = beat_periods * period_s, np.array([periods // 2, periods // 1]) * period_s
-            waveforms = _transient(curve, wave, np.array(tones) / beat_s, period_s / steps, starts_s, beat_s)
-            if not waveforms:
-                continue
-            early, late = _lines(waveforms, starts_s, beat_s, tones + products, round(beat_periods * steps)) / wave
-            allowed = tolerance * abs(late) + 1e-6 * abs(late[:, :1]) + [[SETTLED], [0]]
-            if (abs(late - early) < allowed).all():
-                volts[row], needed = late, index  # the next drive is likely to need as much
-                break
+            transient = Transient(curve, tones, products, settling * longer, analysis.steps_per_period * finer)
+            if waveforms := transient.run(wave):
+                early, late = transient.lines(waveforms) / wave
+                if transient.is_negligible(late - early, late):
+                    volts[row], needed = late, index  # the next drive is likely to need as much
+                    break
     return volts
 
 
@@ -119,26 +105,3 @@ def _first_settling_periods(curve: Curve) -> float:
     below, above = s_parameters(curve.parts, curve.freq_hz * np.array([1, 1 + share]), curve.temp_c).s[:, 1, 0]
     delay_periods = abs(np.angle(above * below.conjugate())) / (2 * np.pi * share)
     return float(np.clip(SETTLING_DELAYS * delay_periods, *FIRST_SETTLING_PERIODS))
-
-
-def _transient(curve: Curve, wave: float, tones_hz: Array, step_s: float, starts_s: Array, beat_s: float) -> Vectors:
-    """Empty if the simulator gave up."""
-    start_s, stop_s = starts_s[0] - 4 * step_s, starts_s[1] + beat_s + 4 * step_s
-    run = run_bench(
-        curve.parts, "transient", curve.temp_c, volts=2 * wave, tones_hz=tones_hz, times_s=(step_s, start_s, stop_s)
-    )
-    vectors = run.results.get("transient", {})
-    finished = vectors and vectors["time"].size and vectors["time"][-1] > stop_s - step_s
-    return vectors if finished and all(np.isfinite(vectors[port]).all() for port in PORTS) else {}
-
-
-def _lines(waveforms: Vectors, starts_s: Array, beat_s: float, lines: list[int], samples: int) -> Array:
-    """Phasors against a sine, over one beat from each start: (starts, ports, lines)."""
-    time_s, rows = np.unique(waveforms["time"], return_index=True)
-    spline = CubicSpline(time_s / beat_s, [waveforms[port][rows] for port in PORTS], axis=1)
-    turns = starts_s[:, None] / beat_s + np.arange(samples) / samples
-    # A bias that still creeps would leak into every line, long after it has ceased to matter.
-    creep = (spline(turns[:, :1] + 1) - spline(turns[:, :1])) * np.arange(samples) / samples
-    return np.einsum(
-        "psn,snl->spl", spline(turns) - creep, 2j / samples * np.exp(-2j * np.pi * turns[..., None] * lines)
-    )

@@ -11,9 +11,10 @@ from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db
 from pabehav.simulators import large_signal, small_signal
 from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
-from pabehav.simulators.large_signal import ConvergenceError, Curve
+from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.programs import TITLES, require
 from pabehav.simulators.running import in_parallel
+from pabehav.simulators.transient import Curve
 from pabehav.simulators.two_port import TwoPort
 from pabehav.units import format_freq
 

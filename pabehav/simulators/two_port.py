@@ -25,7 +25,8 @@ _SUBCIRCUIT: dict[Simulator, re.Pattern[str]] = {
 _COMMANDS: dict[Simulator, re.Pattern[str]] = {
     "ngspice": re.compile(
         r"^[ \t]*\.(?:control\b(?s:.*?)^[ \t]*\.endc"
-        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*(?:\n[ \t]*\+.*)*",
+        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*(?:\n[ \t]*\+.*)*"
+        r"|\bsavecurrents\b",  # an option that leaves an AC sweep unwritten
         re.M | re.I,
     ),
     "vacask": re.compile(r"^[ \t]*control\b(?s:.*?)^[ \t]*endc\b.*", re.M),
