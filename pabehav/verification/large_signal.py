@@ -67,8 +67,9 @@ class LargeSignal:
         runs = list(zip(curves, _drive_dbm(envelope, limit)[chosen].ravel().tolist(), strict=True))
         found = in_parallel(lambda run: _figure(run[0], limit, run[1]), runs, limit.figure.title)
         values = np.reshape([value for value, _ in found], (rows.size, columns.size))
-        own_error = np.full(values.shape, sum(self._circuit_error(each) for each in data))
-        if design.alone:  # between the curves that were compared, the model stands for the data
+        worst = [curves[int(values.argmin() if side == "min" else values.argmax())] for side in limit.bounds]
+        own_error = np.full(values.shape, sum(self._circuit_error(each, worst) for each in data))
+        if design.netlist is None:  # between the curves that were compared, the models stand for the data
             own_error = np.maximum(own_error, abs(values - modelled[chosen]))
         if limit.spacing_hz:
             own_error += _memory_db(limit.spacing_hz, freq_hz[columns])
@@ -89,9 +90,9 @@ class LargeSignal:
             return self._curve(None, temp_c - export.trise_c, freq_hz)
         return Curve(Design((replace(export, trise_c=0.0),), self._design.simulator), temp_c, freq_hz)
 
-    def _circuit_error(self, data: PowerData) -> float:
+    def _circuit_error(self, data: PowerData, worst: Sequence[Curve]) -> float:
         """The export's worst distance from its data when it is driven alone: at the corners of the conditions, and
-        where the data is worst."""
+        where the data or the design is worst."""
         export, limit, model = data.export, data.limit, data.export.model
         references = _stated_oip3(data.known) if limit.name == "oip3_dbm" else data.references
 
@@ -103,7 +104,7 @@ class LargeSignal:
             return abs(_figure(curve, limit, pin_dbm)[0] - reference.value)
 
         inside = [r for r in references if in_band(r.freq_hz, model.freq_range_hz)]
-        distances = in_parallel(distance, _telling(inside, export, limit), "Comparing with the data")
+        distances = in_parallel(distance, _telling(inside, export, limit, worst), "Comparing with the data")
         return max([LEAST_ERRORS.get(limit.name, LEAST_ERROR_DB), *distances])
 
 
@@ -213,8 +214,9 @@ def _stated_oip3(known: Known) -> list[Reference]:
     return references if known.typical else []
 
 
-def _telling(references: list[Reference], export: Export, limit: Limit) -> list[Reference]:
-    """Of those among the conditions or next to them: the corners, and the worst for each side."""
+def _telling(references: list[Reference], export: Export, limit: Limit, curves: Sequence[Curve]) -> list[Reference]:
+    """Of those among the conditions or next to them: the corners, the worst for each side, and the nearest to
+    each curve."""
     if not references:
         return []
     temps_c, freq_hz = np.transpose([(r.temp_c - export.trise_c, r.freq_hz) for r in references])
@@ -224,7 +226,11 @@ def _telling(references: list[Reference], export: Export, limit: Limit) -> list[
     corners = [max(near, key=lambda r: (hot * r.temp_c, high * r.freq_hz)) for hot, high in product((1, -1), repeat=2)]
     inside = [reference for reference in near if limit.freq_hz.holds(np.array(reference.freq_hz))]
     worst = [{"min": min, "max": max}[side](inside or near, key=lambda r: r.value) for side in limit.bounds]
-    return list(dict.fromkeys(corners + worst))
+    nearest = [
+        min(near, key=lambda r: (abs(r.freq_hz - curve.freq_hz), abs(r.temp_c - export.trise_c - curve.temp_c)))
+        for curve in curves
+    ]
+    return list(dict.fromkeys(corners + worst + nearest))
 
 
 def _near(values: Array, span: tuple[float, float]) -> Array:
