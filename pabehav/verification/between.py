@@ -1,7 +1,8 @@
 """How far the truth can lie from a curve through measured points, between those points.
 
 With three points or more, each is left out in turn and predicted from its neighbours, across a gap twice as wide as
-any that the model bridges. Two points show no bend, so they get that of a parabola which is flat at one of them.
+any that the model bridges. Two points show no bend. They get a little more than that of a parabola which is flat at one
+of them, which is a quarter of the step.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ DB_PER_C = 0.01  # the least growth of the error away from a point, where the da
 LEAST_ERROR_DB = 0.01  # even at a point: no measurement repeats better
 MOST_POINTS = 5  # around one gap
 LEAST_SPACING = 0.25  # of the gap: points closer together than this show noise, not a bend
-LEAST_SHARE_OF_STEP = {2: 0.25, 3: 0.05}  # by the number of points; three can lie in line on a curve that bends twice
+LEAST_SHARE_OF_STEP = {2: 1 / 3, 3: 0.05}  # by the number of points; three can lie in line on a curve that bends twice
 LEAST_LIKENESS = 0.5  # the correlation at which a feature counts as the same one, moved in frequency
 
 

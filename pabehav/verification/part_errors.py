@@ -45,6 +45,7 @@ def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: 
     """What the data leaves open: between its temperatures, past them, and where it lacks an S-parameter."""
     own_c, units = temps_c + part.trise_c, scale(s)
     size, turn = np.zeros((2, *s.shape))
+    gain_share = -np.expm1(-gain_between_db(part, temps_c, freq_hz, straight) * NEPER_PER_DB)
     for name, index in S_INDEX.items():
         at = (..., *index)
         blocks = part.gain_sparams if name == "s21" else part.sparams
@@ -53,12 +54,13 @@ def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: 
             size[at] = UNMEASURED * units[at]
             continue
         if name == "s21":  # gain drifts in dB, and its phase apart from that
-            size[at] = -np.expm1(-gain_between_db(part, temps_c, freq_hz, straight) * NEPER_PER_DB) * abs(s[at])
+            size[at] = gain_share * abs(s[at])
             phased = [b for b in part.sparams if b.has_phase]
             turns = [t for b in phased for t in known_trace(b.temp_c, b.freq_hz, np.exp(1j * np.angle(b.s[at])))]
             turn[at] = between_temperatures(turns, own_c, freq_hz, DB_PER_C * NEPER_PER_DB, straight)
-        else:
-            size[at] = between_temperatures(traces, own_c, freq_hz, DB_PER_C * NEPER_PER_DB * abs(s[at]), straight)
+        else:  # a bias that drifts bends the others with the gain
+            own = between_temperatures(traces, own_c, freq_hz, DB_PER_C * NEPER_PER_DB * abs(s[at]), straight)
+            size[at] = np.hypot(own, gain_share * abs(s[at])) if isinstance(part, Export) else own
         if isinstance(part, Export):
             past_c = beyond(np.array([trace.temp_c for trace in traces]), own_c)
             size[at] += UNMEASURED_PER_C * past_c[:, None] * units[at]

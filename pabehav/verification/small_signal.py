@@ -28,7 +28,8 @@ def _error_db(size: Array, error: Array) -> Array:
 
 def _gain(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
     gain = abs(s[..., 1, 0])
-    return metrics.db(gain), _error_db(gain, error[..., 1, 0])
+    below_db, _ = _error_db(gain, error[..., 1, 0])  # the larger: a gain is unsure in dB, as much one way as the other
+    return metrics.db(gain), np.array([below_db, below_db])
 
 
 def _flatness(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:

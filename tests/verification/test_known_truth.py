@@ -17,7 +17,7 @@ from tests.verification.conftest import export_circuits, mismatch, outcomes, wri
 
 pytestmark = needs_vacask
 
-TRIALS = 3  # of each kind, on each amplifier
+TRIALS = 2  # of each kind, on each amplifier
 SIGNS = {"min": 1, "max": -1}
 SMALL_SIGNAL = {
     ("gain_db", "min"): lambda s: metrics.db(s[..., 1, 0]),

@@ -15,8 +15,10 @@ from pabehav.cli import main
 from pabehav.dataset import Dataset, Datasheet, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
 from pabehav.exports.manifest import Manifest
+from pabehav.simulators import ConvergenceError
 from pabehav.verification import parts
 from pabehav.verification.between import Trace, between_temperatures
+from pabehav.verification.curves import Curve
 from tests.simulators_available import needs_ngspice, needs_vacask
 from tests.verification.conftest import export_circuits, flat_data, mismatch, outcomes, verdicts, write_two_port
 
@@ -270,3 +272,13 @@ def test_a_limit_that_cannot_be_checked_has_a_row_and_the_others_are_checked(lna
         assert len(ElementTree.parse(tmp_path / "r.xml").findall("testsuite/testcase/error")) == 1
     assert (record["limits"][1]["step_c"], record["limits"][1]["step_hz"]) == pytest.approx((5, 1e7))
     assert "5 C, 10 MHz" in result.output
+
+
+def test_a_limit_without_a_steady_state_leaves_the_others_checked(bare, monkeypatch):
+    def unsettled(curve, pins_dbm):
+        raise ConvergenceError("no steady state", Dataset(), np.empty((0, 3)))
+
+    monkeypatch.setattr(Curve, "gains", unsettled)
+    limits = {"p1db_dbm": {"min": 20}, "gain_db": {"min": 10}}
+    result = pabehav.verify(bare, {"conditions": {"temp_c": 25, "freq": 2e9}, "limits": limits})
+    assert ([outcome.verdict for outcome in result.outcomes], result.exit_status) == (["not checked", "pass"], 1)
