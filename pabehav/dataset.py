@@ -117,7 +117,7 @@ class Datasheet(_Arrays):
     p1db_dbm: Array
     psat_dbm: Array
     oip3_dbm: Array
-    nf_db: Array | None = added()  # noqa: RUF009 - the noise figure from 50 ohm
+    nf_db: Array | None = added()
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pabehav import circuit, completion, exports, health, readers, report, surrogates, validation
+from pabehav.causality.of_data import curing_delay_s
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
-from pabehav.health.causality import curing_delay_s
 from pabehav.surrogates import Model
 from pabehav.units import parse_band_hz
 

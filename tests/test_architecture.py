@@ -10,23 +10,24 @@ import pabehav
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
     *("errors", "keywords", "units", "limits", "progress", "serialising", "output", "__version__"),
-    *("dataset", "bands", "metrics", "tolerances", "temperature_law"),
+    *("dataset", "bands", "metrics", "scatter", "sweep_start", "tolerances", "temperature_law"),
 }
 MAY_IMPORT = {
     "rational": "",
     "readers": "",
     "simulators": "",
     "completion": "",
-    "health": "rational",
-    "surrogates": "health",
+    "causality": "rational",
+    "health": "causality",
+    "surrogates": "",
     "comparison": "completion surrogates",
-    "circuit": "rational surrogates",
+    "circuit": "causality rational surrogates",
     "exports": "circuit surrogates",
     "capturing": "exports simulators",
-    "validation": "circuit completion exports health readers simulators surrogates",
+    "validation": "causality circuit completion exports health readers simulators surrogates",
     "verification": "completion exports readers simulators surrogates validation",
     "report": "exports health surrogates validation verification",
-    "pipeline": "circuit completion exports health readers report surrogates validation",
+    "pipeline": "causality circuit completion exports health readers report surrogates validation",
 }
 OWNERS = {"click": "cli", "plotly": "report", "sklearn": "comparison", "pickle": None, "intelelm": None}
 

@@ -63,7 +63,8 @@ def _centres(samples: DriveSamples, ratio: float) -> Array:
     """From where the gain starts to move to past the top of the sweep."""
     drive = samples.drive[samples.judged]
     moving = abs(samples.ratio[samples.judged] - 1) > 0.02
-    lowest, highest = np.clip(drive[moving].min(initial=1), 0.05, 0.25), np.clip(1.3 * drive.max(), 4, 40)
+    lowest = np.clip(drive[moving].min(initial=1), 0.05 / np.sqrt(samples.expansion), 0.25)
+    highest = np.clip(1.3 * drive.max(), 4, 40)
     return np.geomspace(lowest, highest, min(round(np.log(highest / lowest) / np.log(ratio)) + 1, MOST_CENTRES))
 
 
@@ -94,7 +95,7 @@ def fit_shape(
     """Residues, and their worst error in tolerances."""
     temp_basis = temps.orthonormal(samples.temp_c)[:, : shape.temp_terms]
     states = basis(samples.freq_hz, shape.poles_hz)
-    solver = _Solver((states[:, :, None] * temp_basis[:, None, :]).reshape(len(states), -1))
+    solver = _Solver((states[:, :, None] * temp_basis[:, None, :]).reshape(len(states), -1), RIDGE / samples.expansion)
     branches = shape.branches(samples.freq_hz[:, None], samples.drive)
     missing = samples.ratio - LIMITER.gain(samples.drive)
     scales = 1 / samples.ratio / samples.tolerance, -1j / samples.ratio / samples.phase_tolerance_rad
@@ -124,7 +125,8 @@ class _Solver:
     """Joins each curve's normal equations in its own G_m into those of the residues, which is far cheaper than
     forming them from every point."""
 
-    def __init__(self, features: Array) -> None:
+    def __init__(self, features: Array, ridge: float) -> None:
+        self.ridge = ridge
         self.parts = np.stack([features.real, features.imag], axis=1)  # (curve, real or imaginary, feature)
         self.pairs = np.einsum("cia,cjb->cijab", self.parts, self.parts).reshape(-1, features.shape[1] ** 2)
 
@@ -134,7 +136,7 @@ class _Solver:
         branches = gram.shape[-1] // 2
         by_pair = gram.reshape(curves, 2, branches, 2, branches).transpose(2, 4, 0, 1, 3).reshape(branches**2, -1)
         normal = (by_pair @ self.pairs).reshape(branches, branches, features, features).swapaxes(1, 2)
-        normal = normal.reshape(branches * features, -1) + RIDGE**2 * np.eye(branches * features)
+        normal = normal.reshape(branches * features, -1) + self.ridge**2 * np.eye(branches * features)
         joined = right.reshape(-1, branches).T @ self.parts.reshape(-1, features)
         weights = cho_solve(cho_factor(normal), joined.ravel()).reshape(branches, features)
         return weights, (self.parts @ weights.T).reshape(curves, -1, 1)

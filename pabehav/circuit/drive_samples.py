@@ -19,6 +19,7 @@ STEPS = np.linspace(1, 0, 28) ** 1.4  # from there to the top of the sweep, clos
 OVERDRIVE_DB = np.array([1.5, 3.0, 5.0, 7.0, 9.5, 12.0, 15.0, 18.0, 22.0, 30.0])
 OVERDRIVE_TOLERANCE = 0.12
 OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
+MILD_EXPANSION = 1.4
 LOOSEST = 0.4
 IM3_SHARE = 0.05
 IM3_FLOOR = 2e-5
@@ -40,6 +41,7 @@ class DriveSamples:
     judged: Array  # met as closely as may be
     bounded: Array  # need only be within their tolerance; the rest are guesses, which give way to both
     knee_level: Array
+    expansion: float  # see `_expansion`
 
     @cached_property
     def im3(self) -> Array:
@@ -64,9 +66,10 @@ def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
     small = model.s(swept_hz, temp_c)[..., 1, 0]
     top_dbm = model.top_pin_dbm(swept_hz, temp_c)
 
-    knee_level = _knee_level(model, temps, freq_hz[slack == 1])
+    expansion = _expansion(model, freq_hz[slack == 1, None, None], temp_c)
+    knee_level = _knee_level(model, temps, freq_hz[slack == 1], expansion)
     knee_volts = temps.level(knee_level, temp_c)
-    lowest_dbm = np.minimum(power_dbm(LOWEST_DRIVE * knee_volts / small), top_dbm - 15)
+    lowest_dbm = np.minimum(power_dbm(LOWEST_DRIVE / np.sqrt(expansion) * knee_volts / small), top_dbm - 15)
     pin_dbm = np.concatenate([top_dbm + STEPS * (lowest_dbm - top_dbm), top_dbm + OVERDRIVE_DB], axis=-1)
     overdriven = pin_dbm > top_dbm
     ratio = model.s(swept_hz, temp_c, pin_dbm)[..., 1, 0] / small
@@ -93,6 +96,7 @@ def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
         freq_hz=np.repeat(freq_hz, len(temp_c)),
         temp_c=np.tile(temp_c.ravel(), len(freq_hz)),
         knee_level=knee_level,
+        expansion=expansion,
         **{name: array.reshape(-1, drive.shape[-1]) for name, array in arrays.items()},
     )
 
@@ -134,9 +138,19 @@ def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Arr
     return freq_hz, slack
 
 
-def _knee_level(model: Model, temps: TemperatureBasis, freq_hz: Array) -> Array:
-    """The knee whose square wave has the model's saturated output as its fundamental."""
+def _expansion(model: Model, freq_hz: Array, temp_c: Array) -> float:
+    """How many times the gain typically rises with drive, beyond what class AB does; about 7 for class C.
+
+    The knee is that much lower and the residues that much larger, so that the branches lie where the gain moves.
+    """
+    pin_dbm = model.top_pin_dbm(freq_hz, temp_c) - np.arange(40.0)
+    ratio = model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0] / model.s(freq_hz, temp_c)[..., 1, 0]
+    return max(float(np.median(abs(ratio).max(axis=-1))) / MILD_EXPANSION, 1.0)
+
+
+def _knee_level(model: Model, temps: TemperatureBasis, freq_hz: Array, expansion: float) -> Array:
+    """The knee whose square wave has the model's saturated output as its fundamental, over the expansion."""
     freq_hz, temp_c = freq_hz[:, None], temps.samples_c()
     pin_dbm = model.top_pin_dbm(freq_hz, temp_c) + 10
     saturated_volts = abs(model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0]) * peak_volts(pin_dbm)
-    return temps.fit_level(np.pi / 4 * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)
+    return temps.fit_level(np.pi / 4 / expansion * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)

@@ -1,12 +1,13 @@
 """Where the tables sample the model: densely enough that interpolating them adds under 0.02 dB."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from pabehav.bands import into_band
+from pabehav.bands import in_band, into_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
@@ -55,12 +56,15 @@ def choose(model: Model, options: Options) -> Grids:
     power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
     temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
 
+    def over_freq(at_hz: Array) -> Array:
+        return model.s(at_hz[:, None], scout_c)
+
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
     freq_hz = distinct(freq_hz, power[1], np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
     in_band_hz = distinct(into_band(freq_hz, model.bands_hz))
     spare = 2 * (len(freq_hz) - len(in_band_hz))  # a filter's stop band could take any number of points
-    freq_hz = distinct(freq_hz, refine(in_band_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=8001))
-    freq_hz = refine(freq_hz, lambda at: model.s(at[:, None], scout_c), OVER_FREQ, most=len(freq_hz) + spare)
+    freq_hz = distinct(freq_hz, _in_each_band(model, in_band_hz, refine, over_freq, OVER_FREQ, 8001))
+    freq_hz = refine(freq_hz, over_freq, OVER_FREQ, most=len(freq_hz) + spare)
     return Grids(
         temps_c if options.temps_c is None else listed_c,
         distinct(temps_c, listed_c),
@@ -105,23 +109,32 @@ def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, A
     assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
     low_hz, high_hz = range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
     swept_hz = model.data.sweep.freq_hz.clip(*range_hz) if model.data.sweep else np.linspace(low_hz, high_hz, 41)
-    freq_hz = distinct(thinned(distinct(swept_hz), 101), range_hz)
+    freq_hz = distinct(thinned(distinct(swept_hz), 101), np.clip(model.bands_hz, *range_hz))
     low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), model.pin_range_dbm[1]
     step_db = max(np.ceil((top_dbm - low_dbm) / 32), 1)
     pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
 
     hz = distinct(thinned(freq_hz, 41), np.linspace(low_hz, high_hz, 11))  # a sweep may have just its two ends
+    hz = distinct(into_band(hz, model.bands_hz))
     c, dbm = thinned(temps_c, 3)[:, None], thinned(pins_dbm, 12)
     for slack in 1.2 ** np.arange(24):
         loose = replace(refine, slack=slack)
         axes = (
             loose(temps_c, lambda at: model.s(hz[:, None], at[:, None, None], dbm), OVER_HEAT, most=2 * len(temps_c)),
-            loose(freq_hz, lambda at: model.s(at[:, None, None], c, dbm), OVER_CARRIER, most=1001),
+            _in_each_band(model, freq_hz, loose, lambda at: model.s(at[:, None, None], c, dbm), OVER_CARRIER, 1001),
             loose(pins_dbm, lambda at: model.s(hz, c, at[:, None, None]), OVER_DRIVE, most=121),
         )
         if math.prod(map(len, axes)) <= MOST_POWER_ROWS:
             break
     return axes
+
+
+def _in_each_band(
+    model: Model, freq_hz: Array, refine: Refiner, sample: Callable[[Array], Array], tolerance: Tolerance, most: int
+) -> Array:
+    """Refined within each pass band, and left as it is between them."""
+    by_band_hz = [freq_hz[in_band(freq_hz, band_hz)] for band_hz in model.bands_hz]
+    return distinct(freq_hz, *(refine(own_hz, sample, tolerance, most // len(by_band_hz)) for own_hz in by_band_hz))
 
 
 def power_error_db(model: Model, grids: Grids) -> float:
@@ -131,7 +144,8 @@ def power_error_db(model: Model, grids: Grids) -> float:
     cells = [axis[np.add.outer([0, 1], random.integers(len(axis), size=2000)).clip(max=len(axis) - 1)] for axis in axes]
     corners_db = [db(model.s(*corner)[:, 1, 0]) for corner in product(*cells)]
     middles_db = db(model.s(*(ends.mean(axis=0) for ends in cells))[:, 1, 0])
-    return float(abs(np.mean(corners_db, axis=0) - middles_db).max())
+    counts = in_band(cells[0].mean(axis=0), model.bands_hz) | (len(model.bands_hz) == 1)
+    return float(abs(np.mean(corners_db, axis=0) - middles_db)[counts].max(initial=0))
 
 
 def shortfall(model: Model, grids: Grids) -> str | None:

@@ -20,7 +20,7 @@ def weak_points(model: Model, circuit: Circuit | None) -> Array:
         return np.empty(0)
     sweep = sweep.take(thinned(np.flatnonzero(in_band(sweep.freq_hz, model.bands_hz)), MOST_SEARCHED))
     at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
-    gain = circuit.gain(*at)
+    gain = circuit.undelayed_gain(*at)
     misses = abs(db(gain) - sweep.gain_db), abs(np.angle(gain / model.s(*at)[:, 1, 0]))
     rows = np.unique([np.argsort(-miss)[: COUNT // 2] for miss in misses])
     return np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm])[rows]

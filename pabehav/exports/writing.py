@@ -35,7 +35,8 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
             path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
             files[output.path] = _recorded(output.file, path)
         record, weakest = circuit.record if circuit else None, weak_points(model, circuit)
-        manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest)
+        delay_s = circuit.linear.delay_s if circuit else (0.0, 0.0)
+        manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest, delay_s)
         manifest.save(folder)
     return manifest
 

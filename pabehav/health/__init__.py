@@ -34,5 +34,7 @@ def _quick(data: Dataset, masked: Dataset, bands_hz: Bands) -> list[Finding]:
         *outliers.outliers(masked, bands_hz),
         *small_signal.stability(masked),
         *small_signal.noise(masked, bands_hz),
+        *small_signal.single_points(masked, bands_hz),
+        *small_signal.coarse_grid(masked, bands_hz),
         *sweeps.sweep_findings(masked),
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, Dataset, NoiseParameters, SParameters
+from pabehav.health.readings import without_bad_readings
 from pabehav.metrics import db, wrap_deg
 
 _FILLER_DB = -180.0
@@ -34,7 +35,7 @@ def find_faults(data: Dataset) -> list[Fault]:
 
 
 def mask_faults(data: Dataset) -> Dataset:
-    """The data with NaN in each faulty column and without impossible noise rows, with a note for each."""
+    """The data with NaN in each faulty column, and without impossible noise rows or bad readings. Each gets a note."""
     masked = [fault for fault in find_faults(data) if fault.is_masked]
     notes = [f"{fault.parameter.upper()} at {fault.temp_c:g} C {fault.cause}. It is left out." for fault in masked]
     sparams = [_without(block, [f.parameter for f in masked if f.temp_c == block.temp_c]) for block in data.sparams]
@@ -44,7 +45,8 @@ def mask_faults(data: Dataset) -> Dataset:
             notes.append(
                 f"{dropped} noise rows at {block.temp_c:g} C are impossible for any two-port and are left out."
             )
-    return replace(data, sparams=tuple(sparams), noise=tuple(n for n in noise if len(n.freq_hz))).noting(*notes)
+    data = replace(data, sparams=tuple(sparams), noise=tuple(n for n in noise if len(n.freq_hz))).noting(*notes)
+    return without_bad_readings(data)
 
 
 def _angle_repeats_db(trace: Array) -> bool:

@@ -1,6 +1,10 @@
 """One thing that the data says of itself."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
+
+MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -12,3 +16,8 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.cause} {self.remedy}".strip()
+
+
+def listed(places: Collection[str]) -> str:
+    more = f"; and {len(places) - MOST_LISTED} more" if len(places) > MOST_LISTED else ""
+    return "; ".join(islice(places, MOST_LISTED)) + more

@@ -1,17 +1,18 @@
 """Findings about the S-parameters."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from pabehav import tolerances
 from pabehav.bands import Bands, in_band
+from pabehav.causality.of_data import not_causal
 from pabehav.dataset import S_INDEX, Dataset
-from pabehav.health.causality import reflection_floors
 from pabehav.health.faults import find_faults
-from pabehav.health.finding import Finding
-from pabehav.health.scatter import PEAK_PER_RMS, relative_scatter, scatter
+from pabehav.health.finding import Finding, listed
 from pabehav.metrics import db, mu, peak_gain_db
+from pabehav.scatter import PEAK_PER_RMS, relative_scatter, roughness, scatter, strays
 from pabehav.units import format_band, format_freq
 
 _LIMITS = {
@@ -62,13 +63,47 @@ def noise(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
             yield Finding("noise", cause, remedy if is_limiting else "", is_limiting)
 
 
+def single_points(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
+    """Rows that lie off their neighbours by more than a limit."""
+    places: dict[str, None] = {}
+    for block in data.sparams:
+        off = block.s + np.apply_along_axis(partial(strays, block.freq_hz), 0, block.s)
+        is_off = np.any([share > 1 for share in tolerances.shares(off, block.s).values()], axis=0)
+        is_off[0] = False  # a DC block's roll-off may show in the first row alone
+        rows = is_off & in_band(block.freq_hz, bands_hz)
+        places |= dict.fromkeys(f"{format_freq(freq_hz)}{_at(block.temp_c)}" for freq_hz in block.freq_hz[rows])
+    if places:
+        cause = f"The S-parameters jump at a single frequency: {listed(places)}."
+        yield Finding("glitch", cause, "The tables follow that, and the circuits pass it by. Measure there again.")
+
+
+def coarse_grid(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
+    """Ripple that is no noise, and yet has only a few points to a period."""
+    for name in ("s21", "s11", "s22"):
+        for block in data.sparams:
+            trace = block.s[:, *S_INDEX[name]]
+            ripple = roughness(block.freq_hz, trace) - scatter(block.freq_hz, trace)
+            limit = _LIMITS[name] * (abs(trace) if name == "s21" else 1)
+            if (PEAK_PER_RMS * ripple > limit)[in_band(block.freq_hz, bands_hz)].any():
+                cause = f"{name.upper()} has ripple with only a few points to a period: the grid is too coarse."
+                yield Finding("coarse grid", cause, "Values between the points are uncertain. Measure in finer steps.")
+                break
+
+
 def causality(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
-    for name, floor in reflection_floors(data, bands_hz).items():
+    for name, found in not_causal(data, bands_hz).items():
+        if name in ("s11", "s22"):
+            cure, remedy = f"{found.delay_s / 2 * 1e12:.3g} ps of line before that port", "Use the tables, or"
+        else:
+            cure, remedy = (
+                f"about {found.delay_s * 1e12:.3g} ps more delay",
+                "The circuits add that delay, unless you give",
+            )
         yield Finding(
             "causality",
-            f"{name.upper()} is not causal: no circuit gets closer than {floor.error:.2g}, but one gets to "
-            f"{floor.error_after_delay:.2g} with {floor.port_delay_s * 1e12:.3g} ps of line before that port.",
-            "Probably a fixture was de-embedded too far. Use --port-delay auto, or the tables for a linear line-up.",
+            f"{name.upper()} is not causal: a stable circuit misses it by up to {found.error:.2g} times the limit, "
+            f"and by {found.error_after_delay:.2g} times with {cure}.",
+            f"Probably a fixture was de-embedded too far. {remedy} --port-delay auto.",
         )
 
 

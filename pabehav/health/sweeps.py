@@ -7,25 +7,23 @@ import numpy as np
 from pabehav import tolerances
 from pabehav.dataset import Dataset, PowerSweep
 from pabehav.health.finding import Finding
-from pabehav.health.scatter import PEAK_PER_RMS, scatter
-from pabehav.metrics import db, p1db_dbm, small_signal_gain_db
+from pabehav.metrics import db
+from pabehav.scatter import PEAK_PER_RMS, scatter
+from pabehav.sweep_start import gain_gap_db, starts_flat
 from pabehav.units import format_freq
 
 _MOST_CURVES = 300
 _NOTABLE_GAP_DB = 0.15
-_LINEAR_SLOPE = 0.05  # dB of gain for each dB of drive
-_START_DB = 5.0
 
 
 def gap_db(data: Dataset, curve: PowerSweep) -> float:
-    """A curve's low-power gain less S21 there; NaN where the S-parameters do not reach."""
+    """A curve's calibration offset: its low-power gain less S21 there. NaN where the S-parameters do not reach."""
     gains_db = [
         np.interp(curve.freq_hz[0], block.freq_hz, db(block.s[:, 1, 0]), np.nan, np.nan) for block in data.sparams
     ]
-    if not gains_db:
-        return np.nan
     temps_c = [block.temp_c for block in data.sparams]
-    return small_signal_gain_db(curve) - float(np.interp(curve.temp_c[0], temps_c, gains_db, np.nan, np.nan))
+    s21_db = np.interp(curve.temp_c[0], temps_c, gains_db, np.nan, np.nan) if gains_db else np.nan
+    return np.nan if np.isnan(s21_db) else gain_gap_db(curve.pin_dbm, curve.gain_db - s21_db)
 
 
 def sweep_findings(data: Dataset) -> Iterator[Finding]:
@@ -59,20 +57,12 @@ def _noise(curves: list[PowerSweep]) -> Iterator[Finding]:
 
 
 def _reach(curves: list[PowerSweep]) -> Iterator[Finding]:
-    if late := [curve for curve in curves if _starts_compressed(curve)]:
-        cause = f"{len(late) / len(curves):.0%} of the sweep's curves start already compressed ({_place(late[0])})."
+    if late := [curve for curve in curves if len(curve.pin_dbm) > 1 and not starts_flat(curve.pin_dbm, curve.gain_db)]:
+        cause = f"{len(late) / len(curves):.0%} of curves start already compressed or expanded ({_place(late[0])})."
         yield Finding("sweep", cause, "P1dB is uncertain there. Start the sweep at a lower Pin.")
-    if short := [curve for curve in curves if len(curve.pin_dbm) > 1 and np.isnan(p1db_dbm(curve))]:
+    if short := [curve for curve in curves if len(curve.pin_dbm) > 1 and curve.gain_db.max() - curve.gain_db[-1] < 1]:
         cause = f"{len(short) / len(curves):.0%} of the sweep's curves never compress by 1 dB ({_place(short[0])})."
         yield Finding("sweep", cause, "Above its top, saturation is assumed. Sweep to a higher Pin.")
-
-
-def _starts_compressed(curve: PowerSweep) -> bool:
-    start = curve.take(curve.pin_dbm <= curve.pin_dbm[0] + _START_DB)
-    if len(start.pin_dbm) < 2:
-        return False
-    fall_db = -np.polyfit(start.pin_dbm - start.pin_dbm[0], start.gain_db, 1)[0] * _START_DB
-    return bool(fall_db > _LINEAR_SLOPE * _START_DB + PEAK_PER_RMS * scatter(curve.pin_dbm, curve.gain_db)[0])
 
 
 def _place(curve: PowerSweep) -> str:

@@ -5,13 +5,14 @@ stop that, so each peak over the bound becomes a linear inequality and the fit i
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import null_space, solve_triangular
 from scipy.optimize import nnls
 
 from pabehav.dataset import Array
+from pabehav.rational.aims import Aim, Target, Weighting, toward_worst
 from pabehav.rational.poles import basis, real_rows
 
 REWEIGHTINGS = 8
@@ -21,24 +22,10 @@ MARGIN = 0.002  # a cut goes this far inside the bound, so that the rounds end
 # there unless that buys real accuracy.
 OUTSIDE_PULL = 0.3
 RIDGE = 1e-4
-OUT_OF_BAND_SLACK = 10.0  # data outside the band is still fitted, with this many times the tolerance
 USUAL_REFLECTION = 0.95
 PASSIVE_REFLECTION = 0.999
 
 Excess = Callable[[Array], tuple[Array, Array]]
-
-
-@dataclass(frozen=True)
-class Target:
-    """Traces over frequency and temperature, and how closely each frequency should be met."""
-
-    freq_hz: Array
-    values: Array  # (frequencies, temperatures)
-    temp_basis: Array  # (temperatures, terms): orthonormal functions, of which each residue is a sum
-    tolerance: Array  # by frequency
-    judged: Array  # by frequency: where the worst error counts
-    zero_at_dc: bool = False
-    zero_at_infinity: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,48 +69,52 @@ def bound_grid_hz(freq_hz: Array, poles_hz: Array) -> Array:
 
 def errors(fit: Rational, target: Target) -> Array:
     """The worst error over temperature at each frequency, in tolerances."""
-    return abs(fit(target.freq_hz, target.temp_basis) - target.values).max(axis=1) / target.tolerance
+    return target.in_tolerances(fit(target.freq_hz, target.temp_basis) - target.values)
 
 
 def worst_error(fit: Rational, target: Target) -> float:
     return float(errors(fit, target)[target.judged].max())
 
 
-def fit_residues(target: Target, poles_hz: Array, bound: Bound | None = None) -> Rational:
+def least_squares_error(target: Target, poles_hz: Array) -> float:
+    """A quick measure of how well poles suit a target: the norm of the errors of a plain fit with no bound."""
+    problem = _Problem(replace(target, zero_at_dc=False, zero_at_infinity=False), poles_hz)
+    unwhiten, nearest = problem.whitened(Weighting.even(target))
+    return float(np.linalg.norm(errors(Rational(poles_hz, unwhiten @ nearest), target)))
+
+
+def fit_residues(
+    target: Target,
+    poles_hz: Array,
+    bound: Bound | None = None,
+    aim: Aim = toward_worst,
+    reweightings: int = REWEIGHTINGS,
+) -> Rational:
+    """Iteratively reweighted least squares. After each round, `aim` sets the weights of the next."""
     problem = _Problem(target, poles_hz)
     limits = _Limits(bound, poles_hz, problem.free, target.temp_basis.shape[1]) if bound else None
-    emphasis, misfit = np.ones_like(target.tolerance), 0.0
+    weighting = Weighting.even(target)
     for round_ in range(MAX_ROUNDS):
-        if round_ <= REWEIGHTINGS:
-            unwhiten, nearest = problem.whitened(emphasis, misfit)
+        if round_ <= reweightings:
+            unwhiten, nearest = problem.whitened(weighting)
         weights = unwhiten @ (limits.project(nearest, unwhiten) if limits else nearest)
         fit = Rational(poles_hz, problem.free @ weights)
         within = limits is None or limits.cut(weights)
-        if round_ >= REWEIGHTINGS and within:
+        if round_ >= reweightings and within:
             return fit
-        if round_ < REWEIGHTINGS:
-            error = errors(fit, target)
-            emphasis, misfit = (
-                _toward_worst(emphasis, error, target.judged),
-                float(np.linalg.norm(error[target.judged])),
-            )
+        if round_ < reweightings:
+            weighting = aim(target, problem.states @ weights @ target.temp_basis.T, weighting)
     # Zero is within every bound, so shrinking is a last resort that always ends safe.
     while limits and not limits.cut(weights):
         weights = 0.99 * weights
     return Rational(poles_hz, problem.free @ weights)
 
 
-def _toward_worst(emphasis: Array, error: Array, judged: Array) -> Array:
-    """Lawson's step toward minimax, with a floor so that no frequency is let go."""
-    raised = emphasis * np.sqrt(error + 1e-12)
-    return np.where(judged, np.maximum(raised / np.sqrt(np.mean(raised[judged] ** 2)), 0.3), 1.0)
-
-
 class _Problem:
     """Weights depend on frequency alone, so frequency and temperature separate and each solve is small."""
 
     def __init__(self, target: Target, poles_hz: Array) -> None:
-        self.tolerance = target.tolerance
+        self.tolerance, self.temp_basis = target.tolerance, target.temp_basis
         at_dc = basis(np.zeros(1), poles_hz).real
         direct = np.eye(at_dc.size)[-1:]
         zeros = [row for row, wanted in ((at_dc, target.zero_at_dc), (direct, target.zero_at_infinity)) if wanted]
@@ -135,15 +126,14 @@ class _Problem:
         size = max(abs(target.values).max(), target.tolerance.min())
         self.outside = real_rows(basis(outside_hz, poles_hz)) @ self.free / size / np.sqrt(len(outside_hz))
         self.ridge = RIDGE * self.free / size
-        self.traces = target.values @ target.temp_basis
 
-    def whitened(self, emphasis: Array, misfit: float) -> tuple[Array, Array]:
+    def whitened(self, weighting: Weighting) -> tuple[Array, Array]:
         """Coordinates in which the squared error is the squared distance from `nearest`, and the way back."""
-        weight = (emphasis / self.tolerance)[:, None]
-        count = self.states.shape[1]
-        rows = real_rows(weight * np.hstack([self.states, self.traces]))
-        penalty = np.vstack([(0.01 + OUTSIDE_PULL * misfit) * self.outside, self.ridge])
-        system = np.vstack([rows, np.pad(penalty, [(0, 0), (0, self.traces.shape[1])])])
+        count, traces = self.states.shape[1], weighting.values @ self.temp_basis
+        turned = (weighting.direction.conj() / self.tolerance)[:, None] * np.hstack([self.states, traces])
+        rows = real_rows(turned) * np.concatenate([weighting.along, weighting.across])[:, None]
+        penalty = np.vstack([(0.01 + OUTSIDE_PULL * weighting.misfit) * self.outside, self.ridge])
+        system = np.vstack([rows, np.pad(penalty, [(0, 0), (0, traces.shape[1])])])
         triangle = np.asarray(np.linalg.qr(system, mode="r"))
         return solve_triangular(triangle[:count, :count], np.eye(count)), triangle[:count, count:]
 

@@ -13,6 +13,7 @@ from scipy.linalg import block_diag, lstsq, qr
 from pabehav.dataset import Array
 
 OUTSIDE_DAMPING = 0.15  # of a pole beyond the data, relative to its distance from it
+WIDEST, NEIGHBOURS = 2.0, 6  # a pair's damping, over the mean spacing of so many pairs on each side
 
 
 def order_of(poles_hz: Array) -> int:
@@ -92,6 +93,21 @@ def _tamed(poles_hz: Array, freq_hz: Array) -> Array:
     least_hz = np.maximum(np.minimum(spacing_hz, low_hz + poles_hz.imag) / 4, OUTSIDE_DAMPING * outside_hz)
     damping_hz = np.maximum(abs(poles_hz.real), np.where(poles_hz.imag > 0, least_hz, 0))
     return np.sort_complex(-damping_hz + 1j * poles_hz.imag)
+
+
+def distinct(poles_hz: Array) -> Array:
+    """No pair is much wider than its neighbours are far apart. Such states are so alike that their residues cancel."""
+    paired = np.flatnonzero(poles_hz.imag > 0)
+    paired = paired[np.argsort(poles_hz.imag[paired])]
+    if len(paired) <= 2 * NEIGHBOURS:
+        return poles_hz
+    centres_hz = poles_hz.imag[paired]
+    spacing_hz = (
+        np.pad(centres_hz[2 * NEIGHBOURS :] - centres_hz[: -2 * NEIGHBOURS], NEIGHBOURS, "edge") / 2 / NEIGHBOURS
+    )
+    poles_hz = poles_hz.copy()
+    poles_hz.real[paired] = np.maximum(poles_hz.real[paired], -WIDEST * spacing_hz)
+    return np.sort_complex(poles_hz)
 
 
 def guards(freq_hz: Array) -> Array:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.rational.bounded import Bound, Rational, Target, fit_residues, worst_error
-from pabehav.rational.poles import first_guess, guards, order_of, relocate
+from pabehav.rational.aims import Target
+from pabehav.rational.bounded import Bound, Rational, fit_residues, least_squares_error, worst_error
+from pabehav.rational.poles import distinct, first_guess, guards, order_of, relocate
 
-ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128)
+ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128, 160)
 RELOCATIONS = 6
 # On a long delay the error stays flat until there are poles enough, so a plateau near the trace's size means nothing.
 UNEXPLAINED = 0.4
@@ -22,6 +23,8 @@ class Task:
     target: Target
     bound: Callable[[Array], Bound]  # given the poles
     importance: float = 1.0
+    is_gain: bool = False  # then its magnitude matters most, and must not suffer from what is missed elsewhere
+    known_poles_hz: Array | None = None  # on which the target can be met, if a search finds nothing cheaper
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ def price(order: int) -> float:
     return 0.004 * order + (order / 125) ** 2
 
 
+def most_order(target: Target) -> int:
+    """Each state has a pole and a residue to find, and each frequency gives two numbers."""
+    return max(3 * len(target.freq_hz) // 4, 2)
+
+
 def place_poles(targets: Sequence[Target], order: int) -> Array:
     """Poles for targets that share one frequency grid."""
     if order == 0:
@@ -49,7 +57,10 @@ def place_poles(targets: Sequence[Target], order: int) -> Array:
     groups = [(1 / target.tolerance, target.values @ target.temp_basis[:, :3]) for target in targets]
     for _ in range(RELOCATIONS):
         poles_hz = relocate(first.freq_hz, groups, poles_hz)
-    return poles_hz
+    choices = poles_hz, distinct(poles_hz)
+    if np.array_equal(*choices):
+        return poles_hz
+    return min(choices, key=lambda own_hz: sum(least_squares_error(target, own_hz) for target in targets))
 
 
 def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
@@ -59,7 +70,7 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     size = min(_size(task.target) for task in tasks)
     bare: list[Candidate] = []
     guarded: list[Candidate] = []
-    for order in (order for order in ORDERS if order <= min(max_order, len(freq_hz) // 2)):
+    for order in (order for order in ORDERS if order <= min(max_order, most_order(tasks[0].target))):
         best = cheapest(bare + guarded) if bare else None
         if best and (
             price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded, best.error))
@@ -68,7 +79,9 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
         bare.append(candidate(tasks, poles_hz) if order or not tasks[0].target.zero_at_infinity else guarded[-1])
-    return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz)])
+    known_hz = tasks[0].known_poles_hz
+    known = [candidate(tasks, known_hz)] if len(tasks) == 1 and known_hz is not None else []
+    return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz), *known])
 
 
 def fit_on(task: Task, poles_hz: Array) -> Candidate:

@@ -77,14 +77,13 @@ def remarks(result: Validation) -> Iterator[str]:
         yield f"P1dB and Psat are in dBm, at {format_freq(knee.freq_hz)} and {knee.temp_c:g} C; '>' is not reached."
         if simulated:
             yield f"Of {len(result.data.sweep.pin_dbm)} sweep points, these were simulated: {', '.join(simulated)}."
-    if outside_db := result.rows[0].outside_band_db:
-        yield f"Outside the band, which is not judged, the model's S21 is up to {outside_db:.2g} dB from the data."
+    yield from _outside_band(result)
     yield from result.notes
     if unmatched := [row for row in result.rows if row.remark and row.method == "reader" and row.verdict != "not run"]:
         yield f"{', '.join(row.export for row in unmatched)}: {unmatched[0].remark}."
     yield from _causes(result)
     for row in result.rows:
-        if row.verdict == "not run" and row.method != "text":
+        if row.best == "not run" and row.method != "text":
             yield f"not run: {row.remark}"
         yield from (f"fail: {row.export}: {problem}" for problem in row.problems)
         failed = [check for check in row.checks if check.verdict == "fail"]
@@ -96,10 +95,20 @@ def remarks(result: Validation) -> Iterator[str]:
         yield "unchanged: the file is as it was written; nothing has checked that it works."
 
 
+def _outside_band(result: Validation) -> Iterator[str]:
+    by_error: dict[str, list[str]] = {}
+    for row in result.rows:
+        if row.outside_band_db:
+            by_error.setdefault(f"{max(round(row.outside_band_db, 2), 0.01):.2g}", []).append(row.export)
+    if errors := [f"{error_db} dB ({', '.join(exports)})" for error_db, exports in by_error.items()]:
+        yield f"Outside the band, which is not judged, S21 is this far from the data at worst: {'; '.join(errors)}."
+
+
 def _causes(result: Validation) -> Iterator[str]:
     by_cause: dict[str, dict[str, None]] = {}
     for check in (check for row in result.rows for check in row.checks if check.verdict == "limited"):
-        by_cause.setdefault(check.cause, {})[NAMES[check.quantity]] = None
+        for cause in check.cause.splitlines():
+            by_cause.setdefault(cause, {})[NAMES[check.quantity]] = None
     yield from (f"limited (*): {', '.join(names)}. {cause}" for cause, names in by_cause.items())
 
 

@@ -8,10 +8,10 @@ from pabehav.dataset import Array, PowerSweep
 from pabehav.metrics import from_db, low_power_value, wrap_deg
 from pabehav.surrogates.resample import bin_means
 from pabehav.surrogates.small_signal import SmallSignal, as_complex, as_pairs
+from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 FINEST_STEP_DB = 0.45  # closer points are averaged
-START_DB = 6.0  # the stretch of a curve that shows whether it starts in small signal
-SETTLED = {"s21": (0.1, 1.0), "s11": (0.01, 0.01), "s22": (0.01, 0.01)}  # still the low-power end, for each quantity
+SETTLED = {"s21": 1.0, "s11": 0.01, "s22": 0.01}  # still the low-power end, in degrees and as a reflection
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,16 @@ class Curve:
         return float(np.interp(compression_db, down_db[step], self.uncompressed_dbm[step]))
 
 
-def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[Curve]:
-    """The curves of S21, S11 or S22, by temperature and then frequency; none if the sweep lacks that parameter."""
+def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Curve]]:
+    """The curves of S21, S11 and S22, by temperature and then frequency; none if the sweep lacks that parameter."""
+    gains = _curves("s21", sweep, small_signal, {})
+    shifts_db = {(curve.temp_c, curve.freq_hz): curve.gap[0] for curve in gains}
+    return {"s21": gains, **{name: _curves(name, sweep, small_signal, shifts_db) for name in ("s11", "s22")}}
+
+
+def _curves(
+    name: str, sweep: PowerSweep, small_signal: SmallSignal, shifts_db: dict[tuple[float, float], float]
+) -> list[Curve]:
     if name != "s21" and getattr(sweep, f"{name}_db") is None:
         return []
     all_rows = sweep.curve_rows()
@@ -61,9 +69,14 @@ def curves_of(name: str, sweep: PowerSweep, small_signal: SmallSignal) -> list[C
             offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
         cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
         pin_dbm, offsets = bin_means(cells, sweep.pin_dbm[rows], offsets)
-        gap = np.array([_gap(pin_dbm, *each) for each in zip(offsets.T, SETTLED[name], strict=False)])
-        top_dbm = sweep.pin_dbm[rows[-1]]
-        curves.append(Curve(temp_c[index], freq_hz[index], top_dbm, pin_dbm + gain_db[index], offsets - gap, gap))
+        is_flat = starts_flat(*bin_means(cells, sweep.pin_dbm[rows], sweep.gain_db[rows]))
+        gap = np.array([other_gap(pin_dbm, column, SETTLED[name], is_flat) for column in offsets.T])
+        if name == "s21":
+            gap[0] = gain_gap_db(pin_dbm, offsets[:, 0])
+        # A gap in gain shifts the curve's Pin, so that P1dB, Psat and IM3 stay the sweep's own.
+        shift_db = gap[0] if name == "s21" else shifts_db.get((temp_c[index], freq_hz[index]), 0.0)
+        top_dbm, uncompressed_dbm = sweep.pin_dbm[rows[-1]] + shift_db, pin_dbm + shift_db + gain_db[index]
+        curves.append(Curve(temp_c[index], freq_hz[index], top_dbm, uncompressed_dbm, offsets - gap, gap))
     return curves
 
 
@@ -81,16 +94,3 @@ def _gains(sweep: PowerSweep, firsts: list[int], gain_db: Array, phase_deg: Arra
     starts_deg = sweep.phase_deg[firsts]
     reference_deg = min(phase_deg, 0 * phase_deg, key=lambda each: np.nansum(abs(wrap_deg(starts_deg - each))))
     return np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([gain_db, reference_deg])
-
-
-def _gap(pin_dbm: Array, offsets: Array, settled: float) -> float:
-    """No gap if the curve starts where its own slope says that drive has already taken it."""
-    if len(pin_dbm) < 2:
-        return 0.0
-    start = slice(max(int(np.searchsorted(pin_dbm, pin_dbm[0] + START_DB)), 2))
-    drive_db = pin_dbm[start] - pin_dbm[start].mean()
-    trend = START_DB * (drive_db @ offsets[start]) / (drive_db @ drive_db)
-    reach = 2 * max(2 * abs(trend) / START_DB, 1)  # a curve that is already steep has been falling for longer
-    if offsets[0] * trend > 0 and abs(offsets[0]) < reach * abs(trend):
-        return 0.0
-    return low_power_value(pin_dbm, offsets, settled)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav.bands import Bands
 from pabehav.dataset import Array
-from pabehav.health.scatter import scatter
+from pabehav.scatter import scatter
 from pabehav.surrogates.compression import gate
 from pabehav.surrogates.curves import Curve
 from pabehav.surrogates.resample import interpolate
@@ -15,7 +15,6 @@ from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, allowing_noise, credible_noise, tabulate
 
 KNEE_DB = (0.3, 1.5)  # curves are aligned at the deepest compression in this range that nearly all of them reach
-SMALL_SIGNAL_DB = 18.0  # under the knee
 ONSET_CHANGE_DB = 0.2
 ONSET_TOLERANCE_DB = 0.02
 TOP_TOLERANCE_DB = 0.05
@@ -55,7 +54,7 @@ def drive_grid_db(drives: list[Array]) -> Array:
 
 def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array, bands_hz: Bands) -> Table:
     drives = drives_db(curves, onset)
-    changes = [_meeting_sweep(curve) if name == "s21" else curve.change for curve in curves]
+    changes = [curve.change for curve in curves]
     course = np.zeros((len(grid_db), changes[0].shape[1]))
     if name == "s21":
         course[:, 0] = _typical_gain_change_db(drives, changes, grid_db)
@@ -84,18 +83,6 @@ def _first_change_dbm(curve: Curve) -> float:
     changed = abs(curve.change[:, 0]) > ONSET_CHANGE_DB
     lasting = np.append(changed[:-2] & changed[1:-1] & changed[2:], [True] * min(len(changed), 2))
     return float(curve.uncompressed_dbm[lasting.argmax()])
-
-
-def _meeting_sweep(curve: Curve) -> Array:
-    """Let a gap in gain come in with the watts: small signal stays the S-parameters', compression the sweep's."""
-    knee_dbm = curve.knee_dbm(1.0)
-    if np.isnan(knee_dbm):
-        knee_dbm = curve.uncompressed_dbm[-1] - 10 * np.log10(max(-curve.change[-1, 0], 0.01))
-    # A curve that starts near its knee is driven from its first point, and what looks like a gap may be expansion.
-    knee_dbm -= 2 * max(SMALL_SIGNAL_DB - (knee_dbm - curve.uncompressed_dbm[0]), 0)
-    change = curve.change.copy()
-    change[:, 0] -= curve.gap[0] * np.expm1(-2.5 * 10 ** ((curve.uncompressed_dbm - knee_dbm) / 10))
-    return change
 
 
 def _typical_gain_change_db(drives: list[Array], changes: list[Array], grid_db: Array) -> Array:

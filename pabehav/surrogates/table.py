@@ -7,12 +7,13 @@ import numpy as np
 
 from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array
-from pabehav.health.scatter import scatter
+from pabehav.scatter import scatter
 from pabehav.surrogates.resample import bin_means, interpolate
 from pabehav.surrogates.surface import FrequencyAxis
 
 MAX_FREQUENCIES = 2000  # more are averaged in bins
 FEW_FREQUENCIES = 50  # so few that every file's own points matter
+GROSS_NOISE = 250.0  # times the tolerance; for gain, 0.5 dB rms
 OUT_OF_BAND_TOLERANCE = 10.0  # times that in the band
 
 
@@ -60,15 +61,23 @@ def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float,
 
 def allowing_noise(table: Table) -> Table:
     """Widen the allowed error by the scatter along frequency."""
-    traces = table.values[:, 0].transpose(1, 2, 0)
-    noise = np.array([[scatter(table.freq_hz, trace) for trace in quantities] for quantities in traces])
-    noise = np.sqrt(np.mean(noise**2, axis=0)).T[:, None]
+
+    def noise_over(rows: Array) -> Array:
+        traces = table.values[rows, 0].transpose(1, 2, 0)
+        by_trace = np.array([[scatter(table.freq_hz[rows], trace) for trace in quantities] for quantities in traces])
+        return np.sqrt(np.mean(by_trace**2, axis=0)).T[:, None]
+
+    judged = table.judged[:, 0]
+    noise = noise_over(np.ones_like(judged))
+    if judged.any() and not judged.all():  # a stop band's noise or a steep skirt says nothing of the band
+        noise[judged] = np.minimum(noise[judged], noise_over(judged))
     return replace(table, allowed=np.hypot(table.allowed, credible_noise(noise, table.allowed, len(table.freq_hz))))
 
 
 def credible_noise(noise: Array, tolerance: Array, points: float) -> Array:
-    """The fewer the points, the more of their scatter may be shape."""
-    return np.minimum(noise, tolerance * (points / 10) ** 1.5)
+    """The fewer the points, the more of their scatter may be shape. Gross scatter on many points is never shape."""
+    is_gross = (noise > GROSS_NOISE * tolerance) & (points > FEW_FREQUENCIES)
+    return np.where(is_gross, noise, np.minimum(noise, tolerance * (points / 10) ** 1.5))
 
 
 def _known(trace: Trace) -> Trace:

@@ -48,7 +48,7 @@ def train(
         small_signal = SmallSignal(**surfaces, delay_s=delay_s)
         compression = None
         if sweep is not None:
-            curves = {name: curves_of(name, sweep, small_signal) for name in ("s21", "s11", "s22")}
+            curves = curves_of(sweep, small_signal)
             compression = _compression(fitter, curves, bands_hz, sweep.from_datasheet)
             notes += _gap_notes(curves["s21"], bands_hz) + _shallow_notes(curves["s21"])
         noise_surface = fitter.fit("noise", noise_table(completed.noise, bands_hz)) if completed.noise else None
@@ -149,12 +149,12 @@ def _gap_notes(curves: list[Curve], bands_hz: Bands) -> tuple[str, ...]:
     return (
         f"The sweep's low-power gain differs from S21 by {np.mean([curve.gap[0] for curve in curves]):+.2f} dB on "
         f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {worst.temp_c:g} C). "
-        "Small signal follows the S-parameters, and compressed output follows the sweep.",
+        "That is taken as an offset in the sweep's Pin: gain follows the S-parameters, and P1dB and Psat the sweep.",
     )
 
 
 def _shallow_notes(curves: list[Curve]) -> tuple[str, ...]:
-    if not all(np.isnan(curve.knee_dbm(1.0)) for curve in curves):
+    if any(curve.change[:, 0].max(initial=0) - curve.change[-1, 0] >= 1 for curve in curves):
         return ()
     return (
         "The sweep never reaches 1 dB of compression. The model saturates just past its top, which is an assumption: "

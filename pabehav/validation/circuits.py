@@ -3,27 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 
 from pabehav.bands import into_band
-from pabehav.circuit.record import CircuitRecord
-from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
-from pabehav.errors import InputError
+from pabehav.causality.delay import transmission_factor
+from pabehav.circuit.record import CircuitRecord, delay_note
+from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
+from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports import Manifest
 from pabehav.exports.refining import thinned
-from pabehav.metrics import from_db
+from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Analysis, Baseband, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.validation.against_data import compared
 from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
-from pabehav.validation.reference import Reference
-from pabehav.validation.results import Check, Row
-from pabehav.validation.sampling import model_at, model_sweep
+from pabehav.validation.reference import Reference, prepare
+from pabehav.validation.results import Check, Row, worst
+from pabehav.validation.sampling import Block, at_points, model_at, model_sweep, on_grid_of
 from pabehav.validation.spread import Effort, driven_rows, spread_hz
-
-Block = TypeVar("Block", SParameters, NoiseParameters)
 
 # Against the circuit's own Python values. `s` is relative to the value plus the peak of its trace.
 EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002}
@@ -43,7 +42,10 @@ EFFORTS = {
 def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
     if (record := manifest.circuit) is None:
         raise InputError("the manifest has no record of the circuit.")
-    row = replace(row, checks=_against_probes(part, record.probes))
+    try:
+        row = replace(row, checks=_against_probes(part, record.probes))
+    except SimulatorMissingError as error:
+        return _as_worked_out(replace(row, best="not run", remark=str(error)), record, manifest, reference.model)
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
     data = reference.data
@@ -53,8 +55,42 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
         _at_sweep(part, partial(Drive, steps_per_period=QUICK_STEPS), manifest, reference, full),
         _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise),
     )
-    row = replace(row, checks=row.checks + _against_model(part, record, manifest.grids.temps_c, reference, measured))
-    return compared(row, measured, reference, reference.floors.of_circuit)
+    delay_s = manifest.transmission_delay_s
+    measured = _undelayed(measured, delay_s)
+    row = replace(row, checks=row.checks + _against_model(part, record, manifest, reference, measured))
+    return _with_delay_stated(compared(row, measured, reference, reference.floors.of_circuit(record)), record, delay_s)
+
+
+def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: Model) -> Row:
+    """Without a simulator, the errors that Python found against the model's own data still count."""
+    if record.at_data is None:
+        return row
+    reference = prepare(model, None)
+    judged = compared(row, at_points(record.at_data, reference.data), reference, reference.floors.of_circuit(record))
+    checks = _with_delay_stated(judged, record, manifest.transmission_delay_s).checks
+    return replace(row, checks=tuple(check for check in checks if check.verdict != "pass"))
+
+
+def _undelayed(measured: Dataset, delay_s: tuple[float, float]) -> Dataset:
+    sparams = [replace(block, s=block.s / transmission_factor(block.freq_hz, delay_s)) for block in measured.sparams]
+    if (sweep := measured.sweep) and sweep.phase_deg is not None:
+        sweep = replace(sweep, phase_deg=wrap_deg(sweep.phase_deg + 360 * sweep.freq_hz * delay_s[0]))
+    return replace(measured, sparams=tuple(sparams), sweep=sweep)
+
+
+def _with_delay_stated(row: Row, record: CircuitRecord, delay_s: tuple[float, float]) -> Row:
+    """A circuit with a delay of its own is `limited` at best, and the checks that leave the delay out say why."""
+    if not any(delay_s):
+        return row
+    affected = ("s21_deg", "pout_deg") * bool(delay_s[0]) + ("s12",) * bool(delay_s[1])
+    note = delay_note(delay_s, record)
+    checks = [
+        replace(check, verdict="limited", cause=f"{note}\n{check.cause}".strip())
+        if check.against == "data" and check.quantity in affected and check.verdict != "fail"
+        else check
+        for check in row.checks
+    ]
+    return replace(row, best=worst([row.best, "limited"]), checks=tuple(checks))
 
 
 def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
@@ -102,14 +138,15 @@ def _physical(blocks: Sequence[SParameters]) -> tuple[SParameters, ...]:
 
 
 def _against_model(
-    part: TwoPort, record: CircuitRecord, temps_c: Array, reference: Reference, measured: Dataset
+    part: TwoPort, record: CircuitRecord, manifest: Manifest, reference: Reference, measured: Dataset
 ) -> tuple[Check, ...]:
     """At every temperature of the tables, and at the simulated points of the sweep, as far as the fit reached."""
     model = reference.model
     low_c, high_c = model.temp_range_c
     trained_hz = np.concatenate([[], *(block.freq_hz for block in model.data.sparams)])
     freq_hz = np.unique(into_band(trained_hz if trained_hz.size else model.band_hz, model.bands_hz))
-    own = measure(part, SmallSignal(thinned(freq_hz, 200), temps_c.clip(low_c, high_c)))
+    own = measure(part, SmallSignal(thinned(freq_hz, 200), manifest.grids.temps_c.clip(low_c, high_c)))
+    own = _undelayed(own, manifest.transmission_delay_s)
     if (sweep := measured.sweep) and model.sweep_range_hz:
         fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)
         fitted &= sweep.freq_hz == np.clip(sweep.freq_hz, *model.sweep_range_hz)
@@ -129,11 +166,7 @@ def _at_blocks(
     if freq_hz is None:
         freq_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
     simulated = simulate(freq_hz, np.array([block.temp_c for block in blocks]))
-    spread = []
-    for own, block in zip(simulated, blocks, strict=True):
-        rows = np.searchsorted(freq_hz, block.freq_hz).clip(max=len(freq_hz) - 1)
-        spread.append(replace(_blanked(own.take(rows), freq_hz[rows] != block.freq_hz), freq_hz=block.freq_hz))
-    return tuple(spread)
+    return tuple(on_grid_of(block, own) for own, block in zip(simulated, blocks, strict=True))
 
 
 def _at_sweep(
@@ -151,10 +184,3 @@ def _at_sweep(
     pout_dbm, phase_deg = np.full((2, len(every)), np.nan)
     pout_dbm[rows], phase_deg[rows] = own.pout_dbm, own.phase_deg
     return PowerSweep(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, pout_dbm, phase_deg)
-
-
-def _blanked(block: Block, rows: Array) -> Block:
-    columns: dict[str, Any] = {name: value.copy() for name, value in vars(block).items() if np.ndim(value)}
-    for column in columns.values():
-        column[rows] = np.nan
-    return replace(block, **columns)

@@ -33,7 +33,7 @@ class Errors:
     where: Array
 
 
-Floor = Callable[[str, Array], tuple[Array, str]]  # a quantity and points, to the data's floor there and its cause
+Floor = Callable[[str, Array], dict[str, Array]]  # a quantity and points, to the error that each cause explains there
 Found = Iterator[tuple[str, Array, Array]]
 
 
@@ -78,12 +78,15 @@ def judge(
         over = np.flatnonzero(found.values > limit)
         verdict: Verdict = "fail" if over.size else "pass"
         if over.size and floor:
-            floors, cause = floor(quantity, found.where[over])
-            unexcused = over[(floors <= limit) | (found.values[over] > FLOOR_MARGIN * floors)]
-            if unexcused.size:
-                shown, cause = unexcused[np.argmax(found.values[unexcused])], ""
+            by_cause = floor(quantity, found.where[over])
+            explained = np.array([np.zeros(len(over)), *by_cause.values()])
+            # The cause's error and the export's own, which may reach its limit, are independent.
+            unexplained = over[found.values[over] > np.hypot(limit, FLOOR_MARGIN * explained.sum(axis=0))]
+            if unexplained.size:
+                shown = unexplained[np.argmax(found.values[unexplained])]
             else:
-                verdict = "limited"
+                verdict, causes = "limited", ["", *by_cause]
+                cause = "\n".join(causes[index] for index in np.unique(explained.argmax(axis=0)))
         temp_c, freq_hz, pin_dbm = found.where[shown].tolist()
         place = temp_c, freq_hz, None if np.isnan(pin_dbm) else pin_dbm
         checks.append(

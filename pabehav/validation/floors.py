@@ -1,4 +1,4 @@
-"""The error that the data itself forces on any export. It is found from the data alone."""
+"""How much of an error each cause explains, point by point. Only that much can make a check `limited`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,97 +6,128 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from pabehav import tolerances
 from pabehav.bands import Bands, into_band
+from pabehav.causality.of_data import worst_causal_error
+from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep, SParameters
-from pabehav.health.causality import CausalityFloor, reflection_floors
-from pabehav.health.scatter import scatter
 from pabehav.health.sweeps import gap_db
-from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
-from pabehav.validation.differences import NOISE_SOURCES
+from pabehav.metrics import db, noise_figure_db
+from pabehav.scatter import roughness, scatter, strays
+from pabehav.validation.differences import NOISE_SOURCES, Floor
 
 FEWEST_POINTS = 12  # to tell noise from shape
-NEIGHBOURS = 61  # a level from a few differences is itself uncertain, so the highest nearby counts
+NEIGHBOURS = 15  # an rms from a few differences is itself uncertain, so the highest nearby counts
 NOISY = "The data is that noisy there, and the export follows its trend. Measure with more averaging, or narrow --band."
+COARSE = (
+    "The data has ripple with only a few points to a period, and the export does not follow all of it. "
+    "Measure on a finer grid, or de-embed the cables."
+)
+GLITCH = "The data jumps at a single frequency, and the export passes that by. Measure there again."
 NOT_CAUSAL = (
-    "The measured reflection is not causal, as after de-embedding a fixture too far, so no circuit can match it. "
+    "No stable circuit comes closer there: the data is not causal, as after de-embedding a fixture too far, or it "
+    "turns too fast. Use the tables for a linear line-up, or export with --port-delay auto."
+)
+KEPT_STABLE = (
+    "S12 gives way there, so that the circuit is as stable as the data although its other S-parameters differ. "
     "Use the tables for a linear line-up, or export with --port-delay auto."
 )
 NOT_PHYSICAL = (
     "No real two-port has these noise parameters: NFmin is too high for Rn. The export keeps their noise figure from "
     "50 ohm. Check the unit of Rn, or measure again."
 )
-DISAGREEING = (
-    "The sweep's low-power gain disagrees with the S-parameters, and the export follows the sweep only in compression. "
+OFFSET = (
+    "The sweep's low-power gain disagrees with the S-parameters, which is taken as an offset in its Pin. "
     "Correct the sweep with --input-loss or --output-loss."
 )
+SMALL_SIGNAL = {"pout_db": "s21_db", "pout_deg": "s21_deg"}  # an error of these carries over to the driven curve
 
 
 @dataclass(frozen=True)
 class Floors:
-    """Each is worked out only when a limit is passed, and only at those points."""
+    """Each is worked out only when a limit is exceeded. `where` has rows of temp_c, freq_hz and pin_dbm."""
 
     data: Dataset
     bands_hz: Bands
 
-    def of_table(self, quantity: str, where: Array) -> tuple[Array, str]:
-        if quantity.startswith("pout") and self.data.sweep:
+    def of_table(self, quantity: str, where: Array) -> dict[str, Array]:
+        """What the data alone forces on every export."""
+        if quantity in SMALL_SIGNAL and self.data.sweep:
             return self._driven(quantity, where, self.data.sweep)
         blocks = [self._in_band(block) for block in (self.data.noise if quantity == "nf_db" else self.data.sparams)]
         count = sum(len(block.freq_hz) for block in blocks)
-        floors, impossible_db = np.zeros((2, len(where)))
+        floors: dict[str, Array] = {}
         for block in blocks:
-            if (own := where[:, 0] == block.temp_c).any():
-                floors[own] = np.interp(where[own, 1], block.freq_hz, _noise_peak(quantity, block, count))
-                if isinstance(block, NoiseParameters):
-                    impossible_db[own] = np.interp(where[own, 1], block.freq_hz, _impossible_db(block))
-        return np.maximum(floors, impossible_db), NOT_PHYSICAL if (impossible_db > floors).any() else NOISY
+            for cause, sizes in _of_block(quantity, block, count).items():
+                # A polynomial over temperature carries a glitch to the other temperatures.
+                rows = (where[:, 0] == block.temp_c) | (cause == GLITCH)
+                here = rows * np.interp(where[:, 1], block.freq_hz, sizes)
+                floors[cause] = np.maximum(floors.get(cause, 0), here)
+        return floors
 
-    def of_circuit(self, quantity: str, where: Array) -> tuple[Array, str]:
-        floors, cause = self.of_table(quantity, where)
-        causality = self._causality.get(quantity) if quantity in ("s11", "s22") else None
-        if causality is None:
-            return floors, cause
-        return np.maximum(floors, causality.error), NOT_CAUSAL if causality.error > floors.min() else cause
+    def of_circuit(self, record: CircuitRecord) -> Floor:
+        """Those, and what is out of reach of any stable circuit."""
+
+        def recorded(name: str, freq_hz: Array) -> Array:
+            if record.out_of_reach is None:  # such a circuit is minimax, which spreads a reflection's error evenly
+                return np.full(len(freq_hz), self._worst_not_causal.get(name, 0.0))
+            rows = record.out_of_reach.get(name)
+            return np.zeros(len(freq_hz)) if rows is None else np.interp(freq_hz, *rows.T)
+
+        def floor(quantity: str, where: Array) -> dict[str, Array]:
+            floors = self.of_table(quantity, where)
+            not_causal = recorded(SMALL_SIGNAL.get(quantity, quantity), where[:, 1])
+            floors[NOT_CAUSAL] = np.maximum(not_causal - floors.get(GLITCH, 0), 0)
+            if quantity == "s12":
+                floors[KEPT_STABLE] = np.maximum(recorded("stable_s12", where[:, 1]) - not_causal, 0)
+            return floors
+
+        return floor
+
+    @cached_property
+    def _worst_not_causal(self) -> dict[str, float]:
+        names = ("s11", "s22")
+        return {name: tolerances.REFLECTION * worst_causal_error(self.data, self.bands_hz, name) for name in names}
 
     def _in_band(self, block: SParameters | NoiseParameters) -> SParameters | NoiseParameters:
         """A stop band's noise or a steep skirt says nothing of the band."""
         distance_hz = abs(block.freq_hz - into_band(block.freq_hz, self.bands_hz))
         return block.take(distance_hz <= np.sort(distance_hz)[:FEWEST_POINTS][-1])
 
-    @cached_property
-    def _causality(self) -> dict[str, CausalityFloor]:
-        return reflection_floors(self.data, self.bands_hz)
-
-    def _driven(self, quantity: str, where: Array, sweep: PowerSweep) -> tuple[Array, str]:
-        noise, gaps_db = np.zeros((2, len(where)))
+    def _driven(self, quantity: str, where: Array, sweep: PowerSweep) -> dict[str, Array]:
+        noise, offset = np.zeros((2, len(where)))
         for curve in sweep.curves():
             if not (own := (where[:, 0] == curve.temp_c[0]) & (where[:, 1] == curve.freq_hz[0])).any():
                 continue
-            if quantity == "pout_deg" and curve.phase_deg is not None:
-                trace = np.unwrap(curve.phase_deg, period=360)
-            else:
-                trace, gaps_db[own] = curve.gain_db, self._gap_db(curve, where[own, 2])
-            noise[own] = np.interp(where[own, 2], curve.pin_dbm, _peak(curve.pin_dbm, trace, len(sweep.pin_dbm)))
-        return noise + gaps_db, DISAGREEING if gaps_db.max() > noise.max() else NOISY
-
-    def _gap_db(self, curve: PowerSweep, pins_dbm: Array) -> Array:
-        """Between the curve and the S-parameters. It excuses nothing once the curve is compressed."""
-        compression_db = small_signal_gain_db(curve) - np.interp(pins_dbm, curve.pin_dbm, curve.gain_db)
-        return np.nan_to_num(abs(gap_db(self.data, curve))) * (compression_db < 1)
+            pins_dbm, shift_db = where[own, 2], np.nan_to_num(gap_db(self.data, curve))
+            phase_deg = curve.phase_deg if quantity == "pout_deg" else None
+            trace = curve.gain_db if phase_deg is None else np.unwrap(phase_deg, period=360)
+            # The export gives at Pin what the sweep gave at Pin - gap.
+            at_pin, shifted = (np.interp(each, curve.pin_dbm, trace) for each in (pins_dbm, pins_dbm - shift_db))
+            offset[own] = abs(shifted - at_pin - (shift_db if phase_deg is None else 0))
+            noise[own] = np.interp(pins_dbm, curve.pin_dbm, _peak(scatter(curve.pin_dbm, trace), len(sweep.pin_dbm)))
+        return {NOISY: noise, OFFSET: offset}
 
 
-def _noise_peak(quantity: str, block: SParameters | NoiseParameters, count: int) -> Array:
+def _of_block(quantity: str, block: SParameters | NoiseParameters, count: int) -> dict[str, Array]:
+    freq_hz = block.freq_hz
     if isinstance(block, NoiseParameters):
-        return np.max([_peak(block.freq_hz, trace, count) for trace in noise_figure_db(block, NOISE_SOURCES)], axis=0)
+        rms_db = np.max([scatter(freq_hz, trace) for trace in noise_figure_db(block, NOISE_SOURCES)], axis=0)
+        return {NOISY: _peak(rms_db, count), NOT_PHYSICAL: _impossible_db(block)}
+    trace = _trace(quantity, block)
+    scale = abs(block.s[:, 1, 0]) if quantity == "s12" else 1
+    noise, rough = (_peak(rms(freq_hz, trace), count, np.iscomplexobj(trace)) for rms in (scatter, roughness))
+    return {NOISY: scale * noise, COARSE: scale * (rough - noise), GLITCH: scale * strays(freq_hz, trace)}
+
+
+def _trace(quantity: str, block: SParameters) -> Array:
     gain = block.s[:, 1, 0]
     if quantity == "s21_db":
-        return _peak(block.freq_hz, db(gain), count)
+        return db(gain)
     if quantity == "s21_deg":
-        return _peak(block.freq_hz, np.degrees(np.unwrap(np.angle(np.nan_to_num(gain)))), count)
+        return np.degrees(np.unwrap(np.angle(np.nan_to_num(gain))))
     trace = block.s[:, *S_INDEX[quantity]]
-    return _peak(block.freq_hz, trace if block.has_phase else abs(trace), count) * (
-        abs(gain) if quantity == "s12" else 1
-    )
+    return trace if block.has_phase else abs(trace)
 
 
 def _impossible_db(noise: NoiseParameters) -> Array:
@@ -105,7 +136,6 @@ def _impossible_db(noise: NoiseParameters) -> Array:
     return np.maximum(noise.nfmin_db - 10 * np.log10(1 + 4 * noise.rn_ohm * conductance), 0)
 
 
-def _peak(axis: Array, trace: Array, count: int) -> Array:
-    """The largest of `count` Gaussian samples with this trace's local scatter."""
-    in_rms = np.sqrt(np.log(2 * count) * (1 if np.iscomplexobj(trace) else 2))
-    return in_rms * maximum_filter1d(scatter(axis, trace), NEIGHBOURS)
+def _peak(rms: Array, count: int, is_complex: bool = False) -> Array:
+    """The largest of `count` Gaussian samples with this local rms."""
+    return np.sqrt(np.log(2 * count) * (1 if is_complex else 2)) * maximum_filter1d(rms, NEIGHBOURS)

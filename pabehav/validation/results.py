@@ -33,7 +33,7 @@ class Check:
     temp_c: float
     freq_hz: float
     pin_dbm: float | None = None
-    cause: str = ""  # of a `limited`, with its remedy
+    cause: str = ""  # of a `limited`, with its remedy; a line for each
 
 
 @dataclass(frozen=True)

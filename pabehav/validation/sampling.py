@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.metrics import db, from_db
 from pabehav.surrogates import Model
+from pabehav.validation.differences import points
+
+Block = TypeVar("Block", SParameters, NoiseParameters)
 
 
 def model_at(model: Model, wanted: Dataset) -> Dataset:
@@ -28,6 +33,37 @@ def model_sweep(model: Model, temp_c: Array, freq_hz: Array, pin_dbm: Array) -> 
     size_db, deg = db(s), np.angle(s, deg=True)
     reflections = size_db[:, 0, 0], deg[:, 0, 0], size_db[:, 1, 1], deg[:, 1, 1]
     return PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + size_db[:, 1, 0], deg[:, 1, 0], *reflections)
+
+
+def at_points(known: Dataset, wanted: Dataset) -> Dataset:
+    """The known values at those points of another Dataset that they share, and NaN at the rest."""
+
+    def blocks(own: Sequence[Block], others: Sequence[Block]) -> tuple[Block, ...]:
+        by_temp = {block.temp_c: block for block in own}
+        return tuple(on_grid_of(other, by_temp.get(other.temp_c, _blanked(other, slice(None)))) for other in others)
+
+    sweep = None
+    if known.sweep and wanted.sweep:
+        by_point = dict(zip(map(tuple, points(known.sweep)), count()))
+        rows = np.array([by_point.get(tuple(point), -1) for point in points(wanted.sweep)])
+        own, other = known.sweep.take(rows), wanted.sweep
+        pout_dbm, phase_deg = np.where(rows < 0, np.nan, np.array([own.pout_dbm, own.phase_deg]))
+        sweep = PowerSweep(other.temp_c, other.freq_hz, other.pin_dbm, pout_dbm, phase_deg)
+    return Dataset(blocks(known.sparams, wanted.sparams), sweep, blocks(known.noise, wanted.noise))
+
+
+def on_grid_of(block: Block, known: Block) -> Block:
+    """The known values at the block's frequencies, and NaN at those that they lack."""
+    rows = np.searchsorted(known.freq_hz, block.freq_hz).clip(max=len(known.freq_hz) - 1)
+    return replace(_blanked(known.take(rows), known.freq_hz[rows] != block.freq_hz), freq_hz=block.freq_hz)
+
+
+def _blanked(block: Block, rows: Array | slice) -> Block:
+    columns: dict[str, Any] = {name: value.copy() for name, value in vars(block).items() if np.ndim(value)}
+    del columns["freq_hz"]
+    for column in columns.values():
+        column[rows] = np.nan
+    return replace(block, **columns)
 
 
 def table_at(table: Dataset, wanted: Dataset, between_temps: bool = True) -> Dataset:

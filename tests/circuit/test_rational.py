@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from pabehav.circuit.describing import BUMP, LIMITER
 from pabehav.circuit.temperature import TemperatureBasis
-from pabehav.rational.bounded import Target, bound_grid_hz, fit_residues, magnitude_bound, worst_error
+from pabehav.rational.aims import Target
+from pabehav.rational.bounded import bound_grid_hz, fit_residues, magnitude_bound, worst_error
 from pabehav.rational.poles import basis, guards, state_space
 from pabehav.rational.search import place_poles
 

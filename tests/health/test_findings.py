@@ -6,9 +6,9 @@ import pytest
 from pabehav import health
 from pabehav.bands import pass_bands_hz
 from pabehav.dataset import Dataset, NoiseParameters
-from pabehav.health.scatter import relative_scatter
 from pabehav.metrics import from_db
 from pabehav.readers import read
+from pabehav.scatter import relative_scatter
 
 
 @pytest.fixture(scope="module")

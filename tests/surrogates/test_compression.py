@@ -116,15 +116,19 @@ def test_far_below_the_sweep_the_change_is_proportional_to_watts():
     assert own == pytest.approx(true, rel=0.2)
 
 
-@pytest.mark.parametrize("gap_db", [-1.0, 0.4])
-def test_a_gap_is_reported_and_compressed_output_follows_the_sweep(gap_db):
-    sweep = AMPLIFIER.sweep(SWEEP_HZ, TEMPS_C, PIN_DBM)
-    sweep = replace(sweep, pout_dbm=sweep.pout_dbm + gap_db)
-    model = trained(sweep)
-    assert float(re.search(r"(\S+) dB on average", model.notes[0])[1]) == pytest.approx(gap_db, abs=0.02)
+@pytest.mark.parametrize("gap_db", [-3.0, -1.0, 0.4])
+@pytest.mark.parametrize("lowest_dbm", [-15, -2])
+def test_a_gap_on_a_flat_start_is_an_offset_in_pin_and_no_distortion(gap_db, lowest_dbm):
+    true = AMPLIFIER.sweep(SWEEP_HZ, TEMPS_C, np.arange(lowest_dbm, 26.0))
+    model = trained(replace(true, pin_dbm=true.pin_dbm - gap_db))
+    assert float(re.search(r"(\S+) dB on average", model.notes[0])[1]) == pytest.approx(gap_db, abs=0.03)
     assert gain_errors(model.s(FREQ_HZ, 10, -60), AMPLIFIER.s(FREQ_HZ, 10))[0] < 0.02
-    compression_db = db(AMPLIFIER.s(sweep.freq_hz, sweep.temp_c)[:, 1, 0]) + gap_db - sweep.gain_db
-    assert sweep_errors(model, sweep.take(compression_db > 1))[0] < 0.12
+    assert sweep_errors(model, true)[0] < 0.05
+
+
+def test_a_sweep_that_starts_compressed_behind_a_cable_keeps_its_compression():
+    true = AMPLIFIER.sweep([2e9], [10], np.arange(9.0, 26))
+    assert sweep_errors(trained(replace(true, pin_dbm=true.pin_dbm + 6)), true)[0] < 0.3
 
 
 @pytest.mark.parametrize("columns", [("s11_db", "s22_db"), ("s11_db", "s11_deg", "s22_db", "s22_deg")])

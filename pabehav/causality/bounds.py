@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.metrics import from_db, mu
+from pabehav.metrics import db, from_db, mu
 from pabehav.rational.bounded import Bound, Excess, bound_grid_hz, magnitude_bound, reflection_limit
 
-GAIN_HEADROOM_DB = 2.7  # a transistor's gain still rises below its data
+GAIN_HEADROOM_DB = 2.7
 EDGE_HEADROOM = 2.0
 STABLE_MU = 1.003
 NEARLY_STABLE_MU = 0.98  # a smooth model of stable data may dip this far
@@ -19,24 +19,49 @@ MU_SHARE = 0.5  # of the data's mu, where that is under 1
 @dataclass(frozen=True)
 class Bounds:
     freq_hz: Array
-    s: Array  # the model at (freq_hz, the temperatures of `temp_basis`), shape (frequencies, temperatures, 2, 2)
+    s: Array  # at (freq_hz, the temperatures of `temp_basis`), shape (frequencies, temperatures, 2, 2)
     temp_basis: Array
     in_range: Array  # which of the temperatures are not extrapolated
+    gain_scale: Array  # by temperature; S21 is fitted over this
+    room: float = np.inf  # how far a reflection, or the gain over its peak, may rise beyond the data from that edge
 
     def reflection(self, port: int) -> Callable[[Array], Bound]:
         largest = abs(self.s[:, self.in_range, port, port]).max(axis=1)
-        return self._magnitude(lambda grid_hz: reflection_limit(grid_hz, self.freq_hz, largest))
 
-    def gain(self, level: Array) -> Callable[[Array], Bound]:
-        """Limits S21 over `level`: near its peak anywhere, and beyond the data near what it has at that edge."""
-        size = abs(self.s[..., 1, 0]) / level
+        def limit(grid_hz: Array) -> Array:
+            passive = reflection_limit(grid_hz, self.freq_hz, largest)
+            return np.minimum(
+                passive, self._beyond_data(grid_hz, largest[0] + self.room, largest[-1] + self.room, np.inf)
+            )
+
+        return self._magnitude(limit)
+
+    def gain(self) -> Callable[[Array], Bound]:
+        """Limits S21: near its peak anywhere, and beyond the data near what it has at that edge."""
+        size = abs(self.s[..., 1, 0]) / self.gain_scale
         anywhere = np.maximum(size.max(axis=0), 1e-9) * from_db(GAIN_HEADROOM_DB).real
         low_hz, high_hz = self.freq_hz[0], self.freq_hz[-1]
         above = np.clip(size[self.freq_hz >= 0.8 * high_hz].max(axis=0) * EDGE_HEADROOM, 0.1 * anywhere, anywhere)
         below = np.clip(size[self.freq_hz <= 1.25 * low_hz].max(axis=0) * EDGE_HEADROOM, 0.1 * anywhere, anywhere)
-        return self._magnitude(
-            lambda grid_hz: np.select([grid_hz[:, None] > high_hz, grid_hz[:, None] < low_hz], [above, below], anywhere)
-        )
+        below = np.maximum(below, size[0] * self._rise_below(size))
+        below, above = np.minimum([below, above], size[[0, -1]] + self.room * size.max(axis=0))
+        return self._magnitude(lambda grid_hz: self._beyond_data(grid_hz, below, above, anywhere))
+
+    def _beyond_data(self, grid_hz: Array, below: Array, above: Array, within: Array | float) -> Array:
+        """One of three limits at each frequency; shape (frequencies, temperatures or 1)."""
+        column_hz = grid_hz[:, None]
+        return np.select([column_hz < self.freq_hz[0], column_hz > self.freq_hz[-1]], [below, above], within)
+
+    def _rise_below(self, gain: Array) -> Array:
+        """How far gain that falls from the first frequency on would rise over the decade below, at most as 1 / f.
+
+        A bare transistor's phase lags as it does because of that rise, so no circuit can match it without.
+        """
+        octave = np.searchsorted(self.freq_hz, 2 * self.freq_hz[0]).clip(max=len(self.freq_hz) - 1)
+        if not self.freq_hz[0] or not octave:
+            return np.ones(1)
+        fall_db = db(gain[0]) - db(gain[octave])
+        return 10 ** np.clip(fall_db / db(self.freq_hz[octave] / self.freq_hz[0]), 0, 1)
 
     def isolation(self) -> Callable[[Array], Bound]:
         limit = self._isolation_limit()

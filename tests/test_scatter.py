@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pabehav.health.scatter import scatter
+from pabehav.scatter import scatter
 
 UNEVEN_HZ = np.concatenate([np.geomspace(1e7, 1e9, 200), np.linspace(1.01e9, 6e9, 400)])
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from pabehav.dataset import Array
 
@@ -21,6 +21,9 @@ _MEDIAN_PER_RMS = {False: 0.6745, True: 0.8326}  # of the magnitude of real and 
 _MOST_TAPS = 21  # enough to cancel the trend and some six echoes
 _POINTS_PER_TAP = 6  # with fewer, a filter could cancel noise too
 _CANCELLED = 0.1  # a filter that typically leaves less than this of the roughness has found ripple
+_EXPLAINED = 0.96  # a sharp corner in a curve gives 20/21
+_SURELY_SMOOTH = 100.0  # noise hardly ever gives a difference this many times under its rms
+_STANDS_CLEAR = 6.0  # times the rms
 
 
 def scatter(axis: Array, values: Array) -> Array:
@@ -44,11 +47,35 @@ def roughness(axis: Array, values: Array) -> Array:
         return np.zeros(len(values))
     grid, trace = axis[known], values[known]
     rough = _rms_by_differences(grid, trace)
-    if np.iscomplexobj(trace):  # a long delay on a coarse grid is not rough
-        turn_per_hz = np.median(np.angle(trace[1:] * trace[:-1].conj()) / np.diff(grid))
-        unwound = _rms_by_differences(grid, trace * np.exp(-1j * turn_per_hz * grid))
+    if np.iscomplexobj(trace):
+        unwound = _rms_by_differences(grid, _unwound(grid, trace))
         rough = np.where(unwound < rough / 2, unwound, rough)
     return np.interp(axis, grid, rough)
+
+
+def strays(axis: Array, values: Array) -> Array:
+    """How far each point lies off a curve that its neighbours agree on; zero for all but such single points.
+
+    An error e in one point adds e times a known pattern to the five fourth differences that hold that point. It is a
+    stray if the best e accounts for nearly all of the differences around it, and stands clear of the roughness.
+    """
+    known, sizes = np.isfinite(values), np.zeros(len(values))
+    if known.sum() < _MIN_POINTS:
+        return sizes
+    grid, trace = axis[known], values[known]
+    trace = _unwound(grid, trace) if np.iscomplexobj(trace) else trace
+    differences = _differences(grid, trace, order=4)
+    weights = _difference_weights(grid.astype(float).tobytes(), 4)  # (differences, 5)
+    holds = np.arange(len(differences))[:, None] + np.arange(5)  # the point that each weight is for
+    overlap, pattern_energy = np.zeros(len(trace), trace.dtype), np.zeros(len(trace))
+    np.add.at(overlap, holds, weights * differences[:, None])
+    np.add.at(pattern_energy, holds, weights**2)
+    explained = abs(overlap) ** 2 / pattern_energy
+    nearby_energy = np.convolve(abs(differences) ** 2, np.ones(9))[2:-2]
+    is_stray = (explained > _EXPLAINED * nearby_energy) & (explained == maximum_filter1d(explained, 5))
+    is_stray &= np.sqrt(explained) > _STANDS_CLEAR * _running_rms(differences, taps=5)
+    sizes[known] = is_stray * abs(overlap) / pattern_energy
+    return sizes
 
 
 def relative_scatter(freq_hz: Array, gain: Array) -> Array:
@@ -56,6 +83,12 @@ def relative_scatter(freq_hz: Array, gain: Array) -> Array:
     size = np.maximum(abs(gain), 1e-20)
     logarithmic = np.hypot(scatter(freq_hz, np.log(size)), scatter(freq_hz, np.unwrap(np.angle(gain))))
     return np.fmin(scatter(freq_hz, gain) / size, logarithmic)
+
+
+def _unwound(freq_hz: Array, trace: Array) -> Array:
+    """Without its median delay, which on a coarse grid would look rough."""
+    rad_per_hz = np.median(np.angle(trace[1:] * trace[:-1].conj()) / np.diff(freq_hz))
+    return trace * np.exp(-1j * rad_per_hz * freq_hz)
 
 
 def _prediction_error(trace: Array, rough: Array) -> Array:
@@ -73,7 +106,10 @@ def _rms_by_differences(grid: Array, trace: Array) -> Array:
     """Noise gives the same rms at every order of difference, while a smooth shape keeps falling."""
     fourth, sixth = (_running_rms(_differences(grid, trace, order), order + 1) for order in (4, 6))
     falling = np.minimum(1, 1.6 * sixth / np.maximum(fourth, 1e-300))
-    return sixth * falling**2
+    # A running median reaches a few points past the end of a rough stretch. Those are in some difference that is small.
+    smallest = minimum_filter1d(np.pad(abs(_differences(grid, trace, 6)), 3, constant_values=np.inf), 7)
+    smallest[:3], smallest[-3:] = smallest[3], smallest[-4]
+    return np.minimum(sixth * falling**2, _SURELY_SMOOTH * smallest)
 
 
 def _differences(grid: Array, trace: Array, order: int) -> Array:

@@ -1,0 +1,80 @@
+"""Which of the measured S-parameters are not causal, from the data alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pabehav.bands import Bands, in_band
+from pabehav.causality.bounds import Bounds
+from pabehav.causality.delay import delayed, least_delay_s
+from pabehav.causality.traces import Traces
+from pabehav.dataset import S_INDEX, Array, Dataset
+from pabehav.rational.nearest import with_enough_poles
+from pabehav.rational.search import Task
+
+MOST_POINTS = 800
+LEAST_POINTS = 16  # in band; a circuit can pass through fewer, causal or not
+CURE_MARGIN = 2.0  # moved planes must bring a circuit this many times within its limits
+
+
+@dataclass(frozen=True)
+class NotCausal:
+    """Errors are those of a stable, bounded fit of high order at its worst point, in the validator's limits."""
+
+    error: float
+    delay_s: float  # of this S-parameter; for a reflection that is there and back
+    error_after_delay: float
+
+
+def not_causal(data: Dataset, bands_hz: Bands) -> dict[str, NotCausal]:
+    found = {}
+    for name in S_INDEX:
+        tasks = list(_tasks(data, bands_hz, name))
+        if delay_s := max(map(least_delay_s, tasks), default=0.0):
+            found[name] = NotCausal(_worst(tasks), delay_s, _worst([delayed(task, delay_s) for task in tasks]))
+    return found
+
+
+def worst_causal_error(data: Dataset, bands_hz: Bands, name: str) -> float:
+    """As `NotCausal.error`."""
+    return _worst(list(_tasks(data, bands_hz, name)))
+
+
+def curing_delay_s(data: Dataset, bands_hz: Bands) -> tuple[float, float]:
+    """How far to move each reference plane outwards so that a circuit can match all four S-parameters."""
+    needed_s = dict.fromkeys(S_INDEX, 0.0)
+    for name in S_INDEX:
+        for task in _tasks(data, bands_hz, name):
+            if least_s := least_delay_s(task):
+                strict = replace(task, target=replace(task.target, tolerance=task.target.tolerance / CURE_MARGIN))
+                needed_s[name] = max(needed_s[name], least_s, least_delay_s(strict))
+    # A reflection passes its own line twice, and transmission passes each line once.
+    input_s, output_s = needed_s["s11"] / 2, needed_s["s22"] / 2
+    lacking_s = max(needed_s["s21"], needed_s["s12"], input_s + output_s) - input_s - output_s
+    return float(f"{input_s + lacking_s / 2:.3g}"), float(f"{output_s + lacking_s / 2:.3g}")
+
+
+def _worst(tasks: list[Task]) -> float:
+    return max((float(with_enough_poles(task)[1].errors[task.target.judged].max()) for task in tasks), default=0.0)
+
+
+def _tasks(data: Dataset, bands_hz: Bands, name: str) -> Iterator[Task]:
+    """One for each frequency grid, with a trace for each temperature that uses it."""
+    by_grid: dict[bytes, list[Array]] = {}
+    for block in data.sparams:
+        known = block.take(np.isfinite(block.s[:, *S_INDEX[name]]))
+        if block.has_phase:
+            by_grid.setdefault(known.freq_hz.tobytes(), []).append(np.nan_to_num(known.s))
+    for grid, matrices in by_grid.items():
+        freq_hz = np.frombuffer(grid)
+        inside = in_band(freq_hz, bands_hz)
+        if inside.sum() < LEAST_POINTS:
+            continue
+        step = np.where(inside, 1 + inside.sum() // MOST_POINTS, 1 + 3 * (~inside).sum() // MOST_POINTS)
+        kept = np.arange(len(freq_hz)) % step == 0
+        s = np.stack(matrices, axis=1)[kept]
+        if s[inside[kept], :, *S_INDEX[name]].any():
+            each, ones = np.eye(len(matrices)), np.ones(len(matrices))
+            bounds = Bounds(freq_hz[kept], s, each, ones > 0, ones)
+            yield Traces(freq_hz[kept], s, each, inside[kept], np.full(len(s), True), bounds, ones).task(name)

@@ -1,0 +1,134 @@
+"""Fits the small-signal circuit to a model.
+
+1. S21 and S12 get the least delay that makes them causal.
+2. Each S-parameter is replaced by the nearest response that a circuit can have.
+3. The cheapest poles are found that follow those responses.
+4. S12 is fitted again, last, so that the whole is as stable as its data.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from pabehav.bands import in_band
+from pabehav.causality.bounds import Bounds
+from pabehav.causality.delay import delayed, least_delay_s
+from pabehav.causality.traces import Traces
+from pabehav.circuit.linear import LinearCircuit
+from pabehav.circuit.sampling import circuit_bands, small_signal_grid
+from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.dataset import Array
+from pabehav.progress import track
+from pabehav.rational.aims import Target
+from pabehav.rational.bounded import Rational, worst_error
+from pabehav.rational.nearest import WELL_MET, WITHIN_LIMIT, Nearest, nearest
+from pabehav.rational.poles import order_of
+from pabehav.rational.search import Task, best_fit, cheapest, fit_on
+from pabehav.surrogates import Model
+
+MOST_ORDER_TO_SHARE = 48
+ROOMS = (0.03, 0.1, 0.3)  # see `Bounds.room`
+# In tolerances:
+TERM_PRICE = 0.002
+NOTABLE_LOSS = 0.15
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    circuit: LinearCircuit
+    nearest: dict[str, Nearest]  # by S-parameter, each on its own
+    stable_s12: Nearest  # beside the circuit's other three
+
+
+def fit_linear(model: Model) -> LinearFit:
+    temps = TemperatureBasis(model.temp_range_c)
+    traces, gain_level = _sampled(model, temps)
+    tasks = {name: traces.task(name) for name in ("s21", "s11", "s22", "s12")}
+    tasks = {name: replace(task, target=_with_lowest_degree(task.target)) for name, task in tasks.items()}
+    delay_s = least_delay_s(tasks["s21"]), least_delay_s(tasks["s12"])
+    tasks |= {"s21": delayed(tasks["s21"], delay_s[0]), "s12": delayed(tasks["s12"], delay_s[1])}
+
+    def following(responses: dict[str, Nearest]) -> LinearFit:
+        fits: dict[str, Rational] = {}
+        for same_input in track([("s21", "s11"), ("s22", "s12")], "Fitting the circuit"):
+            own = _own_or_shared_poles([responses[name].as_task() for name in same_input])
+            fits |= dict(zip(same_input, own, strict=True))
+        return _stabilised(LinearCircuit(temps, fits, gain_level, delay_s), responses, traces.bounds)
+
+    free = following({name: nearest(task) for name, task in tasks.items()})
+    if _is_as_good(free.stable_s12, free.nearest["s12"]):
+        return free
+    # Gain and reflections that swing up beyond the data force S12 down there, and causality takes that into the band.
+    quiet = following(
+        free.nearest | {name: _quietest(traces, name, free.nearest[name]) for name in ("s21", "s11", "s22")}
+    )
+    return min(free, quiet, key=lambda fit: fit.stable_s12.loss(fit.stable_s12.errors))
+
+
+def _sampled(model: Model, temps: TemperatureBasis) -> tuple[Traces, Array]:
+    """The model's S-parameters, and the level over temperature that is taken out of S21."""
+    samples_c, reach_c = temps.samples_c(), temps.reach_c
+    freq_hz, measured = small_signal_grid(model)
+    judged = in_band(freq_hz, circuit_bands(model))
+    s = model.s(freq_hz[:, None], samples_c)
+    gain_level = temps.fit_level(np.sqrt(np.mean(abs(s[judged, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
+    in_range = reach_c == reach_c.clip(*model.temp_range_c)
+    bounds = Bounds(
+        freq_hz,
+        model.s(freq_hz[:, None], reach_c),
+        temps.orthonormal(reach_c),
+        in_range,
+        temps.level(gain_level, reach_c),
+    )
+    scale = temps.level(gain_level, samples_c)
+    return Traces(freq_hz, s, temps.orthonormal(samples_c), judged, measured, bounds, scale), gain_level
+
+
+def _with_lowest_degree(target: Target) -> Target:
+    """Keep only the functions of temperature that earn their price."""
+
+    def cost(kept: Array) -> float:
+        left = target.in_tolerances(target.values - target.values @ kept @ kept.T)
+        return left[target.judged].max() + TERM_PRICE * kept.shape[1] ** 2
+
+    choices = [target.temp_basis[:, : terms + 1] for terms in range(target.temp_basis.shape[1])]
+    return replace(target, temp_basis=min(choices, key=cost))
+
+
+def _own_or_shared_poles(tasks: list[Task]) -> list[Rational]:
+    """Clean data has the same poles in every S-parameter; measured data loses accuracy on shared ones."""
+    own = [best_fit([task]) for task in tasks]
+    order = sum(order_of(each.poles_hz) for each in own)
+    if order <= MOST_ORDER_TO_SHARE and (shared := best_fit(tasks, order)).cost < sum(each.cost for each in own):
+        return shared.fits
+    return [each.fits[0] for each in own]
+
+
+def _stabilised(circuit: LinearCircuit, responses: dict[str, Nearest], bounds: Bounds) -> LinearFit:
+    poles_hz = np.concatenate([fit.poles_hz for name, fit in circuit.fits.items() if name != "s12"])
+    stability = bounds.stability(lambda grid_hz: circuit.s(grid_hz[:, None], circuit.temps.reach_c), poles_hz)
+    unbounded, alone = circuit.fits["s12"], responses["s12"]
+    best = fit_on(replace(alone.as_task(), bound=stability), unbounded.poles_hz)
+    stable = alone
+    if best.error > worst_error(unbounded, alone.as_task().target) + NOTABLE_LOSS:
+        stable = nearest(replace(alone.wanted, bound=stability))
+        best = cheapest([fit_on(stable.as_task(), unbounded.poles_hz), best_fit([stable.as_task()])])
+    return LinearFit(replace(circuit, fits=circuit.fits | {"s12": best.fits[0]}), responses, stable)
+
+
+def _quietest(traces: Traces, name: str, free: Nearest) -> Nearest:
+    """The response that rises least beyond the data, of those that are as good within it."""
+    for room in ROOMS:
+        bound = replace(traces, bounds=replace(traces.bounds, room=room)).bound(name)
+        if _is_as_good(quiet := nearest(replace(free.wanted, bound=bound)), free):
+            return quiet
+    return free
+
+
+def _is_as_good(response: Nearest, other: Nearest) -> bool:
+    """At every frequency it is well within its tolerance, or hardly worse than the other is nearby."""
+    target = other.wanted.target
+    enough = WELL_MET if other.wanted.is_gain else WITHIN_LIMIT
+    allowed = np.maximum(maximum_filter1d(other.errors, 9) + NOTABLE_LOSS, enough)
+    return bool((response.errors <= allowed)[target.judged].all())

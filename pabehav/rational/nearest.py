@@ -1,0 +1,145 @@
+"""The nearest response that a stable, bounded circuit can have.
+
+A minimax fit makes every frequency as bad as the one that cannot be met. So a fit of generous order first lets such
+frequencies go, by reweighting for Cauchy's loss. Its values can all be met, and become the target of the cheap fit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from pabehav.dataset import Array
+from pabehav.rational.aims import Target, cauchy_weights, magnitude_first, past_outliers
+from pabehav.rational.bounded import Rational, fit_residues, worst_error
+from pabehav.rational.poles import guards
+from pabehav.rational.search import Task, most_order, place_poles
+
+GENEROUS_ORDERS = (44, 66, 100, 128, 160)
+LOSS_PER_STATE = {True: 0.003, False: 0.01}  # that a higher order must save, for a gain and for another trace
+MUCH = 0.25  # of the band
+POLAR_ROUNDS = 20  # the phase may have far to go
+LAGGING = 0.5  # of 1 for a residual that is a pure delay
+# In tolerances:
+NEGLIGIBLE = 0.1
+WELL_MET = 0.5
+WITHIN_LIMIT = 0.8
+MISSED = (0.7, 1.5)  # not at all, and in full
+LEAST_LEFT = 0.3
+MOST_LEFT_OF_GAIN = 0.5  # or the cheap fit would pay for a hard place with the gain at the easy ones
+
+
+@dataclass(frozen=True)
+class Nearest:
+    wanted: Task
+    fit: Rational
+
+    @cached_property
+    def values(self) -> Array:
+        return self.fit(self.wanted.target.freq_hz, self.wanted.target.temp_basis)
+
+    @cached_property
+    def errors(self) -> Array:
+        return self.wanted.target.in_tolerances(self.values - self.wanted.target.values)
+
+    @property
+    def errors_that_matter(self) -> Array:
+        """Of a gain, those of its magnitude."""
+        target = self.wanted.target
+        return target.in_tolerances(abs(self.values) - abs(target.values)) if self.wanted.is_gain else self.errors
+
+    @property
+    def missed_share(self) -> float:
+        """Of the band. A frequency counts by how far it is missed."""
+        return float(np.mean(np.interp(self.errors[self.wanted.target.judged], MISSED, (0, 1))))
+
+    @property
+    def is_beyond_reach(self) -> bool:
+        """Whether much is missed for want of poles: what is left is the late part of the response, and so it lags."""
+        target = self.wanted.target
+        left = ((self.values - target.values) / target.tolerance[:, None])[target.judged]
+        left /= np.maximum(abs(left), 1)
+        turn = np.sum(left[1:] * left[:-1].conj()) / max(np.sum(abs(left) ** 2), 1e-30)
+        return bool(abs(turn) > LAGGING and turn.imag < 0 and self.missed_share > MUCH)
+
+    def loss(self, errors: Array) -> float:
+        """Cauchy's. Half of a gain's weight follows its power, since a part is used where it has most gain."""
+        target = self.wanted.target
+        power = abs(target.values[target.judged, 0]) ** 2
+        weights = 1 + self.wanted.is_gain * power / (power.mean() + 1e-300)
+        return float(np.average(np.log1p((errors[target.judged] / WELL_MET) ** 2), weights=weights))
+
+    def as_task(self) -> Task:
+        """With these values as its target, and what they leave of the tolerance."""
+        task, target = replace(self.wanted, known_poles_hz=self.fit.poles_hz), self.wanted.target
+        if self.errors[target.judged].max() < NEGLIGIBLE:
+            return task
+        lost = maximum_filter1d(self.errors_that_matter, 3)
+        left = np.minimum(1 - lost, MOST_LEFT_OF_GAIN if task.is_gain and lost[target.judged].max() > 1 else 1)
+        tolerance = target.tolerance * np.maximum(left, LEAST_LEFT * np.maximum(lost, 1))
+        return replace(task, target=replace(target, values=self.values, tolerance=tolerance))
+
+
+def nearest(task: Task) -> Nearest:
+    """Robust. Then a gain gives up phase for magnitude, and another trace is minimax if that meets it everywhere."""
+    order, robust = with_enough_poles(task)
+    if worst_error(robust.fit, task.target) <= WITHIN_LIMIT or robust.is_beyond_reach:
+        return robust
+
+    def by_magnitude(start: Nearest) -> Nearest:
+        poles_hz = start.fit.poles_hz
+        return Nearest(task, fit_residues(task.target, poles_hz, task.bound(poles_hz), magnitude_first, POLAR_ROUNDS))
+
+    if task.is_gain:
+        first = order, by_magnitude(robust)
+        return _grown(first, lambda higher: by_magnitude(robust_fit(task, higher)), by_magnitude=True)[1]
+    even = Nearest(task, fit_residues(task.target, robust.fit.poles_hz, task.bound(robust.fit.poles_hz)))
+    return even if worst_error(even.fit, task.target) <= WITHIN_LIMIT else robust
+
+
+def with_enough_poles(task: Task) -> tuple[int, Nearest]:
+    """An order past which a robust fit gains little, and that fit."""
+    order = min(GENEROUS_ORDERS[0], most_order(task.target))
+    return _grown((order, robust_fit(task, order)), lambda higher: robust_fit(task, higher))
+
+
+def robust_fit(task: Task, order: int) -> Nearest:
+    target = task.target
+
+    def on_poles_for(weighted: Target) -> Nearest:
+        poles_hz = np.concatenate([place_poles([weighted], order), guards(target.freq_hz)])
+        return Nearest(task, fit_residues(target, poles_hz, task.bound(poles_hz), past_outliers))
+
+    first = on_poles_for(target)
+    if worst_error(first.fit, target) < WELL_MET:
+        return first
+    # What cannot be met must not draw the poles to itself either.
+    second = on_poles_for(replace(target, tolerance=target.tolerance / cauchy_weights(first.errors, target.judged)))
+    return min(first, second, key=lambda each: each.loss(each.errors))
+
+
+def _grown(
+    first: tuple[int, Nearest], at_order: Callable[[int], Nearest], by_magnitude: bool = False
+) -> tuple[int, Nearest]:
+    def errors_of(response: Nearest) -> Array:
+        return response.errors_that_matter if by_magnitude else response.errors
+
+    def worst(response: Nearest) -> float:
+        return float(errors_of(response)[response.wanted.target.judged].max())
+
+    best_order, best = first
+    task = best.wanted
+    orders = sorted({min(order, most_order(task.target)) for order in GENEROUS_ORDERS})
+    for order in orders[orders.index(best_order) + 1 :]:
+        if worst(best) < WELL_MET:
+            break
+        trial = at_order(order)
+        saved = best.loss(errors_of(best)) - trial.loss(errors_of(trial))
+        cures = worst(best) > 1 and worst(trial) < WITHIN_LIMIT
+        if cures or saved > LOSS_PER_STATE[task.is_gain] * (order - best_order):
+            best_order, best = order, trial
+        elif not trial.is_beyond_reach:  # on a long delay the error stays flat until there are poles enough
+            break
+    return best_order, best
