@@ -3,10 +3,11 @@
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, circuits, exported, networks, speed
+from benchmarks import accuracy, circuits, exported, fleet, networks, speed
 
 # Each section yields rows. A new one needs only an entry here.
 SECTIONS = {
+    "fleet": fleet.rows,
     "networks": networks.rows,
     "accuracy": accuracy.rows,
     "exports": exported.rows,

@@ -21,10 +21,14 @@ def two_port(circuit, simulator, folder):
 
 
 def ring_down(circuit, folder, elements, top_hz, periods=1500):
+    return ring_down_of_file(written(circuit, "ngspice", folder), elements, top_hz, periods)
+
+
+def ring_down_of_file(library, elements, top_hz, periods):
     """Kick the node `out` with a short pulse; the swing at the end over the largest swing."""
     step_s, stop_s = 1 / (12 * top_hz), periods / top_hz
     deck = f"""ring down
-.include "{written(circuit, "ngspice", folder).as_posix()}"
+.include "{library.as_posix()}"
 ikick 0 out pwl(0 0 {2 * step_s} 1e-3 {4 * step_s} -1e-3 {6 * step_s} 0)
 {elements}
 .control
