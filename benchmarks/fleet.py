@@ -75,7 +75,7 @@ def _summary(name: str, outcomes: list[Outcome]) -> Iterator[Row]:
     yield Row(
         f"Gain error within {USED_DB:g} dB of the peak, 90th percentile, {name}",
         f"the surrogate: median part {np.median(model_db):.2f} dB, worst {model_db.max():.2f}",
-        f"the circuit: {np.median(circuit_db):.2f} dB, {circuit_db.max():.2f}; at most {excess_db:.2f} over the surrogate",
+        f"circuit: {np.median(circuit_db):.2f} dB, {circuit_db.max():.2f}; at most {excess_db:.2f} over it",
         f"{MOST_EXCESS_DB} dB over",
         excess_db <= MOST_EXCESS_DB,
     )
