@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _OPTIONS = (
     click.option(
         "--model",
-        type=click.Choice(["auto", "elm", "pso-elm", "bpnn"], case_sensitive=False),
+        type=click.Choice(["auto", "elm", "pso-elm", "pso-lm", "bpnn"], case_sensitive=False),
         help="Kind of network.  [default: auto]",
     ),
     click.option(

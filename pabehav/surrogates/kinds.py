@@ -1,4 +1,4 @@
-"""The three kinds of surrogate, each as a recipe over the same parts."""
+"""The kinds of surrogate, each as a recipe over the same parts."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -20,7 +20,8 @@ class Kind:
 
 KINDS = {
     "elm": Kind("ELM", swarm_iterations=0, hidden_layers=1, descends=False),
-    "pso-elm": Kind("PSO-ELM", swarm_iterations=4, hidden_layers=1, descends=True),
+    "pso-elm": Kind("PSO-ELM", swarm_iterations=10, hidden_layers=1, descends=False),
+    "pso-lm": Kind("PSO-LM", swarm_iterations=4, hidden_layers=1, descends=True),
     "bpnn": Kind("BPNN", swarm_iterations=0, hidden_layers=2, descends=True),
 }
 SPARE_NEURONS = 3  # in a second layer, beyond one for each output

@@ -24,13 +24,13 @@ class Fit:
     history: Array  # the mean squared error, in units of the allowed error, as training went on
 
 
-def fit_surface(table: Table, kinds: Sequence[str], seed: int) -> Fit:
+def fit_surface(table: Table, kind: str, seed: int) -> Fit:
     """The candidate that best predicts data left out, trained again on everything.
 
     A candidate that then misses measured points, which a full-grown network meets, gives way to the next.
     """
     expansion = Expansion(table, _smoothest_degree(table, seed))
-    task = expansion.task
+    task, kinds = expansion.task, ["elm", "pso-lm"] if kind == "auto" else [kind]
     trainer = cache(lambda kind: Trainer(task, kind, seed))
     no_choice = len(kinds) == 1 and _shares(trainer(kinds[0])) == [1]
     for kind, share in [(kinds[0], 1)] if no_choice else _ranking(expansion, kinds, seed):

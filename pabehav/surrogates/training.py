@@ -40,7 +40,7 @@ def train(
     span_hz = Dataset(completed.sparams).freq_range_hz
     bands_hz = (_band_in_span(band_hz, span_hz),) if band_hz else pass_bands_hz(completed)
     sweep, notes = _sweep_in_span(completed.sweep, span_hz)
-    fitter = _Fitter(list(KINDS) if kind == "auto" else [kind], seed)
+    fitter = _Fitter(kind, seed)
     with one_blas_thread():
         tables, delay_s = small_signal_tables(completed.sparams, bands_hz)
         surfaces = fitter.fit_all(tables)
@@ -74,13 +74,13 @@ def train(
 class _Fitter:
     """Fits named tables, and keeps what each fit says of itself."""
 
-    def __init__(self, kinds: list[str], seed: int) -> None:
-        self.kinds, self.seed = kinds, seed
+    def __init__(self, kind: str, seed: int) -> None:
+        self.kind, self.seed = kind, seed
         self.history: dict[str, Array] = {}
         self.fitted: dict[str, tuple[Table, Surface]] = {}
 
     def fit(self, name: str, table: Table) -> Surface:
-        fit = fit_surface(table, self.kinds, self.seed)
+        fit = fit_surface(table, self.kind, self.seed)
         self.history[name], self.fitted[name] = fit.history, (table, fit.surface)
         return fit.surface
 
@@ -104,7 +104,7 @@ def _compression(fitter: _Fitter, curves: dict[str, list[Curve]], bands_hz: Band
         tables = {name: replace(table, allowed=table.allowed / DATASHEET_CLOSENESS) for name, table in tables.items()}
     changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
     s21, s11, s22 = changes["s21 under drive"], changes.get("s11 under drive"), changes.get("s22 under drive")
-    top_pin = fit_surface(top_table(curves["s21"]), ["elm"], fitter.seed).surface
+    top_pin = fit_surface(top_table(curves["s21"]), "elm", fitter.seed).surface
     return Compression(onset, top_pin, (float(grid_db[0]), float(grid_db[-1])), s21, s11, s22)
 
 

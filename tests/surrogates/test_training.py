@@ -38,7 +38,7 @@ def test_descent_recovers_a_network_from_a_nearby_start(sizes):
 def test_the_swarm_earns_its_time():
     inputs = np.random.default_rng(0).random((800, 2))
     task = Task(inputs, 1e3 * np.sin(inputs @ [[5], [3]]) * inputs[:, :1], np.ones((800, 1)))
-    elm, pso = (Trainer(task, kind, seed=0, max_neurons=12) for kind in ("elm", "pso-elm"))
+    elm, pso = (Trainer(task, kind, seed=0, max_neurons=12) for kind in ("elm", "pso-lm"))
     assert pso.costs[-1] < elm.costs[-1]
     assert pso.train(pso.start(0.7), 20).costs[-1] < elm.costs[-1] / 2
 
