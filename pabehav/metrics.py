@@ -8,6 +8,8 @@ from pabehav.dataset import Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep
 KELVIN_AT_0C = 273.15
 NOISE_REFERENCE_K = 290.0
 SATURATED_SLOPE = 0.1  # dB of output for each dB of input
+START_DB, START_DEG = 0.2, 0.3  # a curve that has moved less than this is still at its low-power end
+RELATIVE_PHASE_DEG = 2.0
 
 
 def db(value: ArrayLike) -> Array:
@@ -63,7 +65,25 @@ def low_power_value(pin_dbm: Array, values: Array, tolerance: float) -> float:
 
 
 def small_signal_gain_db(curve: PowerSweep) -> float:
-    return low_power_value(curve.pin_dbm, curve.gain_db, tolerance=0.2)
+    return low_power_value(curve.pin_dbm, curve.gain_db, START_DB)
+
+
+def low_power_deg(pin_dbm: Array, angle_deg: Array, tolerance: float = START_DEG) -> float:
+    return low_power_value(pin_dbm, np.unwrap(angle_deg, period=360), tolerance)
+
+
+def phase_is_relative(sweep: PowerSweep, s21_deg: Array | None = None) -> bool:
+    """Whether a sweep lacks the phase of S21 itself, and gives at most its change from low power.
+
+    So it does if its curves start nearer to zero than to `s21_deg`, the small-signal phase of each. Where that is not
+    known, they must all start within 2 degrees of zero.
+    """
+    if sweep.phase_deg is None:
+        return True
+    starts_deg = wrap_deg([low_power_deg(sweep.pin_dbm[rows], sweep.phase_deg[rows]) for rows in sweep.curve_rows()])
+    if s21_deg is None:
+        return not (abs(starts_deg) > RELATIVE_PHASE_DEG).any()
+    return bool(np.nansum(abs(starts_deg)) < np.nansum(abs(wrap_deg(starts_deg - s21_deg))))
 
 
 def p1db_dbm(curve: PowerSweep) -> float:

@@ -9,7 +9,7 @@ import pabehav
 
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
-    *("errors", "keywords", "units", "limits", "progress", "serialising", "output", "__version__"),
+    *("errors", "interpolation", "keywords", "units", "limits", "progress", "serialising", "output", "__version__"),
     *("dataset", "bands", "metrics", "scatter", "sweep_start", "tolerances", "temperature_law"),
 }
 MAY_IMPORT = {

@@ -4,6 +4,7 @@ import pytest
 from pabehav import InputError, metrics, units
 from pabehav.bands import pass_bands_hz
 from pabehav.dataset import Dataset, NoiseParameters, PowerSweep, SParameters, delayed_noise
+from pabehav.metrics import phase_is_relative
 
 
 def rapp_curve(top_dbm, noise_db=0.0):
@@ -73,3 +74,13 @@ def test_lists_bands_and_delays_as_typed():
 def test_a_bad_list_is_refused(text):
     with pytest.raises(InputError):
         units.parse_list(text)
+
+
+@pytest.mark.parametrize(
+    ("start_deg", "s21_deg", "relative"),
+    [(1.5, None, True), (359, None, True), (3, None, False), (6, 90, True), (1, 1.5, False)],
+)
+def test_whether_a_sweeps_phase_is_relative(start_deg, s21_deg, relative):
+    pin_dbm = np.arange(-30.0, 1)
+    sweep = PowerSweep(25, 1e9, pin_dbm, pin_dbm + 20, start_deg + 10 * 10 ** (pin_dbm / 10))
+    assert phase_is_relative(sweep, s21_deg) == relative

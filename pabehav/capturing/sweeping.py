@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pabehav import limits, metrics, tolerances
+from pabehav.bands import in_band
 from pabehav.capturing import folder, grids
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
@@ -94,7 +95,7 @@ def _drive(
     two_port: TwoPort, data: Dataset, freq_hz: Sequence[float] | None, pin_dbm: Sequence[float] | None, settle_s: float
 ) -> Drive | None:
     grid_hz = grids.sweep_hz(data) if freq_hz is None else np.unique(freq_hz)
-    if grid_hz[0] < data.freq_range_hz[0] or grid_hz[-1] > data.freq_range_hz[1]:
+    if not in_band(grid_hz, data.freq_range_hz).all():
         raise InputError("--sweep-freq reaches beyond the S-parameters. Narrow it, or widen --freq.")
     pins = (
         grids.pins_dbm(two_port, data, grid_hz[grid_hz.size // 2], settle_s) if pin_dbm is None else np.unique(pin_dbm)

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from pabehav import bands
-from pabehav.circuit.sampling import circuit_bands, filled, thinned, widened
+from pabehav.circuit.sampling import circuit_bands, filled, widened
 from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
+from pabehav.interpolation import thinned
 from pabehav.metrics import from_db, peak_volts, power_dbm
 from pabehav.rational.poles import root_spaced
 from pabehav.surrogates import Model
@@ -120,7 +121,7 @@ def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Arr
     low_hz = max(low_hz, 1e-4 * high_hz)
     swept_hz = root_spaced((low_hz, high_hz), 40)
     if model.data.sweep is not None:
-        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), 50)
+        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), 50, favour_low=True)
     grid_hz = filled(np.union1d(swept_hz, [low_hz, high_hz]), 25)
     away = np.array([1.02, 1.05, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])
     freq_hz = np.concatenate([low_hz / away[::-1], grid_hz, high_hz * away])

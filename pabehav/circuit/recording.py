@@ -9,8 +9,9 @@ from scipy.ndimage import maximum_filter1d
 from pabehav import bands, tolerances
 from pabehav.circuit.parts import FittedParts
 from pabehav.circuit.record import CircuitRecord
-from pabehav.circuit.sampling import overlap, small_signal_grid, thinned, widened
+from pabehav.circuit.sampling import overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.interpolation import thinned
 from pabehav.metrics import db, noise_figure_db
 from pabehav.rational.nearest import MUCH, WELL_MET, Nearest
 from pabehav.temperature_law import EXTRAPOLATION_C
@@ -50,7 +51,9 @@ def _at_data(circuit: FittedParts) -> Dataset:
 
     def kept(misses: list[Array]) -> Array:
         misses = [np.nan_to_num(miss) for miss in misses]
-        rows = [np.append(thinned(np.flatnonzero(miss > 1), MOST_KEPT), miss.argmax()) for miss in misses]
+        rows = [
+            np.append(thinned(np.flatnonzero(miss > 1), MOST_KEPT, favour_low=True), miss.argmax()) for miss in misses
+        ]
         return np.unique(np.concatenate(rows))
 
     sparams = []
@@ -62,7 +65,7 @@ def _at_data(circuit: FittedParts) -> Dataset:
     noise = [circuit.noise.parameters(block.freq_hz, block.temp_c) for block in data.noise if circuit.noise]
     sweep = data.sweep if circuit.compresses else None
     if sweep and (rows := np.flatnonzero(bands.in_band(sweep.freq_hz, model.bands_hz))).size:
-        sweep = sweep.take(thinned(rows, MOST_SEARCHED))
+        sweep = sweep.take(thinned(rows, MOST_SEARCHED, favour_low=True))
         at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
         gain = circuit.undelayed_gain(*at)
         miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / model.s(*at)[:, 1, 0], deg=True)

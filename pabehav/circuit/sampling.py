@@ -4,6 +4,7 @@ import numpy as np
 
 from pabehav import bands
 from pabehav.dataset import Array
+from pabehav.interpolation import thinned
 from pabehav.surrogates import Model
 
 MOST_POINTS = 1200
@@ -28,14 +29,6 @@ def overlap(band_hz: tuple[float, float], range_hz: tuple[float, float]) -> tupl
     return float(max(low_hz, 1e-4 * high_hz)), float(high_hz)
 
 
-def thinned(freq_hz: Array, count: int) -> Array:
-    """At most about `count` of the frequencies; the lowest all stay, since that is where grids are coarsest."""
-    if len(freq_hz) <= count:
-        return freq_hz
-    rows = np.concatenate([np.linspace(1, len(freq_hz), count * 9 // 10), np.geomspace(1, len(freq_hz), count // 10)])
-    return freq_hz[np.unique(np.round(rows).astype(int)) - 1]
-
-
 def filled(freq_hz: Array, count: int) -> Array:
     """The frequencies, with each gap divided evenly until there are at least `count`."""
     parts = -(-(count - 1) // (len(freq_hz) - 1))
@@ -48,9 +41,9 @@ def small_signal_grid(model: Model) -> tuple[Array, Array]:
     grids = [block.freq_hz for block in data.sparams] or ([] if data.sweep is None else [data.sweep.freq_hz])
     measured_hz = np.unique(np.concatenate(grids))
     in_band = bands.in_band(measured_hz, bands_hz)
-    in_band_hz = thinned(measured_hz[in_band], MOST_POINTS)
+    in_band_hz = thinned(measured_hz[in_band], MOST_POINTS, favour_low=True)
     by_band_hz = [np.union1d(in_band_hz[bands.in_band(in_band_hz, band_hz)], band_hz) for band_hz in bands_hz]
-    rest_hz = np.union1d(thinned(measured_hz[~in_band], MOST_POINTS // 3), model.freq_range_hz)
+    rest_hz = np.union1d(thinned(measured_hz[~in_band], MOST_POINTS // 3, favour_low=True), model.freq_range_hz)
     whole_hz = filled(np.unique(np.concatenate([rest_hz, *by_band_hz])), LEAST_POINTS)
     least_points = max(LEAST_POINTS // len(bands_hz), 2)
     freq_hz = np.unique(np.concatenate([whole_hz, *(filled(own_hz, least_points) for own_hz in by_band_hz)]))

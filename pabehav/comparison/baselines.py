@@ -7,26 +7,14 @@ import numpy as np
 
 from pabehav.comparison.samples import Samples
 from pabehav.dataset import Array
+from pabehav.interpolation import Law
 from pabehav.metrics import db, from_db, wrap_deg
 
 SVM_ROWS = 1500  # its training time grows with the square of this
 SVM_WIDTHS = (1.0, 10.0, 100.0)  # gamma, for inputs that run from 0 to 1
 
-Blend = Callable[[Array, Array, Array], Array]
 
-
-def rectangular(low: Array, high: Array, share: Array) -> Array:
-    return low + share * (high - low)
-
-
-def polar(low: Array, high: Array, share: Array) -> Array:
-    """Straight in dB, and in phase the short way round."""
-    return from_db(
-        rectangular(db(low), db(high), share), np.degrees(np.angle(low) + share * np.angle(high * low.conj()))
-    )
-
-
-def interpolate(known: Samples, points: Array, blend: Blend) -> Array:
+def interpolate(known: Samples, points: Array, blend: Law) -> Array:
     """Linear along each axis in turn, as a simulator reads a table; each line of it may have its own grid."""
     levels, firsts = np.unique(known.points[:, 0], return_index=True)
     place = np.interp(points[:, 0], levels, np.arange(len(levels)))

@@ -12,11 +12,12 @@ from pabehav.comparison import baselines
 from pabehav.comparison.samples import Samples, small_signal_samples, split, sweep_samples
 from pabehav.completion import complete
 from pabehav.dataset import Array, Dataset
+from pabehav.interpolation import decibel, rectangular
 from pabehav.metrics import db
 from pabehav.progress import track
 
 SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
-TABLES = {"table, dB and phase": baselines.polar, "table, real and imaginary": baselines.rectangular}
+TABLES = {"table, dB and phase": decibel, "table, real and imaginary": rectangular}
 
 
 @dataclass(frozen=True)

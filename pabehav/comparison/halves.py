@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pabehav.comparison.baselines import interpolate, polar, unit_scaler
+from pabehav.comparison.baselines import interpolate, unit_scaler
 from pabehav.comparison.samples import small_signal_samples
 from pabehav.dataset import Array, Dataset
 from pabehav.errors import InputError
+from pabehav.interpolation import decibel
 from pabehav.metrics import db
 
 MIN_ROWS, MAX_ROWS = 8, 8000  # of more, a random sample is taken
@@ -44,5 +45,5 @@ def amplifier_rows(completed: Dataset) -> tuple[Array, Array]:
     for name in ("s11", "s21", "s22"):
         swept_db = getattr(sweep, f"{name}_db", None)
         known = small_signal_samples(completed.sparams, name)
-        columns.append(db(interpolate(known, points[:, :2], polar)) if swept_db is None else swept_db)
+        columns.append(db(interpolate(known, points[:, :2], decibel)) if swept_db is None else swept_db)
     return points, np.column_stack(columns if sweep is None else [*columns, sweep.pout_dbm, sweep.gain_db])

@@ -3,13 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from pabehav.completion.minimum_phase import minimum_phase_rad
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
-from pabehav.metrics import db, from_db, low_power_value, small_signal_gain_db, wrap_deg
+from pabehav.interpolation import interpolate
+from pabehav.metrics import (
+    START_DB,
+    db,
+    from_db,
+    low_power_deg,
+    low_power_value,
+    phase_is_relative,
+    small_signal_gain_db,
+)
 
-_RELATIVE_PHASE_DEG = 2.0  # if every curve starts this near zero, its phase is relative to low power
 _DEEPEST_NULL_DB = 80.0  # under a trace's peak
 _ASSUMED = {"s11": "the input is matched", "s12": "nothing leaks backwards", "s22": "the output is matched"}
 
@@ -28,9 +35,8 @@ def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:
     temp_c, freq_hz = np.transpose([(curve.temp_c[0], curve.freq_hz[0]) for curve in curves])
     s = np.full((len(curves), 2, 2), np.nan + 0j)
     gain_db = [small_signal_gain_db(curve) for curve in curves]
-    starts_deg = _low_power(curves, "phase_deg")
-    is_absolute = bool((abs(wrap_deg(starts_deg)) > _RELATIVE_PHASE_DEG).any())
-    s[:, 1, 0] = from_db(gain_db, starts_deg if is_absolute else 0)
+    is_absolute = not phase_is_relative(sweep)
+    s[:, 1, 0] = from_db(gain_db, _low_power(curves, "phase_deg") if is_absolute else 0)
     phaseless = [] if is_absolute else ["s21"]
     for name in ("s11", "s22"):
         if getattr(sweep, f"{name}_db") is not None:
@@ -48,8 +54,8 @@ def _low_power(curves: list[PowerSweep], column: str) -> Array:
     if getattr(curves[0], column) is None:
         return np.zeros(len(curves))
     if column.endswith("_db"):
-        return np.array([low_power_value(curve.pin_dbm, getattr(curve, column), 0.2) for curve in curves])
-    return np.array([low_power_value(c.pin_dbm, np.unwrap(getattr(c, column), period=360), 0.3) for c in curves])
+        return np.array([low_power_value(curve.pin_dbm, getattr(curve, column), START_DB) for curve in curves])
+    return np.array([low_power_deg(curve.pin_dbm, getattr(curve, column)) for curve in curves])
 
 
 def _with_phase(data: Dataset) -> Dataset:
@@ -66,13 +72,13 @@ def _with_phase(data: Dataset) -> Dataset:
 
 
 def _with_phase_of(block: SParameters, measured: list[SParameters]) -> SParameters:
-    turns = [np.nan_to_num(np.exp(1j * np.angle(_resampled(other, block.freq_hz))), nan=0) for other in measured]
-    weights = [np.interp(block.temp_c, [other.temp_c for other in measured], unit) for unit in np.eye(len(measured))]
-    return replace(block, s=abs(block.s) * np.exp(1j * np.angle(np.tensordot(weights, turns, 1))), has_phase=True)
+    phasors = [np.nan_to_num(np.exp(1j * np.angle(_resampled(other, block.freq_hz))), nan=0) for other in measured]
+    between = interpolate([[other.temp_c for other in measured]], np.array(phasors), [block.temp_c])
+    return replace(block, s=abs(block.s) * np.exp(1j * np.angle(between)), has_phase=True)
 
 
 def _resampled(block: SParameters, freq_hz: Array) -> Array:
-    return np.apply_along_axis(lambda trace: np.interp(freq_hz, block.freq_hz, trace), 0, block.s)
+    return interpolate([block.freq_hz], block.s, [freq_hz])
 
 
 def _with_minimum_phase(data: Dataset, names: list[str]) -> Dataset:
@@ -132,7 +138,7 @@ def gain_db_at(blocks: tuple[SParameters, ...], freq_hz: Array, temp_c: float) -
 
 def _at_temperature(blocks: tuple[SParameters, ...], values: Array, temp_c: float) -> Array:
     """Linear through the values of the two nearest blocks."""
-    return values[0] if len(blocks) == 1 else make_interp_spline([b.temp_c for b in blocks], values, k=1)(temp_c)
+    return interpolate([[block.temp_c for block in blocks]], values, [temp_c], extend=True)
 
 
 def _is_known(data: Dataset, name: str) -> bool:

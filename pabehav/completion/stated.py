@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from pabehav.bands import in_band
 from pabehav.completion.small_signal import with_blocks
 from pabehav.dataset import Array, Dataset, Datasheet
 from pabehav.errors import InputError
@@ -42,9 +43,9 @@ def grid_temps_c(data: Dataset, sheet: Datasheet) -> Array:
 
 def stated_freq_hz(data: Dataset, sheet: Datasheet) -> Array:
     """The table's frequencies within those of the data."""
-    low_hz, high_hz = span_hz = data.freq_range_hz
+    span_hz = data.freq_range_hz
     stated_hz = sheet.freq_hz[np.isfinite(sheet.freq_hz)]
-    within_hz = stated_hz[(stated_hz >= low_hz) & (stated_hz <= high_hz)]
+    within_hz = stated_hz[in_band(stated_hz, span_hz)].clip(*span_hz)
     if stated_hz.size and not within_hz.size:
         raise InputError(f"No frequency of the datasheet table is within {format_band(span_hz)}. Check its unit.")
     return within_hz

@@ -11,7 +11,8 @@ from pabehav.bands import in_band, into_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
-from pabehav.exports.refining import Refiner, Tolerance, decibel, distinct, polar, rectangular, thinned
+from pabehav.exports.refining import Refiner, Tolerance, distinct
+from pabehav.interpolation import decibel, polar, rectangular, thinned
 from pabehav.metrics import db
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C

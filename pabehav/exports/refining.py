@@ -14,18 +14,6 @@ STOP_BAND_DB = 12.0  # further than this under the least gain in band, an error 
 MAX_HALVINGS = 10
 
 
-def rectangular(below: Array, above: Array) -> Array:
-    return (below + above) / 2
-
-
-def decibel(below: Array, above: Array) -> Array:
-    return np.sqrt(abs(below * above)) * np.exp(1j * (np.angle(below) + np.angle(above * below.conj()) / 2))
-
-
-def polar(below: Array, above: Array) -> Array:
-    return (abs(below) + abs(above)) / 2 * np.exp(1j * np.angle(decibel(below, above)))
-
-
 @dataclass(frozen=True)
 class Tolerance:
     gain_db: float
@@ -63,8 +51,3 @@ def distinct(*groups: ArrayLike) -> Array:
     """Ascending, and rounded so that no two are printed alike."""
     values = np.unique(np.concatenate([np.empty(0), *map(np.ravel, groups)]))
     return np.unique([float(f"{round(value, 6):.12g}") + 0.0 for value in values.tolist()])
-
-
-def thinned(values: Array, most: int) -> Array:
-    """Evenly spread, from the first to the last."""
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]

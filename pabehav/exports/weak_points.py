@@ -5,7 +5,7 @@ import numpy as np
 from pabehav.bands import in_band
 from pabehav.circuit import Circuit
 from pabehav.dataset import Array
-from pabehav.exports.refining import thinned
+from pabehav.interpolation import thinned
 from pabehav.metrics import db
 from pabehav.surrogates import Model
 

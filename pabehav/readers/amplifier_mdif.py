@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array
 from pabehav.metrics import db, from_db
 from pabehav.readers.input_file import InputFile
@@ -110,7 +111,7 @@ def _compression(file: InputFile, block: Block, small_signal: Block | None) -> I
         change = pair_to_complex(columns["n21x"], columns["n21y"], options.form)
         if abs(db(change[np.argmin(columns["pin"])])) > 3:
             raise file.error("GCOMP7 must hold changes from small signal, which start near 0 dB.", lines[0])
-        if not grid_hz[0] * (1 - 1e-9) <= freq_hz[0] <= grid_hz[-1] * (1 + 1e-9):
+        if not in_band(freq_hz[0], grid_hz[[0, -1]]):
             raise file.error("the ACDATA block does not reach the frequency of this table.", section.line)
         gain = change * from_db(np.interp(freq_hz, grid_hz, gain_db), np.interp(freq_hz, grid_hz, phase_deg))
         yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": columns["pin"], "gain_db": db(gain), "S21": gain})

@@ -6,7 +6,7 @@ import numpy as np
 
 from pabehav.bands import in_band
 from pabehav.dataset import Array
-from pabehav.exports.refining import thinned
+from pabehav.interpolation import thinned
 from pabehav.report.overlay import Layer, Overlay
 from pabehav.report.plots import Limit, Plot, Section, Trace
 from pabehav.surrogates import Model
@@ -81,18 +81,14 @@ def _maps(overlay: Overlay, title: str, found: list[tuple[Layer, dict[str, Error
     ][:2]
     if not shares or len(overlay.data.temps_c) == 1:
         return
-    temps_c, freq_hz = _centres(shares[0][1][:, 0], MAP_ROWS), _centres(shares[0][1][:, 1], MAP_COLUMNS)
+    temps_c = thinned(np.unique(shares[0][1][:, 0]), MAP_ROWS)
+    freq_hz = thinned(np.unique(shares[0][1][:, 1]), MAP_COLUMNS)
     for layer, points in shares:
         worst = np.full((len(temps_c), len(freq_hz)), np.nan)
         np.fmax.at(worst, (_nearest(temps_c, points[:, 0]), _nearest(freq_hz, points[:, 1])), 100 * points[:, 2])
         rows = zip(worst, temps_c.tolist(), strict=True)
         traces = [Trace(layer.role, layer.name, overlay.axis(freq_hz), *row) for row in rows]
         yield Plot(f"{title}: {layer.name}", overlay.axis.title, "Temperature (°C)", traces, "map")
-
-
-def _centres(values: Array, most: int) -> Array:
-    every = np.unique(values)
-    return thinned(every, most)
 
 
 def _nearest(centres: Array, values: Array) -> Array:

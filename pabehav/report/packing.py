@@ -12,7 +12,7 @@ from pabehav.report.plots import Plot, Section, Trace
 X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
 
 
-def thinned(values: Array, most: int) -> Array:
+def extreme_rows(values: Array, most: int) -> Array:
     """The rows of at most `most` values, with both ends and the lowest and highest of each stretch."""
     known = np.flatnonzero(np.isfinite(values))
     if len(known) <= most:
@@ -43,7 +43,7 @@ class _Packer:
         return vars(plot) | {"traces": traces}
 
     def _trace(self, trace: Trace, kind: str) -> list[Any]:
-        rows = np.arange(len(trace.y)) if kind == "map" else thinned(trace.y, self.most_points)
+        rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
         x, y = trace.x[rows], trace.y[rows]
         columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
         if kind == "smith":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
-from pabehav.metrics import from_db, low_power_value, wrap_deg
+from pabehav.metrics import from_db, low_power_value, phase_is_relative, wrap_deg
 from pabehav.surrogates.resample import bin_means
 from pabehav.surrogates.small_signal import SmallSignal, as_complex, as_pairs
 from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
@@ -54,7 +54,7 @@ def _curves(
     if sweep.from_datasheet:  # it states outputs only, and they must not inherit the misfit of the gain
         gain_db = np.array([low_power_value(curve.pin_dbm, curve.gain_db, 0.01) for curve in sweep.curves()])
     if name == "s21":
-        values, references = _gains(sweep, firsts, gain_db, phase_deg)
+        values, references = _gains(sweep, gain_db, phase_deg)
     else:
         values, references = _reflections(name, sweep, as_complex(getattr(small_signal, name)(freq_hz, temp_c)))
 
@@ -87,10 +87,8 @@ def _reflections(name: str, sweep: PowerSweep, small_signal: Array) -> tuple[Arr
     return as_pairs(from_db(magnitude_db, angle_deg)), as_pairs(small_signal)
 
 
-def _gains(sweep: PowerSweep, firsts: list[int], gain_db: Array, phase_deg: Array) -> tuple[Array, Array]:
-    """Phase may be absolute or relative to low power: take the reading whose curves start nearer to no change."""
+def _gains(sweep: PowerSweep, gain_db: Array, phase_deg: Array) -> tuple[Array, Array]:
     if sweep.phase_deg is None:
         return sweep.gain_db[:, None], gain_db[:, None]
-    starts_deg = sweep.phase_deg[firsts]
-    reference_deg = min(phase_deg, 0 * phase_deg, key=lambda each: np.nansum(abs(wrap_deg(starts_deg - each))))
+    reference_deg = np.zeros_like(phase_deg) if phase_is_relative(sweep, phase_deg) else phase_deg
     return np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([gain_db, reference_deg])

@@ -8,7 +8,7 @@ import numpy as np
 from pabehav.bands import Bands, in_band, outer, pass_bands_hz
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
-from pabehav.metrics import wrap_deg
+from pabehav.metrics import phase_is_relative
 from pabehav.progress import track
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import Curve, curves_of
@@ -163,7 +163,6 @@ def _shallow_notes(curves: list[Curve]) -> tuple[str, ...]:
 
 
 def _phase_was_measured(data: Dataset) -> bool:
-    if data.sparams or data.sweep is None or data.sweep.phase_deg is None:
+    if data.sparams or data.sweep is None:
         return any(block.has_phase for block in data.sparams)
-    starts_deg = data.sweep.phase_deg[[rows[0] for rows in data.sweep.curve_rows()]]
-    return bool(np.any(abs(wrap_deg(starts_deg)) > 2))  # else it is relative to low power
+    return not phase_is_relative(data.sweep)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from pabehav.dataset import Array, Dataset
+from pabehav.interpolation import decibel, interpolate, polar, rectangular
 from pabehav.metrics import from_db
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.mdif import generalized_tables, read_blocks, with_variables
@@ -16,28 +17,8 @@ from pabehav.readers.raw_table import stack
 from pabehav.validation.ads_expressions import NetlistError
 
 SEARCH_PATH = ("circuit/data", "circuit/models")  # the kit's INPUT_DATA_PATH
-DOMAINS = ("ri", "ma", "db")  # real and imaginary, magnitude and angle, dB and angle
+DOMAINS = {"ri": rectangular, "ma": polar, "db": decibel}  # by the value of InterpDom
 PRINTED = 1e-9  # a value this near to a row, relative to its size, is that row
-
-
-def interpolate(axes: Sequence[Array], at: Sequence[Array], values: Callable[..., Array], domain: str) -> Array:
-    """Linear along each axis in turn, and continued beyond its ends. `values(*rows)` has the shape (points, ...)."""
-    if not axes:
-        return values()
-    axis = axes[0]
-    lower = np.clip(np.searchsorted(axis, at[0], "right") - 1, 0, max(len(axis) - 2, 0))
-    upper = np.minimum(lower + 1, len(axis) - 1)
-    below = interpolate(axes[1:], at[1:], lambda *rows: values(lower, *rows), domain)
-    if len(axis) == 1:
-        return below
-    above = interpolate(axes[1:], at[1:], lambda *rows: values(upper, *rows), domain)
-    fraction = ((at[0] - axis[lower]) / (axis[upper] - axis[lower])).reshape(-1, *[1] * (below.ndim - 1))
-    if domain == "ri" or not np.iscomplexobj(below):
-        return below + fraction * (above - below)
-    phasor = np.exp(1j * (np.angle(below) + fraction * np.angle(above * below.conj())))
-    if domain == "db":
-        return abs(below) * np.nan_to_num(abs(above) / abs(below)) ** fraction * phasor
-    return (abs(below) + fraction * (abs(above) - abs(below))) * phasor
 
 
 def held(axis: Array, at: Array) -> Array:
@@ -71,7 +52,7 @@ class Grid:
         axes, column = list(self.axes.values()), self.column(title)
         if column.dtype == object:
             raise NetlistError(f"the column {title!a} of {self.name} holds text, which cannot be interpolated")
-        return interpolate(axes, place if extend else list(map(held, axes, place)), lambda *rows: column[rows], domain)
+        return interpolate(axes, column, place, DOMAINS[domain] if np.iscomplexobj(column) else rectangular, extend)
 
     def require_listed(self, title: str, values: Array) -> None:
         """For an axis along which ADS's manual does not promise to interpolate."""

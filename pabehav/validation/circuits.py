@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from pabehav.bands import into_band
+from pabehav.bands import in_band, into_band
 from pabehav.causality.delay import transmission_factor
 from pabehav.circuit.record import CircuitRecord, delay_note
 from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports import Manifest
-from pabehav.exports.refining import thinned
+from pabehav.interpolation import thinned
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Analysis, Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.surrogates import Model
@@ -149,7 +149,7 @@ def _against_model(
     own = _undelayed(own, manifest.transmission_delay_s)
     if (sweep := measured.sweep) and model.sweep_range_hz:
         fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)
-        fitted &= sweep.freq_hz == np.clip(sweep.freq_hz, *model.sweep_range_hz)
+        fitted &= in_band(sweep.freq_hz, model.sweep_range_hz)
         fitted &= sweep.pin_dbm <= model.top_pin_dbm(sweep.freq_hz, sweep.temp_c) + 0.1
         own = replace(own, sweep=sweep.take(fitted) if fitted.any() else None)
     errors = differences(own, model_at(model, own))

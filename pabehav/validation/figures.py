@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
-from pabehav.exports.refining import thinned
+from pabehav.interpolation import thinned
 from pabehav.metrics import db, p1db_dbm, psat_dbm
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Figures, Knee

@@ -10,14 +10,13 @@ from pabehav import completion
 from pabehav.bands import Band, Bands, in_band
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
-from pabehav.metrics import wrap_deg
+from pabehav.metrics import phase_is_relative
 from pabehav.surrogates import Model
 from pabehav.units import format_bands
 from pabehav.validation.floors import Floors
 from pabehav.validation.sampling import model_at, model_sweep
 
 Block = TypeVar("Block", SParameters, NoiseParameters, PowerSweep)
-RELATIVE_PHASE_DEG = 5.0  # a sweep whose every curve starts this near zero gives the change of phase
 
 
 @dataclass(frozen=True)
@@ -88,14 +87,12 @@ def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:
     """
     if sweep.phase_deg is None:
         return sweep
-    curves = sweep.curve_rows()
-    starts_deg = sweep.phase_deg[[rows[0] for rows in curves]]
-    delay_deg = 360 * sum(model.port_delay_s) * sweep.freq_hz[[rows[0] for rows in curves]]
-    if model.has_phase and not model.data.sparams and abs(wrap_deg(starts_deg + delay_deg)).max() > RELATIVE_PHASE_DEG:
+    undelayed = replace(sweep, phase_deg=sweep.phase_deg + 360 * sum(model.port_delay_s) * sweep.freq_hz)
+    if model.has_phase and not model.data.sparams and not phase_is_relative(undelayed):
         return sweep
     modelled_deg = model_sweep(model, sweep.temp_c, sweep.freq_hz, sweep.pin_dbm).phase_deg
     turns = np.exp(1j * np.radians(modelled_deg - sweep.phase_deg))
     phase_deg = sweep.phase_deg.copy()
-    for rows in curves:
+    for rows in sweep.curve_rows():
         phase_deg[rows] += np.angle(turns[rows[: 1 + len(rows) // 8]].sum(), deg=True)
     return replace(sweep, phase_deg=phase_deg)

@@ -8,11 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.interpolation import interpolate, polar
 from pabehav.metrics import db, from_db
 from pabehav.surrogates import Model
 from pabehav.validation.differences import points
 
 Block = TypeVar("Block", SParameters, NoiseParameters)
+
+PRINTED_ABSOLUTE, PRINTED_RELATIVE = 1e-5, 1e-11  # how far printing can move a value on an axis
 
 
 def model_at(model: Model, wanted: Dataset) -> Dataset:
@@ -71,9 +74,9 @@ def table_at(table: Dataset, wanted: Dataset, between_temps: bool = True) -> Dat
 
     def at(blocks: Sequence[SParameters | NoiseParameters], column: str, block: SParameters | NoiseParameters) -> Array:
         temps_c = np.array([own.temp_c for own in blocks])
-        temp_c = block.temp_c if between_temps or abs(temps_c - block.temp_c).min() < 1e-5 else np.nan
+        temp_c = block.temp_c if between_temps or abs(temps_c - block.temp_c).min() < PRINTED_ABSOLUTE else np.nan
         values = np.array([getattr(own, column) for own in blocks])
-        return interpolate((temps_c, blocks[0].freq_hz), values, np.broadcast_arrays(temp_c, block.freq_hz))
+        return _within_table((temps_c, blocks[0].freq_hz), values, np.broadcast_arrays(temp_c, block.freq_hz))
 
     sparams = [replace(block, s=at(table.sparams, "s", block)) for block in wanted.sparams if table.sparams]
     noise = [
@@ -94,21 +97,13 @@ def _sweep_at(table: PowerSweep, wanted: PowerSweep) -> PowerSweep:
     axes = [np.unique(axis) for axis in (table.temp_c, table.freq_hz, table.pin_dbm)]
     gains = from_db(table.gain_db, table.phase_deg).reshape([len(axis) for axis in axes])
     at = wanted.temp_c, wanted.freq_hz, wanted.pin_dbm
-    gain = interpolate(axes, gains, at)
+    gain = _within_table(axes, gains, at)
     return PowerSweep(*at, wanted.pin_dbm + db(gain), np.angle(gain, deg=True))
 
 
-def interpolate(axes: Sequence[Array], values: Array, at: Sequence[Array], rows: tuple[Array, ...] = ()) -> Array:
-    """Linear in magnitude and angle along each axis in turn."""
-    if not axes:
-        return values[rows]
-    axis, place = axes[0], at[0]
-    reached = abs(place - np.clip(place, axis[0], axis[-1])) <= 1e-5 + 1e-11 * abs(place)
-    position = np.where(reached, np.interp(place, axis, np.arange(len(axis))), 0)
-    below, above = (
-        interpolate(axes[1:], values, at[1:], (*rows, row.astype(int)))
-        for row in (np.floor(position), np.ceil(position))
-    )
-    share = np.where(reached, position % 1, np.nan).reshape(-1, *[1] * (below.ndim - 1))
-    angle = np.angle(below) + share * np.angle(above * below.conj())
-    return (abs(below) + share * (abs(above) - abs(below))) * (np.cos(angle) + 1j * np.sin(angle))
+def _within_table(axes: Sequence[Array], values: Array, at: Sequence[Array]) -> Array:
+    reached = [
+        np.where(np.isclose(place.clip(axis[0], axis[-1]), place, PRINTED_RELATIVE, PRINTED_ABSOLUTE), place, np.nan)
+        for axis, place in zip(axes, at, strict=True)
+    ]
+    return interpolate(axes, values, reached, polar)

@@ -8,7 +8,7 @@ import numpy as np
 from pabehav import tolerances
 from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array, PowerSweep, SParameters
-from pabehav.exports.refining import thinned
+from pabehav.interpolation import thinned
 from pabehav.metrics import wrap_deg
 from pabehav.validation.differences import points
 from pabehav.validation.figures import knee_curves, knee_points, mid_band_curves

@@ -10,11 +10,12 @@ from pabehav.bands import in_band
 from pabehav.dataset import Array, Dataset, NoiseParameters
 from pabehav.exports import Manifest
 from pabehav.exports.grids import TABLE_ERROR_DB, Grids
+from pabehav.interpolation import Law, decibel, interpolate, polar
 from pabehav.metrics import KELVIN_AT_0C, db, noise_figure_db
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.units import format_freq
-from pabehav.validation.ads_data import held, interpolate
+from pabehav.validation.ads_data import held
 from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, Response
 from pabehav.validation.ads_parts import model_noise, saturated
 from pabehav.validation.differences import NOISE_SOURCES
@@ -131,7 +132,7 @@ class _Wanted:
             s[:, (0, 1), (0, 1)] = model.s(freq_hz, at.temp_c)[:, (0, 1), (0, 1)]
         noise = None
         if model.noise_range_hz and part != "power":
-            has_data = freq_hz == np.clip(freq_hz, *model.noise_range_hz)
+            has_data = in_band(freq_hz, model.noise_range_hz)
             noise = np.where(has_data[:, None], model_noise(model, freq_hz, at.temp_c), np.nan)
         with np.errstate(all="ignore"):
             tabulated = s[:, 1, 0] if part == "circuit" else _tabulated_s21(part, model, grids, at)
@@ -183,18 +184,18 @@ def _tabulated_s21(part: str, model: Model, grids: Grids, at: Points) -> Array:
     """S21 as docs/ads.md describes each part, from the model's values on the grids and without reading any file."""
     temp_c = _within_reach(model, grids, at.temp_c)
 
-    def interpolated(axes: list[Array], place: list[Array], domain: str) -> Array:
+    def interpolated(axes: list[Array], place: list[Array], law: Law) -> Array:
         def s21(*rows: Array) -> Array:
             return model.s(*(axis[own] for axis, own in zip(axes, rows, strict=True)))[:, 1, 0]
 
-        return interpolate(axes, place, s21, domain)
+        return interpolate(axes, s21, place, law, extend=True)
 
     if part in SMALL_SIGNAL_PARTS:
-        return interpolated([grids.freq_hz, grids.temps_c], [held(grids.freq_hz, at.freq_hz), temp_c], "ma")
+        return interpolated([grids.freq_hz, grids.temps_c], [held(grids.freq_hz, at.freq_hz), temp_c], polar)
 
     def driven(temp_c: Array, pin_dbm: Array) -> Array:
         axes = [grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm]
-        gain = interpolated(axes, [at.freq_hz, temp_c, held(grids.pins_dbm, pin_dbm)], "db")
+        gain = interpolated(axes, [at.freq_hz, temp_c, held(grids.pins_dbm, pin_dbm)], decibel)
         return gain * saturated(grids.pins_dbm, pin_dbm)
 
     if part == "power":

@@ -26,6 +26,7 @@ import numpy as np
 
 from pabehav import metrics
 from pabehav.dataset import Array
+from pabehav.interpolation import interpolate
 from pabehav.verification.design import Design
 from pabehav.verification.linear import Response
 from pabehav.verification.network import Network
@@ -65,13 +66,9 @@ class Stage:
 
     def at(self, past_top_db: Array) -> tuple[Array, Array]:
         """The gain ratio and the change of S11."""
-        position = np.clip((past_top_db - PAST_TOP_DB[0]) / STEP_DB, 0, PAST_TOP_DB.size - 1.001)
-        below, share = position.astype(int), position % 1
         rows, columns = np.indices(self.top_dbm.shape)
-        log_ratio, change = (
-            table[rows, columns, below] * (1 - share) + table[rows, columns, below + 1] * share
-            for table in (self.log_ratio, self.s11_change)
-        )
+        log_ratio = interpolate([PAST_TOP_DB], lambda drive: self.log_ratio[rows, columns, drive], [past_top_db])
+        change = interpolate([PAST_TOP_DB], lambda drive: self.s11_change[rows, columns, drive], [past_top_db])
         return np.exp(log_ratio), change
 
 

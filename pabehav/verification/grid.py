@@ -6,6 +6,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.errors import InputError
+from pabehav.interpolation import polar, rectangular
 from pabehav.verification.design import Design
 from pabehav.verification.network import Network
 from pabehav.verification.part_errors import scale
@@ -51,8 +52,7 @@ def _refined(points: Array, s_at: Callable[[Array], Array], key: str) -> Array:
     for _ in range(MOST_HALVINGS):
         middle = (low + high) / 2
         s_middle = s_at(middle)
-        halfway = (abs(s_low) + abs(s_high)) / 2 * np.exp(1j * (np.angle(s_low) + np.angle(s_high * s_low.conj()) / 2))
-        miss = np.minimum(abs(s_middle - halfway), abs(s_middle - (s_low + s_high) / 2))
+        miss = np.minimum(abs(s_middle - polar(s_low, s_high)), abs(s_middle - rectangular(s_low, s_high)))
         turns = (miss > STRAIGHT_WITHIN * np.maximum(scale(s_middle), floor * np.eye(2, k=-1))).any(axis=(1, 2, 3))
         if not turns.any():
             break

@@ -6,6 +6,7 @@ import numpy as np
 
 from pabehav import metrics
 from pabehav.dataset import S_INDEX, Array, SParameters
+from pabehav.interpolation import interpolate
 from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, between_temperatures, beyond, known_trace
 from pabehav.verification.parts import Export, Part
 
@@ -34,7 +35,7 @@ def circuit_errors(export: Export, s: Array, temps_c: Array, freq_hz: Array) -> 
     for block, circuit in zip(around, simulated, strict=True):
         size, turn = _distance(circuit[np.searchsorted(data_hz, block.freq_hz)], block.s)
         turn = turn if block.has_phase else np.full(turn.shape, ANY_PHASE)
-        on_grid = np.apply_along_axis(_resampled, 1, np.array([size, turn]), block.freq_hz, freq_hz)
+        on_grid = np.array([interpolate([block.freq_hz], each, [freq_hz]) for each in (size, turn)])
         worst = np.maximum(worst, on_grid[:, None])
     worst[0, ..., 1, 0] = np.maximum(worst[0, ..., 1, 0], LEAST_ERROR_DB * NEPER_PER_DB)
     of_data = data_errors(export, s, temps_c, freq_hz, straight=False)
@@ -85,10 +86,6 @@ def _distance(s: Array, reference: Array) -> tuple[Array, Array]:
     """In magnitude, in the units of `scale`, and in phase. Zero where nothing was measured."""
     chord = abs(np.exp(1j * np.angle(s)) - np.exp(1j * np.angle(reference)))
     return np.nan_to_num(abs(abs(s) - abs(reference)) / scale(s)), np.nan_to_num(chord)
-
-
-def _resampled(values: Array, known_hz: Array, freq_hz: Array) -> Array:
-    return np.interp(freq_hz, known_hz, values)
 
 
 def _around(block: SParameters, freq_hz: Array) -> SParameters:

@@ -11,6 +11,7 @@ from pabehav import completion, metrics, readers, surrogates
 from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, Manifest
+from pabehav.interpolation import decibel, interpolate, polar
 from pabehav.simulators import Noise, Simulator, SmallSignal, TwoPort, measure
 from pabehav.simulators.equivalent import equivalent
 from pabehav.simulators.programs import TITLES
@@ -108,7 +109,7 @@ class Table:
             return ()
         names = ("nfmin_db", "gamma_opt", "rn_ohm")
         tables = [[np.interp(freq_hz, b.freq_hz, getattr(b, name)) for name in names] for b in self.data.noise]
-        rows = _linear([block.temp_c for block in self.data.noise], np.array(tables), temps_c + self.trise_c)
+        rows = interpolate([[block.temp_c for block in self.data.noise]], np.array(tables), [temps_c + self.trise_c])
         return [
             NoiseParameters(t, freq_hz, row[0].real, row[1], row[2].real) for t, row in zip(temps_c, rows, strict=True)
         ]
@@ -149,29 +150,14 @@ def simulated_s(two_port: TwoPort, temps_c: Array, freq_hz: Array) -> Array:
 
 def looked_up_s(sparams: Sequence[SParameters], temps_c: Array, freq_hz: Array) -> Array:
     """Linear in magnitude and phase along frequency, then in dB and phase along temperature."""
-    rows = []
-    for block in sparams:
-        magnitude = _linear(block.freq_hz, abs(block.s), freq_hz)
-        angle = _linear(block.freq_hz, np.unwrap(np.nan_to_num(np.angle(block.s)), axis=0), freq_hz)
-        rows.append([metrics.db(magnitude), angle])
-    level_db, angle = np.moveaxis(np.array(rows), 1, 0)
-    known_c = [block.temp_c for block in sparams]
-    angle = _linear(known_c, np.unwrap(angle, axis=0), temps_c)
-    return metrics.from_db(_linear(known_c, level_db, temps_c), np.degrees(angle))
+    by_temperature = np.array([interpolate([block.freq_hz], block.s, [freq_hz], polar) for block in sparams])
+    return interpolate([[block.temp_c for block in sparams]], by_temperature, [temps_c], decibel)
 
 
 def _points(data: Dataset, trise_c: float) -> Array:
     records = [record for record in (*data.sparams, *data.noise, data.datasheet) if record]
     points = np.concatenate([np.transpose(np.broadcast_arrays(each.temp_c, each.freq_hz)) for each in records])
     return np.column_stack([np.nan_to_num(points[:, 0], nan=UNSTATED_TEMP_C) - trise_c, points[:, 1]])
-
-
-def _linear(known: Sequence[float] | Array, values: Array, wanted: Array) -> Array:
-    """Along the first axis, holding the ends. An unknown value spoils only the points that lean on it."""
-    position = np.interp(wanted, known, np.arange(len(known)))
-    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
-    share = (position - below).reshape(-1, *[1] * (values.ndim - 1))
-    return values[below] * (1 - share) + values[above] * share
 
 
 def _load_table(path: Path) -> Table:

@@ -1,13 +1,11 @@
 """Refuses a limit that lies outside a model's range, or that its data cannot support."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from pabehav.bands import in_band
+from pabehav.bands import Band, Bands, in_band
 from pabehav.dataset import S_INDEX
 from pabehav.errors import InputError
-from pabehav.units import format_band
+from pabehav.units import format_band, format_bands
 from pabehav.verification.design import Design
 from pabehav.verification.parts import Export, Part, is_passive
 from pabehav.verification.power_data import KNEE_FIGURES
@@ -41,7 +39,7 @@ def check_supported(design: Design, limit: Limit) -> None:
 def _check_small_signal(design: Design, part: Part, limit: Limit) -> None:
     data_span_hz = max(block.freq_hz[0] for block in part.sparams), min(block.freq_hz[-1] for block in part.sparams)
     if isinstance(part, Export) and (limit.name != "mu" or design.netlist):
-        _check_pass_bands(limit, part.model.bands_hz)
+        _check_band(limit, part.model.bands_hz, "is valid for")
     if not isinstance(part, Export) or limit.name == "mu":
         _check_band(limit, data_span_hz, "has data for")
     if isinstance(part, Export):
@@ -84,21 +82,13 @@ def _check_large_signal(part: Part, limit: Limit) -> None:
         raise InputError("has no measured AM/PM. Export it from a power sweep with phase.")
 
 
-def _check_pass_bands(limit: Limit, bands_hz: Sequence[Range]) -> None:
+def _check_band(limit: Limit, bands_hz: Band | Bands, verb: str) -> None:
     """A range must lie in one band; the frequencies of a list may lie in several."""
-    inside = np.array([in_band(np.array(limit.freq_hz.values), band_hz) for band_hz in bands_hz])
+    edges_hz = np.reshape(bands_hz, (-1, 2))
+    inside = np.array([in_band(limit.freq_hz.values, band_hz) for band_hz in edges_hz])
     if not (inside.all(axis=1).any() if limit.freq_hz.is_range else inside.any(axis=0).all()):
         raise InputError(
-            f"is valid for {' and '.join(map(format_band, bands_hz))}, not {format_band(limit.freq_hz.span)}. "
-            "Narrow freq, or give data that covers it."
-        )
-
-
-def _check_band(limit: Limit, band_hz: Range, verb: str) -> None:
-    low_hz, high_hz = limit.freq_hz.span
-    if low_hz < band_hz[0] * (1 - 1e-9) or high_hz > band_hz[1] * (1 + 1e-9):
-        raise InputError(
-            f"{verb} {format_band(band_hz)}, not {format_band(limit.freq_hz.span)}. "
+            f"{verb} {format_bands(edges_hz)}, not {format_band(limit.freq_hz.span)}. "
             "Narrow freq, or give data that covers it."
         )
 

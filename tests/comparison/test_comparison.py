@@ -4,12 +4,13 @@ from click.testing import CliRunner
 
 from pabehav.cli.compare import compare as compare_command
 from pabehav.comparison import published_bpnn, published_elm
-from pabehav.comparison.baselines import interpolate, polar, rectangular
+from pabehav.comparison.baselines import interpolate
 from pabehav.comparison.contest import compare, nash_sutcliffe
 from pabehav.comparison.halves import amplifier_rows, halves
 from pabehav.comparison.samples import Samples, split
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
+from pabehav.interpolation import decibel, rectangular
 from pabehav.metrics import from_db
 from pabehav.readers import read
 from tests.surrogates.analytic import Analytic
@@ -20,7 +21,7 @@ PIN_DBM = np.arange(-10.0, 24, 2)
 
 def test_interpolation_by_hand():
     known = Samples(np.array([[0.0, 1], [0, 3], [100, 2]]), from_db([0, 20, 30], [160, 180, -150]), has_phase=True)
-    assert interpolate(known, np.array([[0.0, 2], [50, 2]]), polar) == pytest.approx(from_db([10, 20], [170, -170]))
+    assert interpolate(known, np.array([[0.0, 2], [50, 2]]), decibel) == pytest.approx(from_db([10, 20], [170, -170]))
     assert interpolate(known, np.array([[25.0, 3]]), rectangular) == pytest.approx(known.values[1:] @ [0.75, 0.25])
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import pabehav
 from pabehav.dataset import Dataset
-from pabehav.report.packing import thinned
+from pabehav.report.packing import extreme_rows
 from pabehav.report.plots import spread
 from tests.report.pages import P1DB_DBM, TEMPS_C, gain_db, plots, sparams, written
 
@@ -84,7 +84,7 @@ def test_thinning_keeps_the_ends_and_the_extremes(count, most, seed):
     values = np.random.default_rng(seed).normal(size=count)
     values[1::7] = np.nan
     known = np.flatnonzero(np.isfinite(values))
-    rows = thinned(values, most)
+    rows = extreme_rows(values, most)
     assert len(rows) <= most
     assert {known[0], known[-1], np.nanargmin(values), np.nanargmax(values)} <= set(rows) <= set(known)
 

@@ -8,12 +8,12 @@ from click.testing import CliRunner
 from pabehav import circuit, exports
 from pabehav.cli.validate import echo_validation
 from pabehav.cli.validate import validate as validate_command
-from pabehav.dataset import Dataset, Datasheet
+from pabehav.dataset import Dataset, Datasheet, SParameters
 from pabehav.errors import InputError
 from pabehav.metrics import from_db
 from pabehav.simulators import programs
 from pabehav.validation import validate
-from pabehav.validation.sampling import interpolate
+from pabehav.validation.sampling import table_at
 from pabehav.validation.spread import Effort, driven_rows
 from tests.exports import samples
 from tests.simulators_available import needs_ngspice, needs_vacask
@@ -202,8 +202,9 @@ def test_full_simulates_every_point(tmp_path):
 
 def test_tables_are_interpolated_in_magnitude_and_angle():
     values = np.array([from_db(0, 170), 3 * from_db(0, -170)])
-    found = interpolate([np.array([0.0, 10])], values, [np.array([5, 10, 11])])
-    np.testing.assert_allclose(found, [-2, values[1], np.nan])
+    table = Dataset((SParameters(25, [10.0, 20], values[:, None, None] * np.ones((2, 2))),))
+    (found,) = table_at(table, Dataset((SParameters(25, [15.0, 20, 21], np.zeros((3, 2, 2))),))).sparams
+    np.testing.assert_allclose(found.s[:, 1, 0], [-2, values[1], np.nan])
 
 
 def test_a_folder_without_a_sound_manifest_is_bad_input(linear_export, tmp_path):
