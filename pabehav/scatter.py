@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from pabehav.dataset import Array
 
@@ -22,7 +22,7 @@ _MOST_TAPS = 21  # enough to cancel the trend and some six echoes
 _POINTS_PER_TAP = 6  # with fewer, a filter could cancel noise too
 _CANCELLED = 0.1  # a filter that typically leaves less than this of the roughness has found ripple
 _EXPLAINED = 0.96  # a sharp corner in a curve gives 20/21
-_SURELY_SMOOTH = 100.0  # noise hardly ever gives a difference this many times under its rms
+_SURELY_SMOOTH = 100.0  # noise hardly ever gives two differences this many times under its rms
 _STANDS_CLEAR = 6.0  # times the rms
 
 
@@ -106,9 +106,11 @@ def _rms_by_differences(grid: Array, trace: Array) -> Array:
     """Noise gives the same rms at every order of difference, while a smooth shape keeps falling."""
     fourth, sixth = (_running_rms(_differences(grid, trace, order), order + 1) for order in (4, 6))
     falling = np.minimum(1, 1.6 * sixth / np.maximum(fourth, 1e-300))
-    # A running median reaches a few points past the end of a rough stretch. Those are in some difference that is small.
-    smallest = minimum_filter1d(np.pad(abs(_differences(grid, trace, 6)), 3, constant_values=np.inf), 7)
-    smallest[:3], smallest[-3:] = smallest[3], smallest[-4]
+    # A running median reaches a few points past the end of a rough stretch. Each of those lies among some eight points
+    # whose two sixth differences are both tiny.
+    sizes = abs(_differences(grid, trace, 6))
+    of_eight = np.pad(np.maximum(sizes[1:], sizes[:-1]), 7, constant_values=np.inf)
+    smallest = sliding_window_view(of_eight, 8).min(axis=1)
     return np.minimum(sixth * falling**2, _SURELY_SMOOTH * smallest)
 
 

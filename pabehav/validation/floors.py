@@ -17,7 +17,9 @@ from pabehav.scatter import roughness, scatter, strays
 from pabehav.validation.differences import NOISE_SOURCES, Floor
 
 FEWEST_POINTS = 12  # to tell noise from shape
-NEIGHBOURS = 15  # an rms from a few differences is itself uncertain, so the highest nearby counts
+# An rms from a few differences is itself uncertain, so the highest of many rows counts; but only up to a few times the
+# highest of the nearest rows, so that noise excuses nothing where the data is clean.
+MANY_ROWS, NEAREST_ROWS, UNCERTAINTY = 61, 9, 2.5
 NOISY = "The data is that noisy there, and the export follows its trend. Measure with more averaging, or narrow --band."
 COARSE = (
     "The data has ripple with only a few points to a period, and the export does not follow all of it. "
@@ -138,4 +140,5 @@ def _impossible_db(noise: NoiseParameters) -> Array:
 
 def _peak(rms: Array, count: int, is_complex: bool = False) -> Array:
     """The largest of `count` Gaussian samples with this local rms."""
-    return np.sqrt(np.log(2 * count) * (1 if is_complex else 2)) * maximum_filter1d(rms, NEIGHBOURS)
+    likely_rms = np.minimum(maximum_filter1d(rms, MANY_ROWS), UNCERTAINTY * maximum_filter1d(rms, NEAREST_ROWS))
+    return np.sqrt(np.log(2 * count) * (1 if is_complex else 2)) * likely_rms
