@@ -15,7 +15,6 @@ from pabehav.errors import InputError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.simulators.slow_modes import slow_modes
-from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 
 TEMPS_C = (-40.0, 0.0, 40.0, 80.0, 120.0)
 NETLIST_SUFFIXES = (".inc", ".sim", ".cir", ".lib", ".sp", ".spice", ".net", ".ckt", ".sub")
@@ -78,8 +77,7 @@ def _netlist_file(path: Path) -> Path:
 
 
 def _with_noise(two_port: TwoPort, data: Dataset, insisted: bool) -> Dataset:
-    sources = [Path(file) for file in LOADED_VERILOG_A.findall(two_port.netlist)]
-    if silent := [source.name for source in sources if source.is_file() and "_noise(" not in verilog_a_text(source)]:
+    if silent := [path.name for path, source in two_port.loaded_modules().items() if "_noise(" not in source]:
         fact = f"{silent[0]} makes no noise, so the noise figure"
         if not insisted:
             return data.noting(f"No noise: {fact} would be too good. Use --noise to have it all the same.")
@@ -113,7 +111,7 @@ def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
             f"The circuit's longest time constant is {modes.longest_s:.2g} s. The power sweep is its steady state "
             "under a constant drive, which a shorter pulse does not reach."
         )
-    if two_port.simulator == "vacask" and drive.harmonics:
+    if two_port.program.has_harmonic_balance and drive.harmonics:
         off_db, off_deg = _truncation_error(two_port, drive)
         fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were "
         fact += f"{off_db:.2f} dB and {off_deg:.1f} deg from transient"

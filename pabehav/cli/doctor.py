@@ -9,11 +9,10 @@ def doctor() -> None:
 
     Each one found is tried on a small circuit. The exit status is 1 if one of them is there but does not work.
     """
-    from pabehav.simulators.checkup import check_simulators
+    from pabehav.simulators.checkup import check_simulator
+    from pabehav.simulators.programs import SIMULATORS
 
-    checkups = check_simulators()
-    for checkup in checkups:
-        click.echo(f"{checkup.title}, for {checkup.purpose}: {checkup.state}")
-        click.echo("".join(f"  {line}\n" for line in checkup.details), nl=False)
-    if any(checkup.state == "broken" for checkup in checkups):
-        raise SystemExit(1)
+    found = {simulator: check_simulator(simulator) for simulator in SIMULATORS.values()}
+    for simulator, (state, details) in found.items():
+        click.echo("\n  ".join([f"{simulator.title}, for {simulator.purpose}: {state}", *details]))
+    raise SystemExit(int(any(state == "broken" for state, _ in found.values())))

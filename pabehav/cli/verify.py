@@ -22,7 +22,7 @@ TOUCHSTONE_SUFFIX = re.compile(r"\.(s\d+p|ts)", re.I)
 @click.option("--spec", required=True, type=INPUT, help="The conditions and limits, in TOML.")
 @click.option("--netlist", type=INPUT, help="Your own ngspice or VACASK two-port, which uses the exports in OUT.")
 @click.option("--subckt", help="The two-port's name, if the netlist has several.")
-@click.option("--simulator", type=click.Choice(["vacask", "ngspice"]), help="By default VACASK, if it is installed.")
+@click.option("--simulator", metavar="NAME", help="vacask or ngspice. By default VACASK, if it is installed.")
 @click.option("--allow-marginal", is_flag=True, help="Pass a margin smaller than the model's error plus the guard.")
 @click.option(
     "--json",

@@ -72,6 +72,6 @@ def _shown(rows: list[Row]) -> list[Row]:
     """The first export that failed and the circuits that ran; where none ran, the first tables that hold each part."""
     rows = [row for row in rows if any(check.against == "data" for check in row.checks)]
     failed = [row for row in rows if row.verdict == "fail"][:1]
-    circuits = [row for row in rows if row.export in ("Verilog-A", "ADS Verilog-A", "ngspice")]
+    circuits = [row for row in rows if row.is_simulated_circuit]
     tables = [row for row in rows if row.measured.sparams][:1] + [row for row in rows if row.measured.sweep][:1]
     return list({row.export: row for row in failed + (circuits or tables)}.values())

@@ -72,7 +72,7 @@ def remarks(result: Validation) -> Iterator[str]:
         simulated = [
             f"{check.points} in {row.method}"
             for row in result.rows
-            if row.export in ("Verilog-A", "ADS Verilog-A", "ngspice") and (check := row.check("data", "pout_db"))
+            if row.is_simulated_circuit and (check := row.check("data", "pout_db"))
         ]
         yield f"P1dB and Psat are in dBm, at {format_freq(knee.freq_hz)} and {knee.temp_c:g} C; '>' is not reached."
         if simulated:

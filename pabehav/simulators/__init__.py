@@ -3,7 +3,7 @@
 from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
 from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.measuring import measure
-from pabehav.simulators.programs import Simulator, is_installed
+from pabehav.simulators.programs import is_installed
 from pabehav.simulators.running import run_deck
 from pabehav.simulators.two_port import TwoPort
 
@@ -13,7 +13,6 @@ __all__ = [
     "ConvergenceError",
     "Drive",
     "Noise",
-    "Simulator",
     "SmallSignal",
     "TwoPort",
     "TwoTones",

@@ -1,28 +1,43 @@
 """What `measure` can be asked for. Source and load are 50 ohm."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
-class SmallSignal:
+class Analysis:
+    """`parameters` are set on every part, in place of its own of the same name: `parameters={"trise": 20}`."""
+
+    parameters: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class OverGrid(Analysis):
+    freq_hz: ArrayLike
+    temps_c: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class AtPoints(Analysis):
+    temp_c: ArrayLike
+    freq_hz: ArrayLike
+    pin_dbm: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class SmallSignal(OverGrid):
     """All four S-parameters at every frequency and temperature, into `Dataset.sparams`, sorted and without repeats."""
 
-    freq_hz: ArrayLike
-    temps_c: ArrayLike
-
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class Noise(OverGrid):
     """Noise parameters at every frequency above 0 Hz and temperature, into `Dataset.noise`, likewise sorted."""
 
-    freq_hz: ArrayLike
-    temps_c: ArrayLike
-
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class Drive(AtPoints):
     """Pout, phase and large-signal S11 under one tone, into `Dataset.sweep`.
 
     The three arrays broadcast to a list of points, and the result has one row for each, in the same order.
@@ -31,9 +46,6 @@ class Drive:
     for one first, and solves for its steady state.
     """
 
-    temp_c: ArrayLike
-    freq_hz: ArrayLike
-    pin_dbm: ArrayLike
     settle_s: float = 0.0
     harmonics: int | None = 11
     steps_per_period: int = 64
@@ -41,30 +53,20 @@ class Drive:
 
 
 @dataclass(frozen=True, eq=False)
-class TwoTones:
+class TwoTones(AtPoints):
     """Pout and IM3 under two tones of `pin_dbm` each, either side of `freq_hz`, into `Dataset.two_tone`.
 
     Points and settling are as in `Drive`.
     """
 
-    temp_c: ArrayLike
-    freq_hz: ArrayLike
-    pin_dbm: ArrayLike
     spacing_hz: float | None = 20e6  # None: a hundredth of each frequency
     settle_s: float = 0.0
     steps_per_period: int = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Baseband:
+class Baseband(AtPoints):
     """Pout and phase of a Verilog-A module (i_in, q_in, i_out, q_out, ref), into `Dataset.sweep`.
 
     Points are as in `Drive`; each frequency is given to the module as its `carrier`.
     """
-
-    temp_c: ArrayLike
-    freq_hz: ArrayLike
-    pin_dbm: ArrayLike
-
-
-Analysis = SmallSignal | Noise | Drive | TwoTones | Baseband

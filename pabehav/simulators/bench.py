@@ -10,6 +10,8 @@ from pabehav.dataset import Z0_OHM
 from pabehav.simulators.running import Run, attempt
 from pabehav.simulators.two_port import TwoPort
 
+PORTS = ("bench_in", "bench_out")  # the nodes at the source and at the load
+
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.j2").render(z0_ohm=Z0_OHM, **values)
@@ -17,9 +19,9 @@ def render(template: str, **values: Any) -> str:
 
 def run_bench(parts: Sequence[TwoPort], analysis: str, temp_c: float, **values: Any) -> Run:
     """Raises if the circuit is rejected or has no operating point, which no retry of an analysis would mend."""
-    simulator = parts[0].simulator
-    nodes = ["bench_in", *(f"bench_{index}" for index in range(1, len(parts))), "bench_out"]
-    run = attempt(simulator, render(f"{analysis}.{simulator}", parts=parts, nodes=nodes, temp_c=temp_c, **values))
+    simulator = parts[0].program
+    nodes = [PORTS[0], *(f"bench_{index}" for index in range(1, len(parts))), PORTS[1]]
+    run = attempt(simulator, render(f"{analysis}.{simulator.name}", parts=parts, nodes=nodes, temp_c=temp_c, **values))
     if not any(vector.size for vector in run.results.get("bias", {}).values()):
         raise run.failure(f"could not simulate {' + '.join(part.name for part in parts)} at {temp_c:g} C")
     return run

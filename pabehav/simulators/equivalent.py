@@ -4,13 +4,12 @@ import numpy as np
 
 from pabehav.dataset import Z0_OHM, Array
 from pabehav.simulators.bench import render
-from pabehav.simulators.programs import Simulator
 from pabehav.simulators.two_port import TwoPort
 
 QUALITY = 2.0  # low enough to settle at once, high enough for a passive S to gain under 3 % beside the frequency
 
 
-def equivalent(simulator: Simulator, name: str, s: Array, freq_hz: float) -> TwoPort:
+def equivalent(simulator: str, name: str, s: Array, freq_hz: float) -> TwoPort:
     """Each incident wave a drives a resonator, whose signals x and dx are a and j a at resonance: b = Re S x + Im S dx.
 
     Away from resonance the response falls, so that harmonics are mostly absorbed.

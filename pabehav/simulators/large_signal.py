@@ -6,18 +6,19 @@ from pabehav.dataset import Array, Dataset
 from pabehav.errors import SimulationError
 from pabehav.metrics import peak_volts
 from pabehav.simulators.analyses import Drive, TwoTones
-from pabehav.simulators.bench import run_bench
+from pabehav.simulators.bench import PORTS, run_bench
 from pabehav.simulators.shooting import shoot
 from pabehav.simulators.slow_modes import slow_modes
 from pabehav.simulators.small_signal import s_parameters
-from pabehav.simulators.transient import PORTS, Curve, Transient
+from pabehav.simulators.transient import DriveRun, Transient
 
 FIRST_SETTLING_PERIODS = (24, 2000)
 SETTLING_DELAYS = 16  # group delays; with fewer, a narrow-band circuit would go through every try
 # Multiples of the first try's settling time and steps. Slow modes need the one; edges a step or two wide, which make
 # a steady tone jitter or the simulator give up, need the other.
 TRANSIENT_TRIES = ((1, 1), (3, 1), (3, 2), (9, 1), (9, 4), (27, 2), (81, 2))
-RAMP_DB = np.arange(-30.0, 0.5, 1.0)
+RAMP_DB = np.arange(-30.0, 0.5, 1.0)  # up to a drive that harmonic balance missed
+DELAY_STEP = 1e-4  # of the frequency
 
 
 class ConvergenceError(SimulationError):
@@ -29,10 +30,10 @@ class ConvergenceError(SimulationError):
         self.failed = failed  # rows of temp_c, freq_hz, pin_dbm
 
 
-def one_tone(curve: Curve, drive: Drive) -> Array:
+def one_tone(curve: DriveRun, drive: Drive) -> Array:
     """Both port voltages over the incident wave, (points, 2); NaN where no steady state was found."""
     volts = np.full((curve.pin_dbm.size, 2), np.nan, complex)
-    if (harmonics := drive.harmonics) and curve.parts[0].simulator == "vacask":
+    if (harmonics := drive.harmonics) and curve.parts[0].program.has_harmonic_balance:
         volts = _harmonic_balance(curve, curve.pin_dbm, harmonics)
         for row in np.flatnonzero(np.isnan(volts[:, 0])):
             volts[row] = _harmonic_balance(curve, curve.pin_dbm[row] + RAMP_DB, harmonics)[-1]
@@ -41,7 +42,7 @@ def one_tone(curve: Curve, drive: Drive) -> Array:
     return volts
 
 
-def two_tones(curve: Curve, analysis: TwoTones) -> Array:
+def two_tones(curve: DriveRun, analysis: TwoTones) -> Array:
     """The output over one incident wave at the two tones and the two IM3 products, (points, 4).
 
     Always by transient: it is quicker than two-tone harmonic balance, which also fails in compression. The spacing is
@@ -51,7 +52,7 @@ def two_tones(curve: Curve, analysis: TwoTones) -> Array:
     return _transients(curve, curve.pin_dbm, [lower, lower + 1], [lower - 1, lower + 2], analysis)[:, 1]
 
 
-def baseband(curve: Curve) -> Array:
+def baseband(curve: DriveRun) -> Array:
     """The output envelope over the input envelope, which is put off both axes to exercise all four ports."""
     envelope = peak_volts(curve.pin_dbm)
     direction = 0.6 + 0.8j
@@ -63,7 +64,7 @@ def baseband(curve: Curve) -> Array:
     return gain
 
 
-def _harmonic_balance(curve: Curve, pin_dbm: Array, harmonics: int) -> Array:
+def _harmonic_balance(curve: DriveRun, pin_dbm: Array, harmonics: int) -> Array:
     """Each point starts from the one before it, and the sweep stops at the first that fails."""
     wave = peak_volts(pin_dbm)
     run = run_bench(curve.parts, "balance", curve.temp_c, freq_hz=curve.freq_hz, volts=2 * wave, harmonics=harmonics)
@@ -75,7 +76,7 @@ def _harmonic_balance(curve: Curve, pin_dbm: Array, harmonics: int) -> Array:
 
 
 def _transients(
-    curve: Curve, pin_dbm: Array, tones: list[int], products: list[int], analysis: Drive | TwoTones
+    curve: DriveRun, pin_dbm: Array, tones: list[int], products: list[int], analysis: Drive | TwoTones
 ) -> Array:
     """Port voltages over the incident wave, (points, 2, lines). Lines are multiples of the beat frequency."""
     volts = np.full((pin_dbm.size, 2, len(tones + products)), np.nan, complex)
@@ -100,8 +101,8 @@ def _transients(
     return volts
 
 
-def _first_settling_periods(curve: Curve) -> float:
-    share = 1e-4
-    below, above = s_parameters(curve.parts, curve.freq_hz * np.array([1, 1 + share]), curve.temp_c).s[:, 1, 0]
-    delay_periods = abs(np.angle(above * below.conjugate())) / (2 * np.pi * share)
+def _first_settling_periods(curve: DriveRun) -> float:
+    """From the group delay, which in periods is -f d(phase)/df / 2 pi."""
+    below, above = s_parameters(curve.parts, curve.freq_hz * np.array([1, 1 + DELAY_STEP]), curve.temp_c).s[:, 1, 0]
+    delay_periods = abs(np.angle(above * below.conjugate())) / (2 * np.pi * DELAY_STEP)
     return float(np.clip(SETTLING_DELAYS * delay_periods, *FIRST_SETTLING_PERIODS))

@@ -1,41 +1,35 @@
 """Shares an analysis out among simulator runs, and gathers their answers into a Dataset."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
 
 from pabehav.dataset import Array, Dataset, PowerSweep, TwoToneSweep
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db
-from pabehav.simulators import large_signal, small_signal
-from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
+from pabehav.simulators import large_signal
+from pabehav.simulators.analyses import Analysis, AtPoints, Baseband, Drive, Noise, OverGrid, SmallSignal, TwoTones
 from pabehav.simulators.large_signal import ConvergenceError
-from pabehav.simulators.programs import TITLES, require
+from pabehav.simulators.programs import require
 from pabehav.simulators.running import in_parallel
-from pabehav.simulators.transient import Curve
+from pabehav.simulators.small_signal import noise_parameters, s_parameters
+from pabehav.simulators.transient import DriveRun
 from pabehav.simulators.two_port import TwoPort
 from pabehav.units import format_freq
-
-Block = TypeVar("Block")
 
 MAX_PERIODS = 100_000  # of a transient's settling, and of a beat of two tones
 MAX_DRIVE_DBM = 200.0
 
 
-def measure(two_port: TwoPort | Sequence[TwoPort], analysis: Analysis) -> Dataset:
+def measure(two_port: TwoPort | Sequence[TwoPort], analysis: OverGrid | AtPoints) -> Dataset:
     """Simulate a two-port, or several in cascade, on all cores."""
-    parts = [two_port] if isinstance(two_port, TwoPort) else list(two_port)
+    given = [two_port] if isinstance(two_port, TwoPort) else two_port
+    parts = [replace(part, parameters={**part.parameters, **analysis.parameters}) for part in given]
     _check_parts(parts, analysis)
     require(parts[0].simulator)
-    match analysis:
-        case SmallSignal():
-            return Dataset(sparams=_by_temperature(small_signal.s_parameters, parts, analysis))
-        case Noise():
-            return Dataset(noise=_by_temperature(small_signal.noise_parameters, parts, analysis))
-        case _:
-            return _under_drive(parts, analysis)
+    return _over_grid(parts, analysis) if isinstance(analysis, OverGrid) else _under_drive(parts, analysis)
 
 
 def _check_parts(parts: list[TwoPort], analysis: Analysis) -> None:
@@ -56,10 +50,7 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
         raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
     if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
         raise InputError(f"Power and noise need a frequency above 0 Hz, not {format_freq(freq_hz.min())}.")
-    if (
-        isinstance(analysis, Drive | TwoTones | Baseband)
-        and not (abs(np.asarray(analysis.pin_dbm)) <= MAX_DRIVE_DBM).all()
-    ):
+    if isinstance(analysis, AtPoints) and not (abs(np.asarray(analysis.pin_dbm)) <= MAX_DRIVE_DBM).all():
         raise InputError(f"A drive must be a number of dBm between -{MAX_DRIVE_DBM:g} and {MAX_DRIVE_DBM:g}.")
     if isinstance(analysis, Drive | TwoTones) and analysis.settle_s * freq_hz.max() > MAX_PERIODS:
         raise InputError(f"{analysis.settle_s:g} s to settle is over {MAX_PERIODS:,} periods. Write it like 200e-9.")
@@ -69,30 +60,30 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
             raise InputError(f"Space the two tones by {format_freq(closest_hz)} to {format_freq(widest_hz)}.")
 
 
-def _by_temperature(
-    work: Callable[[Sequence[TwoPort], Array, float], Block], parts: list[TwoPort], analysis: SmallSignal | Noise
-) -> tuple[Block, ...]:
+def _over_grid(parts: list[TwoPort], analysis: OverGrid) -> Dataset:
     freq_hz, temps_c = (np.unique(np.asarray(axis, float)) for axis in (analysis.freq_hz, analysis.temps_c))
     _check_conditions(temps_c, freq_hz, analysis)
-    label = f"{TITLES[parts[0].simulator]}: {'noise' if isinstance(analysis, Noise) else 'S-parameters'}"
-    return tuple(in_parallel(lambda temp_c: work(parts, freq_hz, temp_c), temps_c.tolist(), label))
+    title, runs_c = parts[0].program.title, temps_c.tolist()
+    if isinstance(analysis, Noise):
+        return Dataset(noise=tuple(in_parallel(partial(noise_parameters, parts, freq_hz), runs_c, f"{title}: noise")))
+    return Dataset(tuple(in_parallel(partial(s_parameters, parts, freq_hz), runs_c, f"{title}: S-parameters")))
 
 
-def _under_drive(parts: list[TwoPort], analysis: Drive | TwoTones | Baseband) -> Dataset:
+def _under_drive(parts: list[TwoPort], analysis: AtPoints) -> Dataset:
     axes = np.broadcast_arrays(analysis.temp_c, analysis.freq_hz, analysis.pin_dbm)
     points = np.column_stack([axis.ravel() for axis in axes]).astype(float)
     _check_conditions(points[:, 0], points[:, 1], analysis)
     distinct, place = np.unique(points, axis=0, return_inverse=True)
     groups = np.split(distinct, np.flatnonzero(np.diff(distinct[:, :2], axis=0).any(axis=1)) + 1)
-    curves = [Curve(parts, group[0, 0], group[0, 1], group[:, 2]) for group in groups]
-    label = f"{TITLES[parts[0].simulator]}: {'two tones' if isinstance(analysis, TwoTones) else 'power sweep'}"
+    curves = [DriveRun(parts, group[0, 0], group[0, 1], group[:, 2]) for group in groups]
+    label = f"{parts[0].program.title}: {'two tones' if isinstance(analysis, TwoTones) else 'power sweep'}"
     ratios = np.concatenate(in_parallel(lambda curve: _solve(curve, analysis), curves, label))[place.ravel()]
     solved = np.isfinite(ratios).all(axis=1)
     data = _as_dataset(points[solved], ratios[solved], analysis)
     if not solved.all():
         temp_c, freq_hz, pin_dbm = points[~solved][0]
         message = (
-            f"{TITLES[parts[0].simulator]} found no steady state at {(~solved).sum()} of {solved.size} points, the "
+            f"{parts[0].program.title} found no steady state at {(~solved).sum()} of {solved.size} points, the "
             f"first at {temp_c:g} C, {format_freq(freq_hz)} and {pin_dbm:g} dBm in. The circuit may oscillate there, "
             "or settle very slowly."
         )
@@ -100,17 +91,14 @@ def _under_drive(parts: list[TwoPort], analysis: Drive | TwoTones | Baseband) ->
     return data
 
 
-def _solve(curve: Curve, analysis: Drive | TwoTones | Baseband) -> Array:
-    match analysis:
-        case Drive():
-            return large_signal.one_tone(curve, analysis)
-        case TwoTones():
-            return large_signal.two_tones(curve, analysis)
-        case Baseband():
-            return large_signal.baseband(curve)
+def _solve(curve: DriveRun, analysis: AtPoints) -> Array:
+    if isinstance(analysis, Drive):
+        return large_signal.one_tone(curve, analysis)
+    return large_signal.two_tones(curve, analysis) if isinstance(analysis, TwoTones) else large_signal.baseband(curve)
 
 
-def _as_dataset(points: Array, ratios: Array, analysis: Drive | TwoTones | Baseband) -> Dataset:
+def _as_dataset(points: Array, ratios: Array, analysis: AtPoints) -> Dataset:
+    # `ratios` are voltages over the incident wave: at the input and the output, or of the two tones and their IM3.
     temp_c, freq_hz, pin_dbm = points.T
     if isinstance(analysis, TwoTones):
         pout_dbm, im3_dbm = pin_dbm + db(ratios).reshape(-1, 2, 2).mean(axis=2).T

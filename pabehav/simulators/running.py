@@ -1,4 +1,4 @@
-"""Runs simulators as processes, each in a temporary folder of its own."""
+"""Runs simulators as processes, each in a temporary folder of its own, and reads their raw files."""
 
 import os
 import re
@@ -14,21 +14,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+import numpy as np
+
+from pabehav.dataset import Array
 from pabehav.errors import SimulationError
 from pabehav.progress import track
-from pabehav.simulators.programs import TITLES, Simulator, require
-from pabehav.simulators.rawfile import Vectors, parse_raw
+from pabehav.simulators.programs import SIMULATORS, VERILOG_A_SIMULATOR, Simulator, require
 from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Vectors = dict[str, Array]
 
 TIMEOUT_S = 900
 POLL_S = 0.1  # how soon a thread learns that it is to stop
 COMPILER_GRACE_S = 30  # killing VACASK would leave its compiler running
 MAX_COMPLAINT_LINES = 8
-_FLAGS = {"ngspice": "-b", "vacask": "-qp"}
-_VACASK_BANNER = re.compile(r"This is vacask(?s:.*?)\n\n(.*CPUs.*\n)*")
+_RAW_HEADER = re.compile(
+    rb"Flags: *(?P<kind>\w+).*?No\. Points: *(?P<points>\d+).*?^Variables:(?P<names>.*?)Binary:\r?\n", re.S | re.M
+)
 _compiled_modules: dict[str, bytes] = {}
 _compiling = threading.Lock()
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())  # of the pools that a thread serves
@@ -46,22 +50,22 @@ class Run:
     def failure(self, what: str) -> SimulationError:
         """An error that quotes the simulator, from its first mention of an error on."""
         text = re.sub(r"\x1b\[[\d;]*m", "", self.errors).encode("ascii", "replace").decode()
-        text = re.sub(r"^(Note:|Trying gmin).*", "", text, flags=re.M)  # ngspice's account of its progress
         lines = list(dict.fromkeys(line.rstrip()[:200] for line in text.splitlines() if line.strip()))
         first = next((index for index, line in enumerate(lines) if re.match(r"\s*error", line, re.I)), 0)
         quoted = "".join(f"\n  {line}" for line in lines[max(first - 1, 0) :][:MAX_COMPLAINT_LINES])
-        return SimulationError(f"{TITLES[self.simulator]} {what}{':' if quoted else '.'}{quoted}")
+        return SimulationError(f"{self.simulator.title} {what}{':' if quoted else '.'}{quoted}")
 
 
-def run_deck(simulator: Simulator, deck: str) -> dict[str, Vectors]:
+def run_deck(simulator: str, deck: str) -> dict[str, Vectors]:
     """The vectors of every raw file that a deck writes, by the file's stem. Paths in the deck must be absolute."""
-    run = attempt(simulator, deck)
+    run = attempt(SIMULATORS[simulator], deck)
     if not (run.succeeded and run.results):
         raise run.failure("could not run the deck")
     return run.results
 
 
 def attempt(simulator: Simulator, deck: str) -> Run:
+    """Runs the deck, with each Verilog-A file that it loads compiled beforehand."""
     with TemporaryDirectory(prefix="pabehav-") as folder:
         for index, source in enumerate(dict.fromkeys(LOADED_VERILOG_A.findall(deck))):
             Path(folder, f"module{index}.osdi").write_bytes(_compiled(Path(source)))
@@ -91,14 +95,14 @@ def _wait(process: subprocess.Popen[str], simulator: Simulator) -> tuple[str, st
             raise CancelledError
         with suppress(subprocess.TimeoutExpired):
             return process.communicate(timeout=POLL_S)
-    raise SimulationError(f"{TITLES[simulator]} was stopped after {TIMEOUT_S} s on one run.")
+    raise SimulationError(f"{simulator.title} was stopped after {TIMEOUT_S} s on one run.")
 
 
 def _execute(simulator: Simulator, deck: str, folder: Path, grace_s: float = 0.0) -> Run:
     """If the run is cut short, the process gets `grace_s` to end by itself, and is then killed."""
     (folder / "deck").write_text(deck, encoding="utf-8", newline="\n")
     with subprocess.Popen(
-        [require(simulator), _FLAGS[simulator], "deck"],
+        [require(simulator.name), simulator.batch_flag, "deck"],
         cwd=folder,
         env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
         stdin=subprocess.DEVNULL,
@@ -114,10 +118,9 @@ def _execute(simulator: Simulator, deck: str, folder: Path, grace_s: float = 0.0
                 process.wait(grace_s)
             process.kill()
             process.wait()  # Windows cannot delete the folder before that
-    results = {path.stem: parse_raw(path.read_bytes()) for path in folder.glob("*.raw")}
-    # VACASK complains on standard output, after its banner.
-    printed = _VACASK_BANNER.sub("", output) if simulator == "vacask" else ""
-    return Run(simulator, results, printed + errors, process.returncode == 0)
+    results = {path.stem: _parse_raw(path.read_bytes()) for path in folder.glob("*.raw")}
+    complaints = re.sub(simulator.chatter, "", output + errors if simulator.complains_on_stdout else errors)
+    return Run(simulator, results, complaints, process.returncode == 0)
 
 
 def _compiled(source: Path) -> bytes:
@@ -126,9 +129,27 @@ def _compiled(source: Path) -> bytes:
     with _compiling:
         if text not in _compiled_modules:
             with TemporaryDirectory(prefix="pabehav-") as folder:
-                run = _execute("vacask", f'compile\nload "{source.as_posix()}"\n', Path(folder), COMPILER_GRACE_S)
+                run = _execute(
+                    VERILOG_A_SIMULATOR, f'compile\nload "{source.as_posix()}"\n', Path(folder), COMPILER_GRACE_S
+                )
                 module = next(Path(folder).glob("*.osdi"), None)
                 if module is None:
                     raise run.failure(f"could not compile {source.name}")
                 _compiled_modules[text] = module.read_bytes()
         return _compiled_modules[text]
+
+
+def _parse_raw(content: bytes) -> Vectors:
+    """A binary SPICE raw file's vectors by name, with `v(node)` as `node`. Plots that follow each other are joined."""
+    tables, names, position = [], [], 0
+    while header := _RAW_HEADER.search(content, position):
+        names = [line.split()[1] for line in header["names"].decode("latin-1").strip().splitlines()]
+        number = np.dtype(complex if header["kind"] == b"complex" else float)
+        # A run that stopped early leaves fewer points than its header says.
+        points = min(int(header["points"]), (len(content) - header.end()) // (number.itemsize * len(names)))
+        tables.append(np.frombuffer(content, number, points * len(names), header.end()).reshape(points, len(names)))
+        position = header.end() + tables[-1].nbytes
+    columns = np.concatenate(tables).T if tables else np.empty(0)
+    return {
+        re.sub(r"^v\((.*)\)$", r"\1", name): np.asarray(column) for name, column in zip(names, columns, strict=True)
+    }

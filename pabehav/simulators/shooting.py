@@ -15,23 +15,20 @@ from scipy.linalg import eig
 
 from pabehav.dataset import Array
 from pabehav.simulators.slow_modes import SlowModes
-from pabehav.simulators.transient import Curve, Transient
+from pabehav.simulators.transient import DriveRun, Transient
 
 TRIES = ((1, 1), (3, 2), (3, 4))  # multiples of the first try's periods and steps
 MAX_NEWTON_STEPS = 15
 MAX_DRIVE_STEPS = 60  # on the way to one point
 MAX_EXTRAPOLATION = 2.0  # times the last step in drive
 LEAST_DRIVE_STEP = 0.01  # of the point's amplitude
-CONTRACTION = 0.5  # a Jacobian is kept while each step is under this share of the one before
+CONTRACTION = 0.5  # a Jacobian is kept while each step is under this fraction of the one before
 NUDGE_V = 1e-3  # of a slow state, small against kT/q
 MAX_NUDGE_V = 0.05  # of any unknown that follows it
-CLOSE_V, CLOSE_SHARE = 1e-3, 1e-3  # within their sum of the steady state, a step that leaves the tones is the last
+CLOSE_V, CLOSE_FRACTION = 1e-3, 1e-3  # within their sum of the steady state, a step that leaves the tones is the last
 NEVER_S = 30.0  # a state with a far longer time constant, such as a floating node's, is left where it is
-SURVIVING = 0.3  # the share of a nudge that a long mode keeps, at the least, halfway through a run
+SURVIVING = 0.3  # the fraction of a nudge that a long mode keeps, at the least, halfway through a run
 GROWING = 0.02  # Re s / |s| of a pole that counts as unstable, beyond the Jacobian's error
-
-# ngspice would start a capacitor from its own ic= in place of the given node voltages.
-_CAPACITOR_IC = re.compile(r"^([ \t]*c.*?(?:\n[ \t]*\+.*?)*?)\bic[ \t]*=[ \t]*(\{.*?\}|'.*?'|\S+)", re.M | re.I)
 
 
 class _GaveUpError(Exception):
@@ -72,11 +69,13 @@ class _Jacobian:
         return bool((exponents.real < GROWING * abs(exponents) + self.least_drift).all())
 
 
-def shoot(curve: Curve, waves: Array, modes: SlowModes, steps: int) -> Array:
+def shoot(curve: DriveRun, waves: Array, modes: SlowModes, steps: int) -> Array:
     """Port voltages over each incident wave, (waves, 2, 1); NaN where no stable steady state was found."""
     volts = np.full((waves.size, 2, 1), np.nan, complex)
-    if curve.parts[0].simulator == "ngspice":
-        curve = replace(curve, parts=[replace(p, netlist=_CAPACITOR_IC.sub(r"\1", p.netlist)) for p in curve.parts])
+    own_state = curve.parts[0].program.own_initial_state
+    curve = replace(
+        curve, parts=[replace(part, netlist=re.sub(own_state, r"\1", part.netlist)) for part in curve.parts]
+    )
     transients = [Transient(curve, [1], [], modes.run_periods * longer, steps * finer) for longer, finer in TRIES]
     if modes.has_hidden_mode or not _Search(transients[0], modes, 0.0).can_set_long_modes():
         return volts
@@ -152,7 +151,7 @@ class _Search:
                 trial = self._shot(shot.end + jacobian.end @ jacobian.step(shot))
                 before_v, after_v = jacobian.distance_v(shot), jacobian.distance_v(trial)
                 contracts = after_v <= CONTRACTION * before_v
-                is_close = after_v < CLOSE_V + CLOSE_SHARE * np.linalg.norm(trial.halfway)
+                is_close = after_v < CLOSE_V + CLOSE_FRACTION * np.linalg.norm(trial.halfway)
                 tones_stay = self.transient.is_negligible(trial.lines[-1] - shot.lines[-1], trial.lines[-1])
                 if is_close and tones_stay and (contracts or is_fresh):
                     return trial, jacobian

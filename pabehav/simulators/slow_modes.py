@@ -26,7 +26,7 @@ RUN_TIME_CONSTANTS = 8  # a mode is slow unless a run lasts this many of its tim
 DECADES = np.arange(-10, 2)  # of the frequencies b, against a
 SHIFT = DECADES.tolist().index(0)
 RANK_TOLERANCE = 1e-9
-HIDDEN_SHARE = 1e-3  # of a response, that may change slowly without a state to explain it
+HIDDEN_FRACTION = 1e-3  # of a response, that may change slowly without a state to explain it
 
 _CURRENT = re.compile(r"^i\(|flow\(")  # as ngspice and VACASK name one
 _BENCH_SOURCE = re.compile(r"i\(vbench_|bench_(source|load|vin|vout)")
@@ -116,5 +116,5 @@ def _has_hidden_mode(responses: Array, omega: Array, matrix: Array) -> bool:
     """
     low, low_omega = responses[:SHIFT], omega[:SHIFT, None, None]
     misfit = responses[SHIFT] - low - 1j * (low_omega - omega[SHIFT]) * (matrix @ low)
-    allowed = (HIDDEN_SHARE + low_omega / omega[SHIFT]) * np.linalg.norm(responses, axis=1).max(axis=0)
+    allowed = (HIDDEN_FRACTION + low_omega / omega[SHIFT]) * np.linalg.norm(responses, axis=1).max(axis=0)
     return bool((abs(misfit - misfit[0]) > allowed).any())

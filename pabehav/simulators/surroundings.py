@@ -1,27 +1,24 @@
 """The linear network that a netlist puts around some of its two-ports, measured with a probe in place of each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.simulators.bench import render, run_bench
-from pabehav.simulators.small_signal import linear_sweeps, swept
-from pabehav.simulators.two_port import LOADED_VERILOG_A, TwoPort, verilog_a_text
+from pabehav.simulators.small_signal import s_matrix
+from pabehav.simulators.two_port import TwoPort, verilog_a_text
 
 ROOM_C = 25.0
-_RISE_NODE = re.compile(r"(?P<path>.+[.:])probe_rise(?P<index>\d+)")
+_PARAMETER_NODE = re.compile(r"(?P<path>.+[.:])probe_set(?P<index>\d+)_(?P<name>\w+)")
 
 
 @dataclass(frozen=True)
 class Placement:
     path: str  # what the simulator puts before the names within this instance
     index: int  # of the two-port that is placed
-    trise_c: float
+    parameters: Mapping[str, float]  # as the netlist sets them
 
 
 @dataclass(frozen=True)
@@ -31,38 +28,31 @@ class Surroundings:
 
     @classmethod
     def of(cls, netlist: TwoPort, inner: Sequence[TwoPort]) -> Self:
-        """Each of `inner` has the pins input, output and reference, and the parameter `trise`."""
-        text = netlist.netlist
+        """Each of `inner` has the pins input, output and reference. Its `parameters` are those that the netlist may
+        set, with their defaults."""
         for index, part in enumerate(inner):
-            text = _with_probe(text, part, index)
-        probed = replace(netlist, netlist=text)
-        run = run_bench([probed], "surroundings", ROOM_C, paths=[])
-        nodes = run.results.get("nodes", run.results["bias"])
-        found = [(_RISE_NODE.fullmatch(node), volts) for node, volts in nodes.items()]
-        return cls(probed, tuple(Placement(m["path"], int(m["index"]), float(volts[0])) for m, volts in found if m))
+            netlist = replace(netlist, netlist=_with_probe(netlist, part, index))
+        found: dict[tuple[str, int], dict[str, float]] = {}
+        for node, volts in run_bench([netlist], "unknowns", ROOM_C).results["unknowns"].items():
+            if shown := _PARAMETER_NODE.fullmatch(node):
+                found.setdefault((shown["path"], int(shown["index"])), {})[shown["name"]] = float(volts[0])
+        return cls(netlist, tuple(Placement(*place, parameters) for place, parameters in found.items()))
 
     def s(self, temp_c: float, freq_hz: Array) -> Array:
         """(frequencies, ports, ports): the netlist's input and output, then those of each placement."""
-        paths = [placement.path for placement in self.placements]
-        run = run_bench(
-            [self.probed], "surroundings", temp_c, paths=paths, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz)
-        )
-        nodes = ["bench_in", "bench_out", *(f"{path}probe_port{port}" for path in paths for port in (1, 2))]
-        # A source of 2 V sends a wave of 1 V, so each port's voltage less that wave is an S-parameter.
-        volts = [[swept(run, f"drive{drive}", node, freq_hz) for drive in range(len(nodes))] for node in nodes]
-        return np.moveaxis(np.array(volts), -1, 0) - np.eye(len(nodes))
+        return s_matrix([self.probed], freq_hz, temp_c, [placement.path for placement in self.placements])
 
 
-def _with_probe(text: str, part: TwoPort, index: int) -> str:
+def _with_probe(netlist: TwoPort, part: TwoPort, index: int) -> str:
     def probe(name: str, settings: str = "") -> str:
-        return render(f"probe.{part.simulator}", name=name, index=index, settings=settings)
+        return render(f"probe.{part.simulator}", name=name, index=index, settings=settings, defaults=part.parameters)
 
+    text = netlist.netlist
     if part.module is None:
         return text.replace(part.netlist.strip(), probe(part.name))
-    source = verilog_a_text(part.module)
-    for path in map(Path, LOADED_VERILOG_A.findall(text)):
-        if path.is_file() and verilog_a_text(path) == source:
+    for path, source in netlist.loaded_modules().items():
+        if source == verilog_a_text(part.module):
             text = re.sub(rf'^[ \t]*load\s+"{re.escape(path.as_posix())}".*', "", text, flags=re.M)
-    # Each model of the module becomes a subcircuit, with the model's own trise as its default.
+    # Each model of the module becomes a subcircuit, with the model's own settings as its defaults.
     model = rf"^[ \t]*model\s+(\w+)\s+{re.escape(part.name)}\b[ \t]*(?:\(((?s:.*?))\)[ \t]*(?://.*)?$|(.*))"
     return re.sub(model, lambda m: probe(m[1], re.sub(r"//.*", "", m[2] or m[3] or "")), text, flags=re.M | re.I)

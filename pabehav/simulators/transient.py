@@ -8,18 +8,19 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from pabehav.dataset import Array
-from pabehav.simulators.bench import run_bench
-from pabehav.simulators.rawfile import Vectors
+from pabehav.simulators.bench import PORTS, run_bench
+from pabehav.simulators.running import Vectors
 from pabehav.simulators.two_port import TwoPort
 
-PORTS = ("bench_in", "bench_out")
 SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
 SETTLED_IM3 = 1e-2
 MARGIN_STEPS = 4  # kept either side of what is read, for the splines
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class DriveRun:
+    """Parts in cascade at one temperature and frequency, and the drives to run them at."""
+
     parts: Sequence[TwoPort]
     temp_c: float
     freq_hz: float
@@ -30,7 +31,7 @@ class Curve:
 class Transient:
     """A run that is read twice, over one beat each time: after half of its settling periods, and after all."""
 
-    curve: Curve
+    curve: DriveRun
     tones: list[int]  # as multiples of the beat frequency
     products: list[int]
     periods: float

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from pabehav.errors import InputError
-from pabehav.simulators.programs import Simulator
+from pabehav.simulators.programs import SIMULATORS, SPICE_SIMULATOR, VERILOG_A_SIMULATOR, Simulator
 
 MAX_NETLIST_BYTES = 100_000_000
 MAX_INCLUDE_DEPTH = 16
@@ -17,20 +17,7 @@ _BUILT_IN_SOURCES = ("vsource", "isource", "vcvs", "vccs", "ccvs", "cccs", "mutu
 _BUNDLED_DEVICES = ("resistor", "capacitor", "inductor", "diode", "tline_ideal")
 LOADED_VERILOG_A = re.compile(r'^[ \t]*load\s+"([^"\n]+\.va)"', re.M)
 _MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*\(([^)]*)\)", re.M)
-_SUBCIRCUIT: dict[Simulator, re.Pattern[str]] = {
-    "ngspice": re.compile(r"^[ \t]*\.subckt[ \t]+([\w.+-]+)(.*?)(?:params:|\w+[ \t]*=|;|\s\$|$)", re.M | re.I),
-    "vacask": re.compile(r"^[ \t]*subckt\s+(\w+)\s*\(([^)]*)\)", re.M),
-}
-# What a complete deck says about its own simulation, which would override ours.
-_COMMANDS: dict[Simulator, re.Pattern[str]] = {
-    "ngspice": re.compile(
-        r"^[ \t]*\.(?:control\b(?s:.*?)^[ \t]*\.endc"
-        r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*(?:\n[ \t]*\+.*)*"
-        r"|\bsavecurrents\b",  # an option that leaves an AC sweep unwritten
-        re.M | re.I,
-    ),
-    "vacask": re.compile(r"^[ \t]*control\b(?s:.*?)^[ \t]*endc\b.*", re.M),
-}
+_FIRST_STATEMENT = r"[ \t]*(\.|/\*|(subckt|load|model|include|parameters|global|ground)\b)"
 _FILE_REFERENCE = re.compile(
     r"""^[ \t]*(?P<keyword>\.inc(?:lude)?|\.lib(?=[ \t]+\S+[ \t]+\w)|`include|include|load)[ \t]+"""
     r"""(?:"(?P<quoted>[^"\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>\S+))(?P<rest>.*)""",
@@ -42,12 +29,12 @@ _FILE_REFERENCE = re.compile(
 class TwoPort:
     """Its pins are input, output and, if there are three, the reference."""
 
-    simulator: Simulator
+    simulator: str  # a key of SIMULATORS
     name: str
     pins: int
     netlist: str = ""  # defines the subcircuit, and names other files by their absolute paths only
     module: Path | None = None  # or the Verilog-A file that defines the module
-    parameters: Mapping[str, float] = field(default_factory=dict)
+    parameters: Mapping[str, float] = field(default_factory=dict)  # of its instance, such as trise
 
     @classmethod
     def from_file(
@@ -60,24 +47,37 @@ class TwoPort:
         """
         path = Path(path).absolute()
         if path.suffix == ".va":
-            text = verilog_a_text(path)
-            name, pins = _choose(path, text, _MODULE, name)
-            return cls("vacask", name, pins, module=path, parameters=parameters)
+            name, pins = _choose(path, verilog_a_text(path), _MODULE, name)
+            return cls(VERILOG_A_SIMULATOR.name, name, pins, module=path, parameters=parameters)
         text = _flattened(path)
-        simulator: Simulator = "vacask" if _SUBCIRCUIT["vacask"].search(text) else "ngspice"
-        text = _without_commands(text, simulator)
-        name, pins = _choose(path, text, _SUBCIRCUIT[simulator], name)
-        if simulator == "vacask":
+        simulator = next((each for each in SIMULATORS.values() if re.search(each.subcircuit, text)), SPICE_SIMULATOR)
+        if not re.match(_FIRST_STATEMENT, text):
+            text = text.partition("\n")[2]  # the title
+        text = re.sub(simulator.own_commands, "", text)
+        name, pins = _choose(path, text, re.compile(simulator.subcircuit), name)
+        if simulator.needs_models:
             text = _missing_models(text, [*sorted(path.parent.glob("*.va")), *modules]) + text
-        return cls(simulator, name, pins, netlist=text, parameters=parameters)
+        return cls(simulator.name, name, pins, netlist=text, parameters=parameters)
+
+    @property
+    def program(self) -> Simulator:
+        return SIMULATORS[self.simulator]
+
+    def loaded_modules(self) -> dict[Path, str]:
+        """The text of each Verilog-A file that the netlist loads."""
+        return {
+            path: verilog_a_text(path) for path in map(Path, LOADED_VERILOG_A.findall(self.netlist)) if path.is_file()
+        }
 
     def includes(self, other: Self) -> bool:
         """Whether this netlist brings in the other's file, or a copy of it, and places what that defines."""
-        if other.module:
-            sources = [Path(path) for path in LOADED_VERILOG_A.findall(self.netlist)]
-            has_file = verilog_a_text(other.module) in [verilog_a_text(path) for path in sources if path.is_file()]
-            return has_file and _is_placed(other.name, self.netlist)
-        return other.netlist.strip() in self.netlist and _is_placed(other.name, self.netlist)
+        if not _is_placed(other.name, self.netlist):
+            return False
+        return (
+            verilog_a_text(other.module) in self.loaded_modules().values()
+            if other.module
+            else other.netlist.strip() in self.netlist
+        )
 
 
 def verilog_a_text(path: Path) -> str:
@@ -106,12 +106,6 @@ def _flattened(path: Path, depth: int = 0) -> str:
         return _flattened(target, depth + 1)
 
     return _FILE_REFERENCE.sub(resolved, path.read_text(encoding="utf-8-sig", errors="replace"))
-
-
-def _without_commands(text: str, simulator: Simulator) -> str:
-    if not re.match(r"[ \t]*(\.|/\*|(subckt|load|model|include|parameters|global|ground)\b)", text):
-        text = text.partition("\n")[2]  # the title
-    return _COMMANDS[simulator].sub("", text)
 
 
 def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, int]:

@@ -14,7 +14,7 @@ from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports import Manifest
 from pabehav.interpolation import thinned
 from pabehav.metrics import from_db, wrap_deg
-from pabehav.simulators import Analysis, Baseband, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.validation.against_data import compared
@@ -33,10 +33,8 @@ MOST_FREQUENCIES = 2000
 BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
 WEAK_DBM = -150.0
-EFFORTS = {
-    "vacask": Effort(mid_band_curves=7, other_curves=26, per_curve=8),
-    "ngspice": Effort(mid_band_curves=0, other_curves=16, per_curve=1),
-}
+BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8)
+TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1)
 
 
 def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
@@ -170,12 +168,15 @@ def _at_blocks(
 
 
 def _at_sweep(
-    part: TwoPort, analysis: Callable[..., Analysis], manifest: Manifest, reference: Reference, full: bool
+    part: TwoPort, analysis: type[Baseband] | partial[Drive], manifest: Manifest, reference: Reference, full: bool
 ) -> PowerSweep | None:
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
-    effort, every = EFFORTS[part.simulator], np.arange(len(sweep.pin_dbm))
+    effort, every = (
+        BALANCE_EFFORT if part.program.has_harmonic_balance else TRANSIENT_EFFORT,
+        np.arange(len(sweep.pin_dbm)),
+    )
     if sweep.from_datasheet:  # little of it is judged
         effort = replace(effort, other_curves=2)
     rows = every if full else driven_rows(sweep, modelled, manifest.weak_points, effort)

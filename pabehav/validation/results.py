@@ -74,6 +74,10 @@ class Row:
     def verdict(self) -> Verdict:
         return "fail" if self.problems else worst([self.best, *(check.verdict for check in self.checks)])
 
+    @property
+    def is_simulated_circuit(self) -> bool:
+        return any(check.against == "circuit" for check in self.checks)
+
     def check(self, against: str, quantity: str) -> Check | None:
         return next((check for check in self.checks if (check.against, check.quantity) == (against, quantity)), None)
 

@@ -12,9 +12,11 @@ from pabehav.exports.dialects import DIALECTS, PORTABLE
 from pabehav.exports.manifest import File
 from pabehav.exports.netlists import LITERAL
 from pabehav.exports.statements import COMMENTS, coefficients, statements, syntax
+from pabehav.simulators.programs import SPICE_SIMULATOR
 
 NAMED_FILE = re.compile(r'(?:"/?|\.include |ModelFile )([\w./]+\.(?:mdf|dscr|p2d|s2d|s2p|va|net|ael|lib))\b')
 KIT_SEARCH_PATH = ("ads", "ads/circuit/data", "ads/veriloga")
+RUN_DIALECT = SPICE_SIMULATOR.circuit_kind  # the others are compared with it
 
 
 def problems(folder: Path, name: str, file: File) -> Iterator[str]:
@@ -40,15 +42,16 @@ def problems(folder: Path, name: str, file: File) -> Iterator[str]:
             yield f"{name} has lost {len(lost_values)} of its coefficients, such as {lost_values[-1]:.9g}."
 
 
-def dialect_problems(path: Path, dialect: str, ngspice_path: Path) -> Iterator[str]:
-    """The dialect's rules, and element for element the circuit that ngspice ran."""
+def dialect_problems(path: Path, dialect: str) -> Iterator[str]:
+    """The dialect's rules, and element for element the circuit that was run."""
     own = [statement.lower() for statement in statements(path)]
     for pattern, what in (PORTABLE | DIALECTS[dialect].forbidden).items():
         if broken := next((statement for statement in own if re.search(pattern, statement)), None):
             yield f"{path.name} uses {what}: {broken[:100]!a}."
-    if dialect != "ngspice" and ngspice_path.is_file():
-        neutral = _neutral(own, dialect), _neutral(statements(ngspice_path), "ngspice")
-        yield from _first_difference(path.name, *neutral, f"as in {ngspice_path.name}")
+    twin = path.with_name(path.name.replace(f".{dialect}.", f".{RUN_DIALECT}."))
+    if dialect != RUN_DIALECT and twin.is_file():
+        neutral = _neutral(own, dialect), _neutral(statements(twin), RUN_DIALECT)
+        yield from _first_difference(path.name, *neutral, f"as in {twin.name}")
 
 
 def _neutral(lines: Sequence[str], dialect: str) -> list[str]:

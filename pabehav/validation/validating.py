@@ -13,12 +13,14 @@ from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.statements import statements
 from pabehav.progress import track
 from pabehav.simulators import TwoPort
+from pabehav.simulators.programs import SPICE_SIMULATOR, VERILOG_A_SIMULATOR
 from pabehav.validation import circuits, tables, texts, wrappers
 from pabehav.validation.ads_kit import wrappers_path
 from pabehav.validation.against_data import compared
 from pabehav.validation.figures import figures
 from pabehav.validation.reference import Reference, prepare
 from pabehav.validation.results import Row, Validation, Verdict, worst
+from pabehav.validation.texts import RUN_DIALECT
 
 ADS_TABLES = {
     "mdif": "ADS MDIF",
@@ -71,12 +73,15 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
     for path in manifest.paths("veriloga"):
         copies.setdefault(statements(folder / path) if (folder / path).is_file() else path, []).append(path)
     for paths in copies.values():
-        yield Row("ADS Verilog-A" if paths[0].startswith("ads/") else "Verilog-A", tuple(paths), "VACASK")
-    yield from (Row("Baseband", (path,), "VACASK") for path in manifest.paths("baseband"))
+        yield Row(
+            "ADS Verilog-A" if paths[0].startswith("ads/") else "Verilog-A", tuple(paths), VERILOG_A_SIMULATOR.title
+        )
+    yield from (Row("Baseband", (path,), VERILOG_A_SIMULATOR.title) for path in manifest.paths("baseband"))
     for dialect in DIALECTS.values():
-        for path in manifest.paths(dialect.name):
-            is_run = dialect.name == "ngspice"
-            yield Row(dialect.title, (path,), "ngspice" if is_run else "text", "pass" if is_run else "read back")
+        method: tuple[str, Verdict] = (
+            (SPICE_SIMULATOR.title, "pass") if dialect.name == RUN_DIALECT else ("text", "read back")
+        )
+        yield from (Row(dialect.title, (path,), *method) for path in manifest.paths(dialect.name))
 
     for kind, title in ADS_TABLES.items():
         indexed = [path for path in manifest.paths("touchstone") if kind == "dscr" and path not in touchstone]
@@ -124,17 +129,16 @@ class _Checker:
             part = TwoPort.from_file(path, f"{self.manifest.name}_baseband")
             return circuits.check_baseband(row, part, *given, self.full)
         if kind in DIALECTS:
-            twin = path.with_name(path.name.replace(f".{kind}.", ".ngspice."))
-            if problems := tuple(texts.dialect_problems(path, kind, twin)):
+            if problems := tuple(texts.dialect_problems(path, kind)):
                 return replace(row, problems=problems)
-            if kind != "ngspice":
-                return _like_ngspice(row, earlier)
+            if kind != RUN_DIALECT:
+                return _like_the_dialect_run(row, earlier)
         return circuits.check_circuit(row, TwoPort.from_file(path, self.manifest.name), *given, self.full)
 
 
-def _like_ngspice(row: Row, earlier: list[Row]) -> Row:
-    """A dialect that holds the same circuit is no better than ngspice found that to be."""
-    ran: Verdict = next((other.verdict for other in earlier if other.method == "ngspice"), "not run")
+def _like_the_dialect_run(row: Row, earlier: list[Row]) -> Row:
+    """A dialect that holds the same circuit is no better than the one that was run."""
+    ran: Verdict = next((other.verdict for other in earlier if other.method == SPICE_SIMULATOR.title), "not run")
     if ran == "fail":
-        return replace(row, problems=("it is judged through ngspice's subcircuit, which fails.",))
-    return replace(row, best=worst([row.best, ran]), remark="the same circuit as ngspice's")
+        return replace(row, problems=(f"it is judged through {SPICE_SIMULATOR.title}'s subcircuit, which fails.",))
+    return replace(row, best=worst([row.best, ran]), remark=f"the same circuit as {SPICE_SIMULATOR.title}'s")

@@ -1,7 +1,7 @@
 """The two-port under test: a chain of parts, or the user's netlist with exports inside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,13 +11,12 @@ from pabehav import limits
 from pabehav.dataset import Array
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports.manifest import Manifest
-from pabehav.simulators import Simulator, TwoPort, is_installed
-from pabehav.simulators.programs import HOW_TO_GET, require
+from pabehav.simulators import TwoPort, is_installed
+from pabehav.simulators.programs import SIMULATORS, Simulator, require
 from pabehav.simulators.running import in_parallel
 from pabehav.simulators.surroundings import Surroundings
-from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 from pabehav.verification.network import chain_wiring
-from pabehav.verification.parts import CIRCUIT_KINDS, Export, Part, is_export, load_part
+from pabehav.verification.parts import Export, Part, is_export, load_part
 
 MAX_PARTS = 20
 _EXPORTED_CIRCUIT = re.compile(r"\bt_edge\b.*\bout_of_range\b", re.S)  # signals that every written circuit has
@@ -61,7 +60,7 @@ class Design:
 def load_design(
     paths: Sequence[Path],
     trise_c: Sequence[float],
-    simulator: Simulator | None,
+    simulator: str | None,
     netlist: Path | None,
     subckt: str | None,
 ) -> Design:
@@ -74,8 +73,8 @@ def load_design(
         )
     if len(trise_c) not in (0, len(paths)):
         raise InputError(f"trise has {len(trise_c)} values for {len(paths)} parts. Give a list with one for each part.")
-    if simulator not in (None, *CIRCUIT_KINDS):
-        raise InputError(f"{simulator!r} is not a simulator. Choose from: {', '.join(CIRCUIT_KINDS)}.")
+    if simulator not in (None, *SIMULATORS):
+        raise InputError(f"{simulator!r} is not a simulator. Choose from: {', '.join(SIMULATORS)}.")
     own = None
     if netlist:
         if trise_c or len(manifests) < len(set(paths)):
@@ -89,13 +88,13 @@ def load_design(
         own = TwoPort.from_file(netlist, subckt, modules=modules)
         if simulator not in (None, own.simulator):
             raise InputError(f"{netlist} is written for {own.simulator}, not {simulator}.")
-    simulator = own.simulator if own else simulator or _simulator_for(list(manifests.values()))
-    require(simulator)
-    loaded = {path: load_part(path, simulator) for path in dict.fromkeys(paths)}
+    program = own.program if own else SIMULATORS[simulator] if simulator else _simulator_for(manifests.values())
+    require(program.name)
+    loaded = {path: load_part(path, program) for path in dict.fromkeys(paths)}
     if netlist and own:
         exports = {path.resolve(): part for path, part in loaded.items() if isinstance(part, Export)}
         return _placed(netlist, own, list(exports.values()))
-    return Design(_with_rises([loaded[path] for path in paths], trise_c or [0.0] * len(paths)), simulator)
+    return Design(_with_rises([loaded[path] for path in paths], trise_c or [0.0] * len(paths)), program)
 
 
 def _with_rises(parts: Sequence[Part], rises_c: Sequence[float]) -> tuple[Part, ...]:
@@ -120,10 +119,9 @@ def _placed(path: Path, netlist: TwoPort, exports: Sequence[Export]) -> Design:
     """The netlist may set `trise` in any way that it likes, so the simulator is asked."""
     absent = [export for export in exports if not netlist.includes(export.circuit)]
     if not absent:
-        surroundings = Surroundings.of(netlist, [export.circuit for export in exports])
-        rest = surroundings.probed.netlist
-        modules = [verilog_a_text(Path(file)) for file in LOADED_VERILOG_A.findall(rest) if Path(file).is_file()]
-        if any(map(_EXPORTED_CIRCUIT.search, [rest, *modules])):
+        surroundings = Surroundings.of(netlist, [export.two_port() for export in exports])
+        rest = surroundings.probed
+        if any(map(_EXPORTED_CIRCUIT.search, [rest.netlist, *rest.loaded_modules().values()])):
             raise InputError(
                 f"{path} brings in an export that was not named. Name the folder of each, and give each its own "
                 "--name: of two with one name, a simulator uses the first for both."
@@ -133,18 +131,18 @@ def _placed(path: Path, netlist: TwoPort, exports: Sequence[Export]) -> Design:
         absent = [export for export in exports if export not in placed]
     if absent:
         raise InputError(f"{path} does not use the export in {absent[0].label}. Include it, and place it.")
-    rises_c = [round(placement.trise_c, 9) for placement in surroundings.placements]
-    return Design(_with_rises(placed, rises_c), netlist.simulator, netlist, surroundings)
+    rises_c = [round(placement.parameters["trise"], 9) for placement in surroundings.placements]
+    return Design(_with_rises(placed, rises_c), netlist.program, netlist, surroundings)
 
 
-def _simulator_for(manifests: Sequence[Manifest]) -> Simulator:
-    """VACASK if it can be, since harmonic balance is quicker than transient."""
-    able = [name for name, kind in CIRCUIT_KINDS.items() if all(manifest.paths(kind) for manifest in manifests)]
+def _simulator_for(manifests: Collection[Manifest]) -> Simulator:
+    """The first that is installed, of those that every export has a circuit for."""
+    able = [each for each in SIMULATORS.values() if all(manifest.paths(each.circuit_kind) for manifest in manifests)]
     if not able:
         raise InputError("There is no circuit to simulate. Export every part with --format veriloga, or with spice.")
-    for name in able:
-        if is_installed(name):
-            return name
+    for simulator in able:
+        if is_installed(simulator.name):
+            return simulator
     raise SimulatorMissingError(
-        f"Nothing was verified: no simulator was found. {' Or: '.join(HOW_TO_GET[n] for n in able)}"
+        f"Nothing was verified: no simulator was found. {' Or: '.join(simulator.how_to_get for simulator in able)}"
     )

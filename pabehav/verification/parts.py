@@ -12,12 +12,11 @@ from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, Manifest
 from pabehav.interpolation import decibel, interpolate, polar
-from pabehav.simulators import Noise, Simulator, SmallSignal, TwoPort, measure
+from pabehav.simulators import Noise, SmallSignal, TwoPort, measure
 from pabehav.simulators.equivalent import equivalent
-from pabehav.simulators.programs import TITLES
+from pabehav.simulators.programs import Simulator
 from pabehav.verification.validated import failed_figures
 
-CIRCUIT_KINDS: dict[Simulator, str] = {"vacask": "veriloga", "ngspice": "ngspice"}
 PASSIVE_GAIN_DB = 0.5  # a measured cable can ripple above 0 dB
 UNSTATED_TEMP_C = 25.0
 
@@ -115,7 +114,7 @@ class Table:
         ]
 
     def two_port_at(self, simulator: Simulator, temp_c: float, freq_hz: float, name: str) -> TwoPort:
-        return equivalent(simulator, name, self.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz)
+        return equivalent(simulator.name, name, self.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz)
 
 
 Part = Export | Table
@@ -133,10 +132,11 @@ def load_part(path: Path, simulator: Simulator) -> Part:
     if not is_export(path):
         return _load_table(path)
     manifest = Manifest.load(path)
-    circuits = manifest.paths(CIRCUIT_KINDS[simulator])
+    circuits = manifest.paths(simulator.circuit_kind)
     if not circuits:
-        wanted = "veriloga" if simulator == "vacask" else "spice"
-        raise InputError(f"{path} has no circuit for {TITLES[simulator]}. Export it with --format {wanted}.")
+        raise InputError(
+            f"{path} has no circuit for {simulator.title}. Export it with --format {simulator.export_format}."
+        )
     model = surrogates.load(path / manifest.paths("model")[0])
     circuit = TwoPort.from_file(path / circuits[0], manifest.name)
     failed = failed_figures(path, manifest, circuits[0])

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from pabehav.errors import InputError
-from pabehav.simulators import ConvergenceError, Simulator
-from pabehav.simulators.programs import TITLES
+from pabehav.simulators import ConvergenceError
 from pabehav.verification import linear
 from pabehav.verification.design import Design, load_design
 from pabehav.verification.grid import refined_grid
@@ -31,7 +30,7 @@ def verify(
     *,
     netlist: FilePath | None = None,
     subckt: str | None = None,
-    simulator: Simulator | None = None,
+    simulator: str | None = None,
     allow_marginal: bool = False,
 ) -> Verification:
     """Simulate an export, or a chain of exports and Touchstone parts from input to output, against a specification.
@@ -47,7 +46,7 @@ def verify(
     checked = [outcome for outcome in outcomes if outcome.verdict != "not checked"]
     notes = [*_notes(design, [outcome.limit for outcome in checked]), *(n for o in checked for n in o.sweep.notes)]
     label = str(netlist) if netlist else " + ".join(part.label for part in design.parts)
-    result = Verification(label, TITLES[design.simulator], outcomes, tuple(dict.fromkeys(notes)), allow_marginal)
+    result = Verification(label, design.simulator.title, outcomes, tuple(dict.fromkeys(notes)), allow_marginal)
     if all(outcome.refused for outcome in outcomes):
         raise NothingCheckedError(result)
     return result

@@ -257,3 +257,16 @@ def test_a_module_beside_a_netlist_is_found_whatever_its_capitals(tmp_path):
     written(tmp_path, "any.va", CUBIC["vacask"][1].replace("amp", "QPA"))
     top = written(tmp_path, "top.inc", "subckt top (a b)\nx1 (a b 0) QPA\nends\n")
     np.testing.assert_allclose(measure(top, SmallSignal(1e9, 25)).sparams[0].s[0], cubic_s(1e9, 25), atol=1e-11)
+
+
+@each_simulator
+def test_an_analysis_sets_any_instance_parameter(simulator, tmp_path):
+    netlists = {
+        "ngspice": ".subckt series a b params: ohm=1\nr1 a b {ohm}\n.ends\n",
+        "vacask": "subckt series (a b)\nparameters ohm=1\nr1 (a b) resistor r=ohm\nends\n",
+    }
+    (tmp_path / "series.cir").write_text(netlists[simulator])
+    part = TwoPort.from_file(tmp_path / "series.cir", ohm=25)
+    assert measure(part, SmallSignal(1e9, 25)).sparams[0].s[0, 1, 0] == pytest.approx(0.8)
+    assert measure(part, SmallSignal(1e9, 25, parameters={"ohm": 100})).sparams[0].s[0, 1, 0] == pytest.approx(0.5)
+    assert measure(part, Drive(25, 1e9, 0, parameters={"ohm": 900})).sweep.gain_db == pytest.approx(-20, abs=0.01)
