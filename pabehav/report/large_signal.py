@@ -7,8 +7,8 @@ import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
 from pabehav.metrics import low_power_value, p1db_dbm, psat_dbm, wrap_deg
-from pabehav.report.overlay import Layer, Overlay, layer_name
-from pabehav.report.plots import Plot, Section, Trace
+from pabehav.report.overlay import Overlay, OverlayLayer, layer_name
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 from pabehav.validation import Row
 
 MEASURED = "Each export is marked at the points where it was checked."
@@ -16,10 +16,10 @@ FROM_DATASHEET = "No power sweep was measured: the curves are an assumed shape t
 PIN_TITLE = "Available input power (dBm)"
 
 
-def compression_section(overlay: Overlay, rows: tuple[Row, ...]) -> Section:
+def compression_section(overlay: Overlay, rows: tuple[Row, ...]) -> PlotGroup:
     sweep = overlay.data.sweep
     if sweep is None:
-        return Section("Compression", "", [])
+        return PlotGroup("Compression", "", [])
     if sweep.from_datasheet:
         overlay = replace(overlay, layers=[replace(overlay.layers[0], name="Datasheet"), *overlay.layers[1:]])
     shown_c = overlay.temps_c(sweep.temp_c)
@@ -32,10 +32,10 @@ def compression_section(overlay: Overlay, rows: tuple[Row, ...]) -> Section:
         for plot in _curves(overlay, label, [curve for curve in curves if sweep.freq_hz[curve[0]] == freq_hz])
     ]
     plots += _knees(overlay, curves, rows)
-    return Section("Compression", FROM_DATASHEET if sweep.from_datasheet else MEASURED, plots, chosen)
+    return PlotGroup("Compression", FROM_DATASHEET if sweep.from_datasheet else MEASURED, plots, chosen)
 
 
-def _swept(overlay: Overlay) -> list[tuple[Layer, PowerSweep]]:
+def _swept(overlay: Overlay) -> list[tuple[OverlayLayer, PowerSweep]]:
     return [(layer, layer.values.sweep) for layer in overlay.layers if layer.values.sweep]
 
 
@@ -45,7 +45,7 @@ def _curves(overlay: Overlay, label: str, curves: list[Array]) -> Iterator[Plot]
     for rows in curves:
         pin_dbm, temp_c = data.pin_dbm[rows], float(data.temp_c[rows[0]])
         for layer, sweep in swept:
-            gains.append(Trace(layer.role, layer.name, pin_dbm, sweep.pout_dbm[rows] - pin_dbm, temp_c))
+            gains.append(PlotTrace(layer.role, layer.name, pin_dbm, sweep.pout_dbm[rows] - pin_dbm, temp_c))
             outputs.append(replace(gains[-1], y=sweep.pout_dbm[rows]))
             if data.phase_deg is not None and modelled.phase_deg is not None and sweep.phase_deg is not None:
                 # All from the model's low-power phase, so that the gap between traces is the error that was judged.
@@ -71,7 +71,7 @@ def _knees(overlay: Overlay, curves: list[Array], rows: tuple[Row, ...]) -> Iter
     knee = f"P1dB ({short} of {len(curves)} curves do not reach it)" if short else "P1dB"
     for column, title, y_title in ((2, knee, "Output P1dB (dBm)"), (3, top, "Pout (dBm)")):
         traces = [
-            Trace(layer.role, layer.name, overlay.axis(own[:, 1]), own[:, column], temp_c)
+            PlotTrace(layer.role, layer.name, overlay.axis(own[:, 1]), own[:, column], temp_c)
             for layer, table in tables
             for temp_c in np.unique(table[:, 0]).tolist()
             for own in [table[table[:, 0] == temp_c]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pabehav.dataset import Array, Dataset
-from pabehav.report.plots import MOST_TEMPERATURES, FrequencyAxis, Plot, Role, Trace, spread
+from pabehav.report.plots import MOST_TEMPERATURES, FrequencyScale, Plot, PlotTrace, Role, spread
 from pabehav.surrogates import Model
 from pabehav.units import format_freq
 from pabehav.validation import Check, Row, Validation
@@ -15,7 +15,7 @@ MOST_CHOICES = 12
 
 
 @dataclass(frozen=True)
-class Layer:
+class OverlayLayer:
     role: Role
     name: str
     values: Dataset  # at the data's points
@@ -24,9 +24,9 @@ class Layer:
 @dataclass(frozen=True)
 class Overlay:
     model: Model
-    layers: list[Layer]  # the data, the model, then exports
+    layers: list[OverlayLayer]  # the data, the model, then exports
     checks: list[Check]  # against the data, the worst first
-    axis: FrequencyAxis
+    axis: FrequencyScale
 
     @property
     def data(self) -> Dataset:
@@ -35,7 +35,7 @@ class Overlay:
     def temps_c(self, every_c: Array | list[float]) -> list[float]:
         return spread(np.asarray(every_c), MOST_TEMPERATURES, [check.temp_c for check in self.checks])
 
-    def blocks(self, part: str) -> list[tuple[Layer, Any]]:
+    def blocks(self, part: str) -> list[tuple[OverlayLayer, Any]]:
         """Each layer's `sparams` or `noise` at the temperatures to show."""
         shown_c = self.temps_c([block.temp_c for block in getattr(self.data, part)])
         return [
@@ -48,18 +48,18 @@ class Overlay:
         offered = {format_freq(value): value for value in spread(freq_hz, MOST_CHOICES, [middle_hz, *keep_hz])}
         return offered, min(offered, key=lambda label: abs(offered[label] - middle_hz))
 
-    def over_frequency(self, title: str, y_title: str, traces: list[Trace], **options: Any) -> Plot:
+    def over_frequency(self, title: str, y_title: str, traces: list[PlotTrace], **options: Any) -> Plot:
         band = tuple(self.axis(np.ravel(self.model.bands_hz)).tolist())
         return Plot(title, self.axis.title, y_title, traces, band=band, **options)
 
 
 def overlay(result: Validation, model: Model) -> Overlay:
     first, *others = result.rows
-    layers = [Layer("data", "Data", result.data), Layer("model", "Model", first.measured)]
-    layers += [Layer("export", layer_name(row), row.measured) for row in _shown(others)]
+    layers = [OverlayLayer("data", "Data", result.data), OverlayLayer("model", "Model", first.measured)]
+    layers += [OverlayLayer("export", layer_name(row), row.measured) for row in _shown(others)]
     checks = [check for row in result.rows for check in row.checks if check.against == "data"]
     checks.sort(key=lambda check: -check.error / check.limit)
-    return Overlay(model, layers, checks, FrequencyAxis.up_to(model.band_hz[1]))
+    return Overlay(model, layers, checks, FrequencyScale.up_to(model.band_hz[1]))
 
 
 def layer_name(row: Row) -> str:

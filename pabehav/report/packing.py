@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.report.plots import Plot, Section, Trace
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 
 X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
 
@@ -24,7 +24,7 @@ def extreme_rows(values: Array, most: int) -> Array:
     return np.unique([*known[[0, -1]], *rows[each, sizes.argmin(axis=1)], *rows[each, sizes.argmax(axis=1)]])
 
 
-def pack(sections: Sequence[Section], most_points: int) -> str:
+def pack(sections: Sequence[PlotGroup], most_points: int) -> str:
     packer = _Packer(most_points)
     plots = json.dumps([list(map(packer.plot, section.plots)) for section in sections], separators=(",", ":"))
     # Inside a script element, "<" could end it.
@@ -42,7 +42,7 @@ class _Packer:
         traces = [self._trace(trace, plot.kind) for trace in plot.traces if plot.kind == "map" or trace.is_drawn]
         return vars(plot) | {"traces": traces}
 
-    def _trace(self, trace: Trace, kind: str) -> list[Any]:
+    def _trace(self, trace: PlotTrace, kind: str) -> list[Any]:
         rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
         x, y = trace.x[rows], trace.y[rows]
         columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]

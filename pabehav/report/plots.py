@@ -14,7 +14,7 @@ Role = Literal["data", "model", "export", "simulated", "worst"]
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class PlotTrace:
     role: Role
     name: str
     x: Array
@@ -26,7 +26,7 @@ class Trace:
         return bool(np.isfinite(self.y).any())
 
 
-class Limit(NamedTuple):
+class LimitLine(NamedTuple):
     y: float
     marginal: float  # the width of the strip beside it
     sign: int  # 1 if the values must be above it, -1 if below
@@ -37,16 +37,16 @@ class Plot:
     title: str
     x_title: str
     y_title: str
-    traces: list[Trace]
+    traces: list[PlotTrace]
     kind: Literal["lines", "log", "smith", "map"] = "lines"  # a map has a trace for each of its rows
-    limits: tuple[Limit, ...] = ()
+    limits: tuple[LimitLine, ...] = ()
     least_span: float = 0.5  # of y, so that a hundredth of a dB does not fill the frame
     band: tuple[float, ...] | None = None  # the two edges of each pass band; x outside them is shaded
     choice: str = ""  # it is shown only while its section is set to this
 
 
 @dataclass(frozen=True)
-class Section:
+class PlotGroup:
     title: str
     caption: str
     plots: list[Plot]
@@ -55,11 +55,11 @@ class Section:
 
 
 @dataclass(frozen=True)
-class FrequencyAxis:
+class FrequencyScale:
     unit: str
 
     @classmethod
-    def up_to(cls, freq_hz: float) -> "FrequencyAxis":
+    def up_to(cls, freq_hz: float) -> "FrequencyScale":
         return cls(format_freq(freq_hz).split()[1])
 
     @property

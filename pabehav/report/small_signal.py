@@ -9,7 +9,7 @@ from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
 from pabehav.report.overlay import Overlay
-from pabehav.report.plots import Plot, Section, Trace
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 
 UNMEASURED = 1e-9  # instruments fill an unmeasured entry with zero or with -200 dB
 LINE_POINTS = 81
@@ -17,7 +17,7 @@ WIDER_THAN_BAND = 0.98
 NAMES = {"s11": "Input match", "s22": "Output match", "s12": "Reverse gain"}
 
 
-def gain_section(overlay: Overlay) -> Section:
+def gain_section(overlay: Overlay) -> PlotGroup:
     data, model = overlay.data, overlay.model
     if data.sparams:
         gains = _traces(overlay, "s21")
@@ -32,16 +32,16 @@ def gain_section(overlay: Overlay) -> Section:
         plots = [overlay.over_frequency("Gain", "Gain (dB)", list(_swept_gains(overlay)))]
         caption = "There are no S-parameters, so this is the low-power end of the sweep."
     if len(data.temps_c) == 1:
-        return Section("Gain", caption, plots)
+        return PlotGroup("Gain", caption, plots)
     grid_hz = data.sparams[0].freq_hz if data.sparams else _swept_gain_table(data)[1]
     in_band_hz = grid_hz[in_band(grid_hz, model.bands_hz)]
     worst_hz = [check.freq_hz for check in overlay.checks if check.quantity == "s21_db"][:1]
     offered, chosen = overlay.choices(in_band_hz if in_band_hz.size else grid_hz, worst_hz)
     plots[1:1] = _over_temperature(overlay, offered)
-    return Section("Gain", f"{caption} Between the measured temperatures the line is the model's.", plots, chosen)
+    return PlotGroup("Gain", f"{caption} Between the measured temperatures the line is the model's.", plots, chosen)
 
 
-def match_section(overlay: Overlay) -> Section:
+def match_section(overlay: Overlay) -> PlotGroup:
     blocks = overlay.data.sparams
     known = [name for name in NAMES if any((abs(block.s[:, *S_INDEX[name]]) > UNMEASURED).any() for block in blocks)]
     plots = [
@@ -52,14 +52,14 @@ def match_section(overlay: Overlay) -> Section:
         for name in known
         if name != "s12"
     ]
-    return Section(
+    return PlotGroup(
         "Match and isolation",
         "Small signal, referred to 50 ohm. Anything on grey is outside the band, and not judged.",
         plots,
     )
 
 
-def noise_section(overlay: Overlay) -> Section:
+def noise_section(overlay: Overlay) -> PlotGroup:
     model, axis = overlay.model, overlay.axis
     blocks = overlay.blocks("noise")
     caption = "From the data's noise parameters."
@@ -67,36 +67,36 @@ def noise_section(overlay: Overlay) -> Section:
         freq_hz = np.unique(np.linspace(*model.band_hz, LINE_POINTS))
         blocks = [(overlay.layers[1], model.noise(freq_hz, t)) for t in overlay.temps_c(list(model.data.temps_c))]
         caption = "The data has no noise parameters, so this is the model alone."
-    figures = [Trace(layer.role, layer.name, axis(n.freq_hz), noise_figure_db(n), n.temp_c) for layer, n in blocks]
-    least = [Trace(layer.role, layer.name, axis(n.freq_hz), n.nfmin_db, n.temp_c) for layer, n in blocks]
+    figures = [PlotTrace(layer.role, layer.name, axis(n.freq_hz), noise_figure_db(n), n.temp_c) for layer, n in blocks]
+    least = [PlotTrace(layer.role, layer.name, axis(n.freq_hz), n.nfmin_db, n.temp_c) for layer, n in blocks]
     plots = [overlay.over_frequency("Noise figure from 50 ohm", "NF (dB)", figures)]
     plots += [overlay.over_frequency("Minimum noise figure", "NFmin (dB)", least)] * bool(overlay.data.noise)
-    return Section("Noise", caption, plots)
+    return PlotGroup("Noise", caption, plots)
 
 
-def _traces(overlay: Overlay, name: str) -> list[Trace]:
+def _traces(overlay: Overlay, name: str) -> list[PlotTrace]:
     return [
-        Trace(layer.role, layer.name, overlay.axis(block.freq_hz), block.s[:, *S_INDEX[name]], block.temp_c)
+        PlotTrace(layer.role, layer.name, overlay.axis(block.freq_hz), block.s[:, *S_INDEX[name]], block.temp_c)
         for layer, block in overlay.blocks("sparams")
     ]
 
 
-def _in_db(traces: list[Trace]) -> list[Trace]:
+def _in_db(traces: list[PlotTrace]) -> list[PlotTrace]:
     return [replace(trace, y=np.where(abs(trace.y) > UNMEASURED, db(trace.y), np.nan)) for trace in traces]
 
 
-def _in_band(overlay: Overlay, traces: list[Trace]) -> list[Trace]:
+def _in_band(overlay: Overlay, traces: list[PlotTrace]) -> list[PlotTrace]:
     inside = [in_band(trace.x, tuple(overlay.axis(overlay.model.band_hz))) for trace in traces]
     return [replace(trace, x=trace.x[rows], y=trace.y[rows]) for trace, rows in zip(traces, inside, strict=True)]
 
 
-def _with_phase(overlay: Overlay, name: str) -> list[Trace]:
+def _with_phase(overlay: Overlay, name: str) -> list[PlotTrace]:
     """In band, at the temperatures where the phase was measured."""
     temps_c = {block.temp_c for block in overlay.data.sparams if block.has_phase}
     return _in_band(overlay, [trace for trace in _traces(overlay, name) if trace.temp_c in temps_c])
 
 
-def _phases(overlay: Overlay) -> Iterator[Trace]:
+def _phases(overlay: Overlay) -> Iterator[PlotTrace]:
     """Each on the model's branch, so that noise or a gap cannot set one trace a whole turn apart."""
     traces = [trace for trace in _with_phase(overlay, "s21") if trace.x.size]
     models = {trace.temp_c: trace.y for trace in traces if trace.role == "model"}
@@ -113,13 +113,13 @@ def _swept_gain_table(data: Dataset) -> Array:
     return np.array([(c.temp_c[0], c.freq_hz[0], small_signal_gain_db(c)) for c in data.sweep.curves()]).T
 
 
-def _swept_gains(overlay: Overlay) -> Iterator[Trace]:
+def _swept_gains(overlay: Overlay) -> Iterator[PlotTrace]:
     temps_c, freq_hz, gain_db = _swept_gain_table(overlay.data)
     for temp_c in overlay.temps_c(temps_c):
         own_hz = freq_hz[temps_c == temp_c]
-        yield Trace("data", "Data", overlay.axis(own_hz), gain_db[temps_c == temp_c], temp_c)
+        yield PlotTrace("data", "Data", overlay.axis(own_hz), gain_db[temps_c == temp_c], temp_c)
         line_hz = np.union1d(own_hz, np.linspace(own_hz[0], own_hz[-1], LINE_POINTS))
-        yield Trace("model", "Model", overlay.axis(line_hz), db(overlay.model.s(line_hz, temp_c)[:, 1, 0]), temp_c)
+        yield PlotTrace("model", "Model", overlay.axis(line_hz), db(overlay.model.s(line_hz, temp_c)[:, 1, 0]), temp_c)
 
 
 def _over_temperature(overlay: Overlay, offered: dict[str, float]) -> Iterator[Plot]:
@@ -127,13 +127,15 @@ def _over_temperature(overlay: Overlay, offered: dict[str, float]) -> Iterator[P
     line_c = np.union1d(np.linspace(data.temps_c[0], data.temps_c[-1], LINE_POINTS), data.temps_c)
     swept = None if data.sparams else _swept_gain_table(data)
     for label, freq_hz in offered.items():
-        traces = [Trace("model", "Model", line_c, db(overlay.model.s(freq_hz, line_c)[:, 1, 0]))]
+        traces = [PlotTrace("model", "Model", line_c, db(overlay.model.s(freq_hz, line_c)[:, 1, 0]))]
         if swept is not None:
-            traces.append(Trace("data", "Data", *swept[::2, swept[1] == freq_hz]))
+            traces.append(PlotTrace("data", "Data", *swept[::2, swept[1] == freq_hz]))
         for layer in overlay.layers:
             if layer.role != "model" and (blocks := layer.values.sparams):
                 gains_db = [_gain_db(block.freq_hz, block.s[:, 1, 0], freq_hz) for block in blocks]
-                traces.append(Trace(layer.role, layer.name, np.array([b.temp_c for b in blocks]), np.array(gains_db)))
+                traces.append(
+                    PlotTrace(layer.role, layer.name, np.array([b.temp_c for b in blocks]), np.array(gains_db))
+                )
         yield Plot(f"Gain against temperature at {label}", "Temperature (°C)", "Gain (dB)", traces, choice=label)
 
 

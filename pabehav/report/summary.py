@@ -6,7 +6,7 @@ from pabehav.units import format_freq
 from pabehav.validation import Check, Row, Validation
 from pabehav.validation.results import Figures
 
-Table = tuple[list[str], list[list[str]]]  # the titles, and the rows
+TextTable = tuple[list[str], list[list[str]]]  # the titles, and the rows
 
 # The columns against the data: title, and digits after the point.
 COLUMNS = {
@@ -31,7 +31,7 @@ NAMES = {
 }
 
 
-def validation_table(result: Validation) -> Table:
+def validation_table(result: Validation) -> TextTable:
     """The first row is the data's, with the limits."""
     lines = [{"Export": "Data", **_figures(result.figures), **_limits(result)}, *map(_cells, result.rows)]
     titles = {"Export": "Export", "By": "By", "Verdict": "Verdict", "vs model": "vs model"}

@@ -15,7 +15,7 @@ from pabehav.report import accuracy, large_signal, small_signal, summary
 from pabehav.report.limits import limit_sections, verification_table
 from pabehav.report.overlay import overlay
 from pabehav.report.packing import pack
-from pabehav.report.plots import Section
+from pabehav.report.plots import PlotGroup
 from pabehav.units import format_band
 from pabehav.validation import Validation
 from pabehav.verification import Verification
@@ -55,7 +55,7 @@ def write_verification(result: Verification, path: str | PathLike[str]) -> None:
     write_file(Path(path), VERIFY_PAGE, page)
 
 
-def _page(template: str, sections: list[Section], **context: Any) -> bytes:
+def _page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
     from plotly.offline import get_plotlyjs
 
     sections = [section for section in map(_without_empty_plots, sections) if section.plots]
@@ -76,5 +76,5 @@ def _page(template: str, sections: list[Section], **context: Any) -> bytes:
     return content
 
 
-def _without_empty_plots(section: Section) -> Section:
+def _without_empty_plots(section: PlotGroup) -> PlotGroup:
     return replace(section, plots=[plot for plot in section.plots if any(trace.is_drawn for trace in plot.traces)])

@@ -36,7 +36,7 @@ def wrappers_path(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Response:
+class WrapperResponse:
     s: Array  # (points, 2, 2)
     noise: Array | None  # of the one element that has noise parameters, as in `Element.noise`
     out_of_range_c: Array | None  # the size of the wrapper's variable out_of_range, if it has one
@@ -51,7 +51,7 @@ class Kit:
 
     def run(
         self, cell: str, temp_c: ArrayLike, freq_hz: ArrayLike, drive_dbm: ArrayLike = SMALL_SIGNAL_DBM, **given: Value
-    ) -> Response:
+    ) -> WrapperResponse:
         """At the simulator's `temp_c` and `freq_hz`, with the parameters `given` and the third pin grounded."""
         subcircuit = self.netlist.subcircuits.get(cell)
         if subcircuit is None or len(subcircuit.pins) != 3 or not set(given) <= subcircuit.parameters:
@@ -72,7 +72,7 @@ class Kit:
             with flag.blamed():
                 outside_c = evaluate("abs(out_of_range)", scope)
         noises = [element.noise for element in elements if element.noise is not None]
-        return Response(s, noises[0] if len(noises) == 1 else None, outside_c)
+        return WrapperResponse(s, noises[0] if len(noises) == 1 else None, outside_c)
 
 
 @dataclass

@@ -13,13 +13,13 @@ from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Row
 
 
-def compared(row: Row, measured: Dataset, reference: Reference, floor: Floor) -> Row:
+def compared(row: Row, measured: Dataset, reference: Reference, explain: Floor) -> Row:
     data, sweep = reference.data, reference.data.sweep
     in_band = [
         replace(block, s=np.where(reference.in_band(block)[:, None, None], block.s, np.nan)) for block in data.sparams
     ]
-    judged = replace(data, sparams=tuple(in_band), sweep=None if sweep and sweep.from_datasheet else sweep)
-    checks = judge("data", differences(measured, judged), LIMITS, floor)
+    in_band_data = replace(data, sparams=tuple(in_band), sweep=None if sweep and sweep.from_datasheet else sweep)
+    checks = judge("data", differences(measured, in_band_data), LIMITS, explain)
     if sweep and sweep.from_datasheet and measured.sweep:
         checks += _datasheet_checks(measured.sweep, reference)
     outside_db = [

@@ -64,8 +64,10 @@ def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: M
     if record.at_data is None:
         return row
     reference = prepare(model, None)
-    judged = compared(row, at_points(record.at_data, reference.data), reference, reference.floors.of_circuit(record))
-    checks = _with_delay_stated(judged, record, manifest.transmission_delay_s).checks
+    worked_out = compared(
+        row, at_points(record.at_data, reference.data), reference, reference.floors.of_circuit(record)
+    )
+    checks = _with_delay_stated(worked_out, record, manifest.transmission_delay_s).checks
     return replace(row, checks=tuple(check for check in checks if check.verdict != "pass"))
 
 
@@ -120,7 +122,9 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
 
 def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:
     linear = Dataset(_at_blocks(_physical(probes.sparams), lambda *at: measure(part, SmallSignal(*at)).sparams))
-    checks = judge("circuit", relative_differences(linear, Dataset(_physical(probes.sparams)), share_of_peak=1), EXACT)
+    checks = judge(
+        "circuit", relative_differences(linear, Dataset(_physical(probes.sparams)), fraction_of_peak=1), EXACT
+    )
     if checks[0].verdict == "fail":
         return checks
     sweep = probes.sweep  # run as transients, which have none of harmonic balance's aliasing

@@ -21,7 +21,7 @@ LIMITS = {
     "pout_deg": tolerances.POUT_DEG,
     "nf_db": tolerances.NOISE_FIGURE_DB,
 }
-FLOOR_MARGIN = 1.5
+EXPLAINED_MARGIN = 1.5
 NOISE_SOURCES = np.array([0, 1 / 3, -0.2 + 0.4j])[:, None]  # 50, 100 and 25 + 25j ohm
 
 
@@ -42,11 +42,11 @@ def differences(measured: Dataset, reference: Dataset) -> dict[str, Errors]:
     return _gathered(measured, reference, _small_signal, _driven, _noise)
 
 
-def relative_differences(measured: Dataset, reference: Dataset, share_of_peak: float = 0.0) -> dict[str, Errors]:
+def relative_differences(measured: Dataset, reference: Dataset, fraction_of_peak: float = 0.0) -> dict[str, Errors]:
     """Every value's relative error: of S-parameters (`s`), under drive (`driven`) and of `noise`."""
 
     def relative(values: Array, wanted: Array) -> Array:
-        scale = abs(wanted) + share_of_peak * np.maximum(abs(wanted).max(axis=0), 0.01) + 1e-9
+        scale = abs(wanted) + fraction_of_peak * np.maximum(abs(wanted).max(axis=0), 0.01) + 1e-9
         misses = np.nan_to_num(abs(values - wanted) / scale, nan=1.0)  # a value that was not read is lost
         return misses.reshape(len(wanted), -1).max(axis=1)
 
@@ -70,18 +70,18 @@ def judge(
     against: Literal["model", "circuit", "data"],
     errors: Mapping[str, Errors],
     limits: Mapping[str, float],
-    floor: Floor | None = None,
+    explain: Floor | None = None,
 ) -> tuple[Check, ...]:
     checks = []
     for quantity, found in errors.items():
         limit, shown, cause = limits[quantity], int(np.argmax(found.values)), ""
         over = np.flatnonzero(found.values > limit)
         verdict: Verdict = "fail" if over.size else "pass"
-        if over.size and floor:
-            by_cause = floor(quantity, found.where[over])
+        if over.size and explain:
+            by_cause = explain(quantity, found.where[over])
             explained = np.array([np.zeros(len(over)), *by_cause.values()])
             # The cause's error and the export's own, which may reach its limit, are independent.
-            unexplained = over[found.values[over] > np.hypot(limit, FLOOR_MARGIN * explained.sum(axis=0))]
+            unexplained = over[found.values[over] > np.hypot(limit, EXPLAINED_MARGIN * explained.sum(axis=0))]
             if unexplained.size:
                 shown = unexplained[np.argmax(found.values[unexplained])]
             else:

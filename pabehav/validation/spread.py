@@ -14,7 +14,7 @@ from pabehav.validation.differences import points
 from pabehav.validation.figures import knee_curves, knee_points, mid_band_curves
 
 WORST_CURVES = 4
-GOLDEN = (5**0.5 - 1) / 2  # steps by this share never line up with a grid
+GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, eff
     chosen += [thinned(rows[::-1], effort.per_curve) for rows in whole]
     for step in range(1, effort.other_curves + 1):
         rows = curves[int(step * GOLDEN % 1 * len(curves))]
-        shares = (np.arange(effort.per_curve) + step * 2**0.5 % 1) / effort.per_curve
-        chosen.append(rows[(np.sqrt(shares) * len(rows)).astype(int)])  # denser towards the top
+        fractions = (np.arange(effort.per_curve) + step * 2**0.5 % 1) / effort.per_curve
+        chosen.append(rows[(np.sqrt(fractions) * len(rows)).astype(int)])  # denser towards the top
     return np.unique(np.concatenate(chosen))
 
 

@@ -16,7 +16,7 @@ from pabehav.surrogates import Model
 from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.units import format_freq
 from pabehav.validation.ads_data import held
-from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, Response
+from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, WrapperResponse
 from pabehav.validation.ads_parts import model_noise, saturated
 from pabehav.validation.differences import NOISE_SOURCES
 from pabehav.validation.results import Check, Row
@@ -100,7 +100,7 @@ def _within_reach(model: Model, grids: Grids, temp_c: Array) -> Array:
     return np.clip(temp_c, model.temp_range_c[0] - reach_c, model.temp_range_c[1] + reach_c)
 
 
-def _responses(kit: Kit, cell: str, part: str, at: Points) -> Iterator[tuple[str, Response]]:
+def _responses(kit: Kit, cell: str, part: str, at: Points) -> Iterator[tuple[str, WrapperResponse]]:
     """The same points twice: with trise left at its default, and with part of the temperature given as trise."""
     given, freq_hz, drive_dbm = {}, at.freq_hz, at.pin_dbm
     if part in POWER_PARTS:
@@ -138,7 +138,7 @@ class _Wanted:
             tabulated = s[:, 1, 0] if part == "circuit" else _tabulated_s21(part, model, grids, at)
         return _Wanted(at, s, tabulated, noise, abs(at.temp_c - np.clip(at.temp_c, *model.temp_range_c)))
 
-    def checks(self, response: Response) -> Iterator[Check]:
+    def checks(self, response: WrapperResponse) -> Iterator[Check]:
         """S21 everywhere, with the limit widened by what the table itself loses there. The rest only on its rows."""
         at, gain = self.at, self.s[:, 1, 0]
         ratio, table_ratio = response.s[:, 1, 0] / gain, self.tabulated_s21 / gain
@@ -153,12 +153,12 @@ class _Wanted:
         if self.noise is not None and response.noise is not None:
             with np.errstate(all="ignore"):
                 miss_db = abs(_noise_figures_db(response.noise) - _noise_figures_db(self.noise)).max(axis=0)
-            if (judged := at.on_row & np.isfinite(self.noise[:, 0])).any():
-                yield self._check("nf_db", miss_db, judged)
+            if (compared := at.on_row & np.isfinite(self.noise[:, 0])).any():
+                yield self._check("nf_db", miss_db, compared)
 
-    def _check(self, quantity: str, misses: Array, judged: Array, table_misses: Array | float = 0.0) -> Check:
+    def _check(self, quantity: str, misses: Array, compared: Array, table_misses: Array | float = 0.0) -> Check:
         """At the point furthest over its limit, or else at the largest error where the model is valid."""
-        errors = np.where(judged, np.nan_to_num(abs(misses), nan=np.inf), -1.0)
+        errors = np.where(compared, np.nan_to_num(abs(misses), nan=np.inf), -1.0)
         limits = np.broadcast_to(LIMITS[quantity][1] + np.abs(table_misses), errors.shape)
         fails = bool((errors > limits).any())
         point = int(np.argmax(errors - limits if fails else np.where(self.at.is_valid, errors, -1.0)))
@@ -169,7 +169,7 @@ class _Wanted:
             pin_dbm if pin_dbm > SMALL_SIGNAL_DBM else None,
         )
         error, limit = float(errors[point]), float(limits[point])
-        return Check("model", quantity, error, limit, "fail" if fails else "pass", int(judged.sum()), *place)
+        return Check("model", quantity, error, limit, "fail" if fails else "pass", int(compared.sum()), *place)
 
 
 def _noise_figures_db(noise: Array) -> Array:
@@ -207,7 +207,7 @@ def _tabulated_s21(part: str, model: Model, grids: Grids, at: Points) -> Array:
     return weak * driven(row_c, at.pin_dbm + db(weak / strong))
 
 
-def _faults(checks: list[Check], response: Response, wanted: _Wanted) -> Iterator[str]:
+def _faults(checks: list[Check], response: WrapperResponse, wanted: _Wanted) -> Iterator[str]:
     for check in checks:
         if check.verdict == "fail":
             name, _, unit = LIMITS[check.quantity]

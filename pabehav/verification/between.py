@@ -19,12 +19,15 @@ DB_PER_C = 0.01  # the least growth of the error away from a point, where the da
 LEAST_ERROR_DB = 0.01  # even at a point: no measurement repeats better
 MOST_POINTS = 5  # around one gap
 LEAST_SPACING = 0.25  # of the gap: points closer together than this show noise, not a bend
-LEAST_SHARE_OF_STEP = {2: 1 / 3, 3: 0.05}  # by the number of points; three can lie in line on a curve that bends twice
-LEAST_LIKENESS = 0.5  # the correlation at which a feature counts as the same one, moved in frequency
+LEAST_FRACTION_OF_STEP = {
+    2: 1 / 3,
+    3: 0.05,
+}  # by the number of points; three can lie in line on a curve that bends twice
+LEAST_CORRELATION = 0.5  # the correlation at which a feature counts as the same one, moved in frequency
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class MeasuredTrace:
     """A real or complex quantity at one temperature, where it is known."""
 
     temp_c: float
@@ -32,14 +35,14 @@ class Trace:
     values: Array
 
 
-def known_trace(temp_c: float, freq_hz: Array, values: Array) -> list[Trace]:
+def known_trace(temp_c: float, freq_hz: Array, values: Array) -> list[MeasuredTrace]:
     """Without its unknown points; none if that is all of them."""
     known = np.isfinite(values)
-    return [Trace(temp_c, freq_hz[known], values[known])] if known.any() else []
+    return [MeasuredTrace(temp_c, freq_hz[known], values[known])] if known.any() else []
 
 
 def between_temperatures(
-    traces: Sequence[Trace], temps_c: Array, freq_hz: Array, least_per_c: Array | float, straight: bool = False
+    traces: Sequence[MeasuredTrace], temps_c: Array, freq_hz: Array, least_per_c: Array | float, straight: bool = False
 ) -> Array:
     """(temperatures, frequencies). `straight` is for a part that is interpolated linearly."""
     if len(traces) < 2:
@@ -49,7 +52,7 @@ def between_temperatures(
     return between_points(known_c, table, temps_c, least_per_c, straight) + _from_moving(traces, temps_c, freq_hz)
 
 
-def between_frequencies(traces: Sequence[Trace], freq_hz: Array) -> Array:
+def between_frequencies(traces: Sequence[MeasuredTrace], freq_hz: Array) -> Array:
     """(frequencies,), at the worst temperature."""
     errors = [between_points(t.freq_hz, t.values[:, None], freq_hz, 0.0, straight=True)[:, 0] for t in traces]
     return np.max([np.zeros(freq_hz.size), *errors], axis=0)
@@ -69,12 +72,12 @@ def between_points(
             continue
         around = _around(known, gap)
         misses = [_left_out(known, values, around, end, straight) for end in (gap, gap + 1) if end in around[1:-1]]
-        least = LEAST_SHARE_OF_STEP.get(len(around), 0.0) * abs(values[gap + 1] - values[gap])
-        share = (wanted[inside, None] - low) / (high - low)
-        error[inside] = 4 * share * (1 - share) * np.max([least, *misses], axis=0)
+        least = LEAST_FRACTION_OF_STEP.get(len(around), 0.0) * abs(values[gap + 1] - values[gap])
+        fraction = (wanted[inside, None] - low) / (high - low)
+        error[inside] = 4 * fraction * (1 - fraction) * np.max([least, *misses], axis=0)
         if not misses:
             rate = np.broadcast_to(least_rate, error.shape)[inside]
-            error[inside] = np.maximum(error[inside], rate * np.minimum(share, 1 - share) * (high - low))
+            error[inside] = np.maximum(error[inside], rate * np.minimum(fraction, 1 - fraction) * (high - low))
     return error
 
 
@@ -100,7 +103,7 @@ def _left_out(known: Array, values: Array, around: list[int], index: int, straig
     return miss / 2 if len(others) == 2 else miss
 
 
-def _from_moving(traces: Sequence[Trace], temps_c: Array, freq_hz: Array) -> Array:
+def _from_moving(traces: Sequence[MeasuredTrace], temps_c: Array, freq_hz: Array) -> Array:
     """A resonance that moves with temperature passes frequencies at which no measured trace shows it.
 
     The shift from each trace to the next is found by correlation. The error is the difference between sliding the one
@@ -117,8 +120,8 @@ def _from_moving(traces: Sequence[Trace], temps_c: Array, freq_hz: Array) -> Arr
     for gap, (cold, hot) in enumerate(pairwise(traces)):
         inside = (temps_c > cold.temp_c) & (temps_c < hot.temp_c)
         if inside.any() and (shift := _shift(slopes[gap], slopes[gap + 1])):
-            share = (temps_c[inside, None] - cold.temp_c) / (hot.temp_c - cold.temp_c)
-            ends = ((1 - share, table[gap], -share * shift), (share, table[gap + 1], (1 - share) * shift))
+            fraction = (temps_c[inside, None] - cold.temp_c) / (hot.temp_c - cold.temp_c)
+            ends = ((1 - fraction, table[gap], -fraction * shift), (fraction, table[gap + 1], (1 - fraction) * shift))
             slid = sum(weight * np.interp(places + by, points, row) for weight, row, by in ends)
             faded = sum(weight * np.interp(places, points, row) for weight, row, _ in ends)
             error[inside] = abs(slid - faded)
@@ -130,6 +133,6 @@ def _shift(first: Array, second: Array) -> int:
     size = np.linalg.norm(first) * np.linalg.norm(second)
     if not size:
         return 0
-    likeness = correlate(second, first).real / size
-    best = likeness.argmax()
-    return int(correlation_lags(second.size, first.size)[best]) if likeness[best] > LEAST_LIKENESS else 0
+    correlation = correlate(second, first).real / size
+    best = correlation.argmax()
+    return int(correlation_lags(second.size, first.size)[best]) if correlation[best] > LEAST_CORRELATION else 0

@@ -21,7 +21,7 @@ STEPS_PER_PERIOD = 32  # exports are smooth: twice as many move the output by un
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class DrivenDesign:
     design: Design
     temp_c: float
     freq_hz: float

@@ -29,7 +29,7 @@ from pabehav.dataset import Array
 from pabehav.interpolation import interpolate
 from pabehav.verification.design import Design
 from pabehav.verification.linear import Response
-from pabehav.verification.network import Network
+from pabehav.verification.network import Interconnection
 from pabehav.verification.parts import Export
 
 STEP_DB = 0.5
@@ -37,7 +37,7 @@ PAST_TOP_DB = np.arange(-90, 40 + STEP_DB, STEP_DB)  # the drives of a stage's t
 LARGEST_LOAD = 0.95
 BENT_DB = 0.5  # of compression or expansion
 MOST_ROUNDS = 60
-SETTLED = 1e-3  # the change of every stage's gain ratio from round to round, as a share of its distance from 1
+SETTLED = 1e-3  # the change of every stage's gain ratio from round to round, as a fraction of its distance from 1
 SEARCH_DB = (-45.0, 45.0)  # around the drive that would reach the end of the data if nothing compressed
 HALVINGS = 14
 BELOW_TOP_DB = np.array([9.0, 6.0, 3.5, 1.0, 0.0])  # where the highest output is looked for
@@ -46,7 +46,7 @@ BEAT_ANGLES = (np.arange(8) + 0.5) * np.pi / 16  # a quarter of the envelope of 
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class DrivenStage:
     """What drive does to one part. Arrays begin with (temperatures, frequencies)."""
 
     index: int  # among the design's parts
@@ -73,7 +73,7 @@ class Stage:
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class DrivenState:
     gain: Array
     past_top_db: Array  # of the stage that is nearest to the end of its data
     load_turn_rad: Array  # the most that clipping into the loads can add to the phase
@@ -85,7 +85,7 @@ class Envelope:
 
     response: Response
     s: Sequence[Array]  # of each part, at small signal
-    stages: Sequence[Stage]  # the parts that compress
+    stages: Sequence[DrivenStage]  # the parts that compress
     directions: Array | None = None  # (cases, stages): each knee at its lowest (-1) or highest (1); None as simulated
     knee_errors_db: Sequence[Array] = ()  # of each stage into 50 ohm
 
@@ -96,7 +96,7 @@ class Envelope:
             if isinstance(part, Export):
                 s[index] = s[index] * part.delay_factor(response.freq_hz)
                 if not part.model.linear_only:
-                    stages.append(Stage.of(index, part, response.temps_c, response.freq_hz))
+                    stages.append(DrivenStage.of(index, part, response.temps_c, response.freq_hz))
         return cls(response, s, stages)
 
     def possible(self, knee_errors_db: Sequence[Array]) -> Self:
@@ -143,15 +143,15 @@ class Envelope:
         return metrics.oip3_dbm(pin_dbm + metrics.db(tone), pin_dbm + metrics.db(im3))
 
     @cached_property
-    def _small(self) -> State:
+    def _small(self) -> DrivenState:
         return self._state(self._linear_top_dbm + PAST_TOP_DB[0])
 
     @cached_property
     def _linear_top_dbm(self) -> Array:
-        incident = Network(self.response.wiring, self.s).incident
+        incident = Interconnection(self.response.wiring, self.s).incident
         return np.min([stage.top_dbm - metrics.db(incident[..., 2 * stage.index, 0]) for stage in self.stages], axis=0)
 
-    def _drive_where(self, excess: Callable[[State], Array]) -> Array:
+    def _drive_where(self, excess: Callable[[DrivenState], Array]) -> Array:
         low_dbm, high_dbm = (self._linear_top_dbm + edge_db for edge_db in SEARCH_DB)
         for _ in range(HALVINGS):
             middle_dbm = (low_dbm + high_dbm) / 2
@@ -159,7 +159,7 @@ class Envelope:
             low_dbm, high_dbm = np.where(over, low_dbm, middle_dbm), np.where(over, middle_dbm, high_dbm)
         return (low_dbm + high_dbm) / 2
 
-    def _state(self, pin_dbm: Array | float) -> State:
+    def _state(self, pin_dbm: Array | float) -> DrivenState:
         """Each stage takes the gain that its drive gives, in rounds, until the drives stay as they are."""
         cases = 1 if self.directions is None else len(self.directions)
         s = [np.repeat(each[None], cases, axis=0) for each in self.s]
@@ -167,7 +167,7 @@ class Envelope:
         past_top_db, load_angles = np.zeros((2, *ratios.shape))
         errors_db = self.knee_errors_db or np.zeros(len(self.stages))
         for _ in range(MOST_ROUNDS):
-            network, before = Network(self.response.wiring, s), ratios.copy()
+            network, before = Interconnection(self.response.wiring, s), ratios.copy()
             incident, loads = network.incident[..., ::2, 0], network.loads()
             for row, stage in enumerate(self.stages):
                 index, small = stage.index, self.s[stage.index]
@@ -184,4 +184,6 @@ class Envelope:
             if (abs(ratios - before) <= SETTLED * np.minimum(abs(ratios - 1), abs(ratios)) + 1e-12).all():
                 break
         load_turn_rad = (load_angles * abs(1 - abs(ratios))).sum(axis=0)
-        return State(Network(self.response.wiring, s).s[..., 1, 0], past_top_db.max(axis=0), load_turn_rad)
+        return DrivenState(
+            Interconnection(self.response.wiring, s).s[..., 1, 0], past_top_db.max(axis=0), load_turn_rad
+        )

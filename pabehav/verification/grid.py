@@ -8,32 +8,34 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.interpolation import polar, rectangular
 from pabehav.verification.design import Design
-from pabehav.verification.network import Network
+from pabehav.verification.network import Interconnection
 from pabehav.verification.part_errors import scale
-from pabehav.verification.spec import Axis
+from pabehav.verification.spec import Condition
 
 FREQUENCIES = 101  # in a range, besides the data's own
 TEMP_STEP_C = 5.0
 STRAIGHT_WITHIN = 2e-3  # of a reflection, or 0.02 dB of gain. A resonance a thousandth of a step wide still shows.
-DEEPEST_NOTCH = 1e-4  # of the highest gain: its floor is not followed further down
+DEEPEST_NOTCH = 1e-4  # of the highest gain: it is not followed further down
 MOST_HALVINGS = 14
 MOST_ADDED = {"temp_c": 300, "freq": 5000}
 
 
-def even_grid(design: Design, temp_c: Axis, freq_hz: Axis) -> tuple[Array, Array]:
+def even_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple[Array, Array]:
     """Ranges are swept evenly, and through every point at which a part was measured or a number is stated."""
     points = np.concatenate([part.points for part in design.parts])
     steps = int(np.ceil(np.ptp(temp_c.values) / TEMP_STEP_C))
     return temp_c.points(steps + 1, np.unique(points[:, 0])), freq_hz.points(FREQUENCIES, np.unique(points[:, 1]))
 
 
-def refined_grid(design: Design, temp_c: Axis, freq_hz: Axis) -> tuple[Array, Array]:
+def refined_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple[Array, Array]:
     """The even grid, with each step halved until the response is straight across it."""
 
     def s(temps_c: Array, grid_hz: Array) -> Array:
         """From the models, which are quick, in the wiring as simulated."""
         rows = zip(design.wiring(temps_c, grid_hz), temps_c, strict=True)
-        return np.array([Network(row, [p.modelled_s(at_c, grid_hz) for p in design.parts]).s for row, at_c in rows])
+        return np.array(
+            [Interconnection(row, [p.modelled_s(at_c, grid_hz) for p in design.parts]).s for row, at_c in rows]
+        )
 
     temps_c, grid_hz = even_grid(design, temp_c, freq_hz)
     if freq_hz.is_range:
@@ -46,14 +48,14 @@ def refined_grid(design: Design, temp_c: Axis, freq_hz: Axis) -> tuple[Array, Ar
 def _refined(points: Array, s_at: Callable[[Array], Array], key: str) -> Array:
     """`s_at` gives (points, other axis, 2, 2)."""
     s = s_at(points)
-    floor = DEEPEST_NOTCH * abs(s[..., 1, 0]).max()
+    least_gain = DEEPEST_NOTCH * abs(s[..., 1, 0]).max()
     low, high, s_low, s_high = points[:-1], points[1:], s[:-1], s[1:]
     added = np.empty(0)
     for _ in range(MOST_HALVINGS):
         middle = (low + high) / 2
         s_middle = s_at(middle)
         miss = np.minimum(abs(s_middle - polar(s_low, s_high)), abs(s_middle - rectangular(s_low, s_high)))
-        turns = (miss > STRAIGHT_WITHIN * np.maximum(scale(s_middle), floor * np.eye(2, k=-1))).any(axis=(1, 2, 3))
+        turns = (miss > STRAIGHT_WITHIN * np.maximum(scale(s_middle), least_gain * np.eye(2, k=-1))).any(axis=(1, 2, 3))
         if not turns.any():
             break
         added = np.r_[added, middle[turns]]

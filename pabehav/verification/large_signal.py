@@ -15,15 +15,15 @@ from pabehav.simulators.running import in_parallel
 from pabehav.units import format_freq
 from pabehav.verification import linear
 from pabehav.verification.between import LEAST_ERROR_DB
-from pabehav.verification.curves import Curve
+from pabehav.verification.curves import DrivenDesign
 from pabehav.verification.design import Design
 from pabehav.verification.envelope import Envelope
 from pabehav.verification.linear import Response
 from pabehav.verification.parts import Export
-from pabehav.verification.power_data import PowerData, Reference
+from pabehav.verification.power_data import CurveFigure, PowerData
 from pabehav.verification.results import Sweep
-from pabehav.verification.spec import Axis, Limit
-from pabehav.verification.stated import Known
+from pabehav.verification.spec import Condition, Limit
+from pabehav.verification.stated import KnownFigure
 
 EVEN_POINTS = 5  # that are simulated along a range
 SURVEY_FREQUENCIES = 21  # likewise surveyed, besides the data's own and those midway between them
@@ -42,7 +42,7 @@ class LargeSignal:
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        self._curve: Callable[[Export | None, float, float], Curve] = cache(self._new_curve)
+        self._curve: Callable[[Export | None, float, float], DrivenDesign] = cache(self._new_curve)
         self._survey: Callable[[tuple[float, ...], tuple[float, ...]], Envelope] = cache(self._new_survey)
 
     def sweep(self, limit: Limit, response: Response) -> Sweep:
@@ -82,21 +82,21 @@ class LargeSignal:
     def _new_survey(self, temps_c: tuple[float, ...], freq_hz: tuple[float, ...]) -> Envelope:
         return Envelope.as_simulated(self._design, linear.simulate(self._design, np.array(temps_c), np.array(freq_hz)))
 
-    def _new_curve(self, export: Export | None, temp_c: float, freq_hz: float) -> Curve:
+    def _new_curve(self, export: Export | None, temp_c: float, freq_hz: float) -> DrivenDesign:
         """Of the whole design, or of one export alone with `temp_c` as its own temperature."""
         if export is None:
-            return Curve(self._design, temp_c, freq_hz)
+            return DrivenDesign(self._design, temp_c, freq_hz)
         if self._design.alone:
             return self._curve(None, temp_c - export.trise_c, freq_hz)
-        return Curve(Design((replace(export, trise_c=0.0),), self._design.simulator), temp_c, freq_hz)
+        return DrivenDesign(Design((replace(export, trise_c=0.0),), self._design.simulator), temp_c, freq_hz)
 
-    def _circuit_error(self, data: PowerData, worst: Sequence[Curve]) -> float:
+    def _circuit_error(self, data: PowerData, worst: Sequence[DrivenDesign]) -> float:
         """The export's worst distance from its data when it is driven alone: at the corners of the conditions, and
         where the data or the design is worst."""
         export, limit, model = data.export, data.limit, data.export.model
         references = _stated_oip3(data.known) if limit.name == "oip3_dbm" else data.references
 
-        def distance(reference: Reference) -> float:
+        def distance(reference: CurveFigure) -> float:
             pin_dbm = reference.pin_dbm
             if not limit.figure.at_drive:
                 pin_dbm = _own_drive_dbm(export, reference, limit.name)
@@ -104,7 +104,7 @@ class LargeSignal:
             return abs(_figure(curve, limit, pin_dbm)[0] - reference.value)
 
         inside = [r for r in references if in_band(r.freq_hz, model.freq_range_hz)]
-        distances = in_parallel(distance, _telling(inside, export, limit, worst), "Comparing with the data")
+        distances = in_parallel(distance, _worth_comparing(inside, export, limit, worst), "Comparing with the data")
         return max([LEAST_ERRORS.get(limit.name, LEAST_ERROR_DB), *distances])
 
 
@@ -158,7 +158,7 @@ def _drive_dbm(envelope: Envelope, limit: Limit) -> Array:
     return (envelope.one_db_drive_dbm if limit.name == "p1db_dbm" else envelope.top_dbm)[0]
 
 
-def _own_drive_dbm(export: Export, reference: Reference, name: str) -> float:
+def _own_drive_dbm(export: Export, reference: CurveFigure, name: str) -> float:
     """Likewise for an export alone."""
     conditions = reference.freq_hz, reference.temp_c
     if name == "psat_dbm":
@@ -166,7 +166,7 @@ def _own_drive_dbm(export: Export, reference: Reference, name: str) -> float:
     return reference.value + 1 - float(metrics.db(export.model.s(*conditions)[1, 0]))
 
 
-def _figure(curve: Curve, limit: Limit, pin_dbm: float) -> tuple[float, bool]:
+def _figure(curve: DrivenDesign, limit: Limit, pin_dbm: float) -> tuple[float, bool]:
     """The simulated figure, and whether it is a Psat that still rises. P1dB is looked for near the drive, and Psat up
     to it."""
     match limit.name:
@@ -198,23 +198,25 @@ def _worth_simulating(
     )
 
 
-def _places(axis: Axis, surveyed: Array, stated: Array) -> Array:
+def _places(axis: Condition, surveyed: Array, stated: Array) -> Array:
     stated = np.unique(stated[axis.holds(stated)])
     wanted = axis.points(EVEN_POINTS, stated if stated.size <= MOST_STATED_POINTS else ())
     return abs(surveyed[:, None] - wanted).argmin(axis=0)
 
 
-def _stated_oip3(known: Known) -> list[Reference]:
+def _stated_oip3(known: KnownFigure) -> list[CurveFigure]:
     """Each with a drive that is low enough for an intercept. One without a frequency stands in mid-band."""
     model, references = known.export.model, []
     freq_hz = np.nan_to_num(known.freq_hz, nan=float(np.mean(model.sweep_range_hz or model.band_hz)))
     for temp_c, at_hz, oip3_dbm in zip(np.clip(known.temp_c, *model.temp_range_c), freq_hz, known.values, strict=True):
         pin_dbm = oip3_dbm - OIP3_BACK_OFF_DB - metrics.db(model.s(at_hz, temp_c)[1, 0])
-        references.append(Reference(float(temp_c), float(at_hz), float(pin_dbm), float(oip3_dbm)))
+        references.append(CurveFigure(float(temp_c), float(at_hz), float(pin_dbm), float(oip3_dbm)))
     return references if known.typical else []
 
 
-def _telling(references: list[Reference], export: Export, limit: Limit, curves: Sequence[Curve]) -> list[Reference]:
+def _worth_comparing(
+    references: list[CurveFigure], export: Export, limit: Limit, curves: Sequence[DrivenDesign]
+) -> list[CurveFigure]:
     """Of those among the conditions or next to them: the corners, the worst for each side, and the nearest to
     each curve."""
     if not references:

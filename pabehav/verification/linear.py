@@ -9,8 +9,8 @@ import numpy as np
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.verification.design import Design
-from pabehav.verification.network import Network
-from pabehav.verification.part_errors import Errors, circuit_errors, data_errors
+from pabehav.verification.network import Interconnection
+from pabehav.verification.part_errors import ErrorBounds, circuit_errors, data_errors
 from pabehav.verification.parts import Export, looked_up_s, simulated_s
 
 
@@ -22,7 +22,7 @@ class Response:
     freq_hz: Array
     wiring: Array  # see `network`
     stages: Sequence[Array]  # each part's S, without the delay that its circuit adds
-    errors: Sequence[Errors]
+    errors: Sequence[ErrorBounds]
     simulated: Array | None = None  # S of a netlist as a whole, which has that delay
 
     @cached_property
@@ -61,11 +61,11 @@ class Response:
         gain = np.maximum(abs(self.s[..., 1, 0]), 1e-20)
         return -20 * np.log10(np.maximum(1 - self.error[..., 1, 0] / gain, 1e-5))
 
-    def _by_temperature(self) -> Iterator[tuple[Network, list[Errors]]]:
+    def _by_temperature(self) -> Iterator[tuple[Interconnection, list[ErrorBounds]]]:
         """One at a time, since a long chain's matrices are large."""
         for row, wiring in enumerate(self.wiring):
-            errors = [Errors(each.size[row], each.turn[row]) for each in self.errors]
-            yield Network(wiring, [stage[row] for stage in self.stages]), errors
+            errors = [ErrorBounds(each.size[row], each.turn[row]) for each in self.errors]
+            yield Interconnection(wiring, [stage[row] for stage in self.stages]), errors
 
 
 def simulate(design: Design, temps_c: Array, freq_hz: Array) -> Response:
@@ -101,5 +101,5 @@ def from_data(design: Design, temps_c: Array, freq_hz: Array) -> Response:
     return Response(temps_c, freq_hz, design.wiring(temps_c, freq_hz), stages, errors)
 
 
-def _in_any_direction(network: Network, errors: Sequence[Errors]) -> list[Array]:
+def _in_any_direction(network: Interconnection, errors: Sequence[ErrorBounds]) -> list[Array]:
     return [each.size + each.turn * abs(stage) for stage, each in zip(network.stages, errors, strict=True)]

@@ -35,7 +35,7 @@ def cascade(first: Array, second: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Interconnection:
     wiring: Array  # (..., 2 + 2N, 2 + 2N)
     stages: Sequence[Array]  # N of (..., 2, 2)
 

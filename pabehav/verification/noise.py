@@ -7,7 +7,7 @@ import numpy as np
 from pabehav import metrics
 from pabehav.dataset import Array, NoiseParameters
 from pabehav.simulators import Noise, measure
-from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, Trace, between_temperatures
+from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, MeasuredTrace, between_temperatures
 from pabehav.verification.design import Design
 from pabehav.verification.linear import Response
 from pabehav.verification.network import cascade
@@ -39,7 +39,7 @@ def _part_error_db(part: Part, limit: Limit, response: Response, source: Array) 
     temps_c, freq_hz = response.temps_c, response.freq_hz
     if isinstance(part, Export) and part.model.has_noise and not part.data.noise:
         return stated_noise(part).error_db(temps_c, freq_hz) + _from_source_db(part, response, source)
-    traces = [Trace(block.temp_c, block.freq_hz, metrics.noise_figure_db(block)) for block in part.data.noise]
+    traces = [MeasuredTrace(block.temp_c, block.freq_hz, metrics.noise_figure_db(block)) for block in part.data.noise]
     is_table = not isinstance(part, Export)
     between_db = between_temperatures(traces, temps_c + part.trise_c, freq_hz, DB_PER_C, straight=is_table)
     return between_db + (_distance_db(part, limit) if isinstance(part, Export) else 0)
@@ -60,8 +60,8 @@ def _from_gains_db(design: Design, response: Response, figure_db: Array) -> Arra
     if response.simulated is not None:
         gain_error_db = gain_error_db + abs(metrics.db(response.simulated[..., 1, 0] / response.s[..., 1, 0]))
     own_db = [_modelled_db(export, response) for export in design.exports if export.model.has_noise]
-    share = 1 - 10 ** ((np.min([figure_db, *own_db], axis=0) - figure_db) / 10) if own_db else 1.0
-    return 10 * np.log10(1 + share * (10 ** (gain_error_db / 10) - 1))
+    later_fraction = 1 - 10 ** ((np.min([figure_db, *own_db], axis=0) - figure_db) / 10) if own_db else 1.0
+    return 10 * np.log10(1 + later_fraction * (10 ** (gain_error_db / 10) - 1))
 
 
 def _modelled_db(export: Export, response: Response) -> Array:

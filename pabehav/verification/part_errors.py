@@ -17,14 +17,14 @@ ANY_PHASE = 2.0  # the chord of half a turn
 
 
 @dataclass(frozen=True, eq=False)
-class Errors:
+class ErrorBounds:
     """Each (temperatures, frequencies, 2, 2)."""
 
     size: Array  # in any direction
     turn: Array  # of the phase alone, as the chord of the angle
 
 
-def circuit_errors(export: Export, s: Array, temps_c: Array, freq_hz: Array) -> Errors:
+def circuit_errors(export: Export, s: Array, temps_c: Array, freq_hz: Array) -> ErrorBounds:
     """Of the simulated `s`: its worst distance from the data at any measured temperature, or from the model between
     the data's points, plus what the data leaves open between its temperatures."""
     own_c = temps_c + export.trise_c
@@ -39,14 +39,14 @@ def circuit_errors(export: Export, s: Array, temps_c: Array, freq_hz: Array) -> 
         worst = np.maximum(worst, on_grid[:, None])
     worst[0, ..., 1, 0] = np.maximum(worst[0, ..., 1, 0], LEAST_ERROR_DB * NEPER_PER_DB)
     of_data = data_errors(export, s, temps_c, freq_hz, straight=False)
-    return Errors(worst[0] * scale(s) + of_data.size, np.minimum(worst[1] + of_data.turn, ANY_PHASE))
+    return ErrorBounds(worst[0] * scale(s) + of_data.size, np.minimum(worst[1] + of_data.turn, ANY_PHASE))
 
 
-def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: bool = True) -> Errors:
+def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: bool = True) -> ErrorBounds:
     """What the data leaves open: between its temperatures, past them, and where it lacks an S-parameter."""
     own_c, units = temps_c + part.trise_c, scale(s)
     size, turn = np.zeros((2, *s.shape))
-    gain_share = -np.expm1(-gain_between_db(part, temps_c, freq_hz, straight) * NEPER_PER_DB)
+    relative_gain_error = -np.expm1(-gain_between_db(part, temps_c, freq_hz, straight) * NEPER_PER_DB)
     for name, index in S_INDEX.items():
         at = (..., *index)
         blocks = part.gain_sparams if name == "s21" else part.sparams
@@ -55,17 +55,17 @@ def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: 
             size[at] = UNMEASURED * units[at]
             continue
         if name == "s21":  # gain drifts in dB, and its phase apart from that
-            size[at] = gain_share * abs(s[at])
+            size[at] = relative_gain_error * abs(s[at])
             phased = [b for b in part.sparams if b.has_phase]
             turns = [t for b in phased for t in known_trace(b.temp_c, b.freq_hz, np.exp(1j * np.angle(b.s[at])))]
             turn[at] = between_temperatures(turns, own_c, freq_hz, DB_PER_C * NEPER_PER_DB, straight)
         else:  # a bias that drifts bends the others with the gain
             own = between_temperatures(traces, own_c, freq_hz, DB_PER_C * NEPER_PER_DB * abs(s[at]), straight)
-            size[at] = np.hypot(own, gain_share * abs(s[at])) if isinstance(part, Export) else own
+            size[at] = np.hypot(own, relative_gain_error * abs(s[at])) if isinstance(part, Export) else own
         if isinstance(part, Export):
             past_c = beyond(np.array([trace.temp_c for trace in traces]), own_c)
             size[at] += UNMEASURED_PER_C * past_c[:, None] * units[at]
-    return Errors(size, turn)
+    return ErrorBounds(size, turn)
 
 
 def gain_between_db(part: Part, temps_c: Array, freq_hz: Array, straight: bool = False) -> Array:

@@ -80,7 +80,7 @@ class Export:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TouchstonePart:
     """A linear part. Without a temperature of its own, it is the same at every one."""
 
     label: str
@@ -117,7 +117,7 @@ class Table:
         return equivalent(simulator.name, name, self.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz)
 
 
-Part = Export | Table
+Part = Export | TouchstonePart
 
 
 def is_export(path: Path) -> bool:
@@ -160,10 +160,10 @@ def _points(data: Dataset, trise_c: float) -> Array:
     return np.column_stack([np.nan_to_num(points[:, 0], nan=UNSTATED_TEMP_C) - trise_c, points[:, 1]])
 
 
-def _load_table(path: Path) -> Table:
+def _load_table(path: Path) -> TouchstonePart:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder that `pabehav export -o` wrote, or a Touchstone part.")
     data = readers.read((path, UNSTATED_TEMP_C) if path.suffix.lower() in (".s2p", ".ts") else path)
     if not data.sparams or not all(block.has_phase and np.isfinite(block.s).all() for block in data.sparams):
         raise InputError(f"{path} lacks some of its four S-parameters, or their phase. Export it, and give the export.")
-    return Table(str(path), 0.0, data)
+    return TouchstonePart(str(path), 0.0, data)

@@ -11,7 +11,7 @@ from pabehav.verification.envelope import BELOW_DRIVE_DB
 from pabehav.verification.part_errors import gain_between_db
 from pabehav.verification.parts import Export
 from pabehav.verification.spec import Limit
-from pabehav.verification.stated import Known, stated
+from pabehav.verification.stated import KnownFigure, stated
 
 KNEE_FIGURES = ("p1db_dbm", "psat_dbm", "oip3_dbm")
 UNDER_TOP_DB = 6.0  # the drive at which a stage is compared when the limit's drive is not its own
@@ -21,7 +21,7 @@ ASSUMED_NUMBER_DB = {"p1db_dbm": 5.0, "psat_dbm": 2.0}
 
 
 @dataclass(frozen=True)
-class Reference:
+class CurveFigure:
     """The figure of one curve, at the export's own temperature."""
 
     temp_c: float
@@ -37,18 +37,18 @@ class PowerData:
     takes_the_drive: bool  # it is first in a chain, or alone
 
     @cached_property
-    def references(self) -> list[Reference]:
+    def references(self) -> list[CurveFigure]:
         """Of every curve that shows the figure: measured, or else made from the datasheet."""
         found = []
         for curve in self._curves:
             own_drive = self.takes_the_drive or not self.limit.figure.at_drive
             pin_dbm = self.limit.pin_dbm if own_drive else self._inner_drive_dbm
             value = _from_data(curve, self.limit.name, pin_dbm)
-            found.append(Reference(float(curve.temp_c[0]), float(curve.freq_hz[0]), pin_dbm, value))
+            found.append(CurveFigure(float(curve.temp_c[0]), float(curve.freq_hz[0]), pin_dbm, value))
         return [reference for reference in found if np.isfinite(reference.value)]
 
     @cached_property
-    def known(self) -> Known:
+    def known(self) -> KnownFigure:
         """The points at which the figure itself is measured or stated; failing that, those of what it follows from."""
         name = self.limit.name
         if (typical := stated(self.export, name)) and (name == "oip3_dbm" or not self.export.data.sweep):
@@ -62,7 +62,7 @@ class PowerData:
         # Where no curve gets as far as the figure, the curves still say where the stage was measured.
         rows = rows or [(curve.temp_c[0], curve.freq_hz[0], np.nan) for curve in self._curves]
         temp_c, freq_hz, values = np.transpose(rows)
-        return Known(self.export, temp_c, freq_hz, values, typical=False)
+        return KnownFigure(self.export, temp_c, freq_hz, values, typical=False)
 
     def measured(self) -> Array:
         """The figure among the limit's conditions, as measured or stated."""

@@ -11,7 +11,7 @@ from pabehav import __version__
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.units import format_freq
-from pabehav.verification.spec import Axis, Limit, Side
+from pabehav.verification.spec import Condition, Limit, Side
 
 Verdict = Literal["pass", "marginal", "fail", "not checked"]
 ROUNDING = 1e-9  # a measured value that equals its limit meets it
@@ -85,7 +85,7 @@ class Outcome:
         return f"{self.temp_c:.4g} C" + ("" if self.freq_hz is None else f", {format_freq(self.freq_hz)}")
 
 
-def _widest_step(axis: Axis, points: Array) -> float | None:
+def _widest_step(axis: Condition, points: Array) -> float | None:
     return float(np.diff(points).max()) if axis.is_range and points.size > 1 else None
 
 

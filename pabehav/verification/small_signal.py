@@ -76,12 +76,12 @@ def _steeper_slope(values: Array, temps_c: Array) -> Array:
 def small_signal_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
     formula, temps_c = _formula(design, limit), response.temps_c
     s_error = response.complex_error if limit.name == "mu" else response.error
-    lowest, highest, floor, ceiling = _over_loads(formula, limit, response.s, s_error, temps_c)
+    lowest, highest, lower_bound, upper_bound = _over_loads(formula, limit, response.s, s_error, temps_c)
     if response.simulated is not None:  # its distance from the parts joined here, such as by their delay, is error
         lowest, highest, _, _ = _over_loads(formula, limit, response.simulated, np.zeros(s_error.shape), temps_c)
     freq_hz = np.array([np.nan]) if limit.name == "flatness_db" else response.freq_hz
     measured = _measured(design.alone, limit, formula) if design.alone else np.empty(0)
-    error = np.maximum([lowest - floor, ceiling - highest], 0)
+    error = np.maximum([lowest - lower_bound, upper_bound - highest], 0)
     return Sweep(temps_c, freq_hz, lowest, highest, error, measured, swept_hz=response.freq_hz)
 
 

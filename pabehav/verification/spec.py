@@ -50,7 +50,7 @@ GAIN_FIGURES = ("gain_db", "flatness_db", "drift_db_per_c")
 
 
 @dataclass(frozen=True)
-class Axis:
+class Condition:
     """Two values are the ends of a range. One, or more than two, stand for themselves."""
 
     values: tuple[float, ...]  # ascending
@@ -81,8 +81,8 @@ class Axis:
 class Limit:
     name: str  # a key of FIGURES
     bounds: Mapping[Side, float]
-    temp_c: Axis
-    freq_hz: Axis
+    temp_c: Condition
+    freq_hz: Condition
     guard: float
     load_vswr: float
     pin_dbm: float  # NaN for a figure that takes no drive
@@ -171,11 +171,11 @@ def _table(value: Any, place: str, keys: Collection[str]) -> Mapping[str, Any]:
     return value
 
 
-def _axis(value: Any, key: str, read: Callable[[Any, str], float]) -> Axis:
+def _axis(value: Any, key: str, read: Callable[[Any, str], float]) -> Condition:
     values = [read(item, key) for item in _listed(value)]
     if not 0 < len(values) <= MAX_LISTED:
         raise InputError(f"{key} takes one value, the two ends of a range, or a list of up to {MAX_LISTED}.")
-    return Axis(tuple(sorted(set(values))))
+    return Condition(tuple(sorted(set(values))))
 
 
 def _listed(value: Any) -> list[Any]:

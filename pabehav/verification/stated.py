@@ -16,7 +16,7 @@ DB_PER_DB_OF_GAIN = 0.5  # outside the stated frequencies, a part whose gain cha
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class KnownFigure:
     """One figure of an export, at the export's own temperatures. A frequency is NaN where none was stated."""
 
     export: Export
@@ -78,20 +78,20 @@ class Known:
         return float(abs(rises[neighbours] / steps[neighbours]).max(initial=0))
 
 
-def stated(export: Export, column: str) -> Known | None:
+def stated(export: Export, column: str) -> KnownFigure | None:
     """A column of the export's datasheet numbers. One without a temperature is a typical value at 25 C."""
     values = getattr(export.data.datasheet, column, None)  # not every figure has one
     if export.data.datasheet is None or values is None or not np.isfinite(values).any():
         return None
     sheet = export.data.datasheet.take(np.isfinite(values))
     temp_c = np.nan_to_num(sheet.temp_c, nan=UNSTATED_TEMP_C)
-    return Known(export, temp_c, sheet.freq_hz, getattr(sheet, column), typical=True)
+    return KnownFigure(export, temp_c, sheet.freq_hz, getattr(sheet, column), typical=True)
 
 
-def stated_noise(export: Export) -> Known:
+def stated_noise(export: Export) -> KnownFigure:
     """Of an export without measured noise. The model alone holds a figure that was given as an option."""
     if table := stated(export, "nf_db"):
         return table
     model = export.model
     figure_db = metrics.noise_figure_db(model.noise(np.mean(model.band_hz), model.temp_range_c[0])).round(2)
-    return Known(export, np.array([UNSTATED_TEMP_C]), np.array([np.nan]), figure_db, typical=True)
+    return KnownFigure(export, np.array([UNSTATED_TEMP_C]), np.array([np.nan]), figure_db, typical=True)

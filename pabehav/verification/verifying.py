@@ -18,7 +18,7 @@ from pabehav.verification.noise import noise_sweep
 from pabehav.verification.parts import Export
 from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked
 from pabehav.verification.small_signal import small_signal_sweep
-from pabehav.verification.spec import Axis, Limit, read_spec
+from pabehav.verification.spec import Condition, Limit, read_spec
 from pabehav.verification.support import check_supported
 
 FilePath = str | PathLike[str]
@@ -89,7 +89,7 @@ class _Sweeper:
             return self._large_signal.sweep(limit, response)
         return (noise_sweep if limit.name == "noise_figure_db" else small_signal_sweep)(design, limit, response)
 
-    def _new_response(self, temp_c: Axis, freq_hz: Axis) -> linear.Response:
+    def _new_response(self, temp_c: Condition, freq_hz: Condition) -> linear.Response:
         return linear.simulate(self._design, *refined_grid(self._design, temp_c, freq_hz))
 
 

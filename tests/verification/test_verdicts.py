@@ -17,8 +17,8 @@ from pabehav.errors import InputError
 from pabehav.exports.manifest import Manifest
 from pabehav.simulators import ConvergenceError
 from pabehav.verification import parts
-from pabehav.verification.between import Trace, between_temperatures
-from pabehav.verification.curves import Curve
+from pabehav.verification.between import MeasuredTrace, between_temperatures
+from pabehav.verification.curves import DrivenDesign
 from tests.simulators_available import needs_ngspice, needs_vacask
 from tests.verification.conftest import export_circuits, flat_data, mismatch, outcomes, verdicts, write_two_port
 
@@ -172,7 +172,7 @@ def test_a_resonance_that_passes_between_two_temperatures_is_allowed_for(tmp_pat
 @pytest.mark.parametrize("width_hz", [20e6, 60e6, 300e6, 2e9])
 def test_the_error_between_temperatures_covers_a_moving_resonance(temps_c, width_hz):
     freq_hz, wanted_c = np.linspace(1.5e9, 2.5e9, 501), np.linspace(temps_c[0], temps_c[-1], 33)
-    traces = [Trace(temp_c, freq_hz, resonance(freq_hz, temp_c, width_hz)) for temp_c in temps_c]
+    traces = [MeasuredTrace(temp_c, freq_hz, resonance(freq_hz, temp_c, width_hz)) for temp_c in temps_c]
     fit = np.polynomial.polynomial.polyfit(temps_c, [trace.values for trace in traces], len(temps_c) - 1)
     modelled = abs(np.polynomial.polynomial.polyval(wanted_c, fit).T)
     highest = modelled + between_temperatures(traces, wanted_c, freq_hz, 0.0)
@@ -278,7 +278,7 @@ def test_a_limit_without_a_steady_state_leaves_the_others_checked(bare, monkeypa
     def unsettled(curve, pins_dbm):
         raise ConvergenceError("no steady state", Dataset(), np.empty((0, 3)))
 
-    monkeypatch.setattr(Curve, "gains", unsettled)
+    monkeypatch.setattr(DrivenDesign, "gains", unsettled)
     limits = {"p1db_dbm": {"min": 20}, "gain_db": {"min": 10}}
     result = pabehav.verify(bare, {"conditions": {"temp_c": 25, "freq": 2e9}, "limits": limits})
     assert ([outcome.verdict for outcome in result.outcomes], result.exit_status) == (["not checked", "pass"], 1)
