@@ -1,123 +1,162 @@
 """Immutable data of one two-port over temperature, in Hz, dBm and degrees Celsius, referred to 50 ohm."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from pabehav.axes import AXES, describe
 from pabehav.errors import InputError
-from pabehav.serialising import added
 
 Array = np.ndarray
-_ARRAY_TYPES = (Array, Array | None)
 
 Z0_OHM = 50.0
 S_INDEX = {"s11": (0, 0), "s21": (1, 0), "s12": (0, 1), "s22": (1, 1)}
 
 
-@dataclass(frozen=True, eq=False)
-class _Arrays:
-    """A record whose arrays are private, read-only copies, with one entry a row. A single number fills its column."""
-
-    def __post_init__(self) -> None:
-        columns = {
-            name: np.array(value, dtype=complex if np.iscomplexobj(value) else float)
-            for name, value in self._columns().items()
-        }
-        rows = max((len(column) for column in columns.values() if column.ndim), default=1)
-        for name, column in columns.items():
-            column = column if column.ndim else np.full(rows, column)
-            shape = (rows, 2, 2) if name == "s" else (rows,)
-            if column.shape != shape:
-                raise InputError(
-                    f"{type(self).__name__}.{name} has the shape {column.shape}, not {shape}. "
-                    "Give every array one entry for each point."
-                )
-            column.flags.writeable = False
-            object.__setattr__(self, name, column)
-
-    def _columns(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.type in _ARRAY_TYPES}
-        return {name: value for name, value in values.items() if value is not None}
-
-    def take(self, rows: Array | slice) -> Self:
-        """The given rows, by index, mask or slice."""
-        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+def _frozen(owner: object, given: Mapping[str, Any]) -> dict[str, Array]:
+    """Private, read-only copies of a table's columns, with one entry a row. A single number fills its column."""
+    columns = {
+        name: np.array(value, dtype=complex if np.iscomplexobj(value) else float) for name, value in given.items()
+    }
+    rows = max((len(column) for column in columns.values() if column.ndim), default=1)
+    columns = {name: column if column.ndim else np.full(rows, column) for name, column in columns.items()}
+    for name, column in columns.items():
+        if column.shape != (shape := (rows, 2, 2) if name == "s" else (rows,)):
+            raise InputError(
+                f"{type(owner).__name__}.{name} has the shape {column.shape}, not {shape}. "
+                "Give every array one entry for each point."
+            )
+        column.flags.writeable = False
+    return columns
 
 
 @dataclass(frozen=True, eq=False)
-class SParameters(_Arrays):
-    """Small-signal data at one temperature. `s[:, 1, 0]` is S21; an entry is NaN where it is unknown or masked."""
+class _OverFrequency:
+    """Columns over frequency, under one set of conditions."""
 
     temp_c: float  # NaN only when a file is read to be inspected and states none
     freq_hz: Array  # (n,); strictly ascending within a Dataset
+    other_conditions: Mapping[str, float] = field(default_factory=dict, kw_only=True)  # by axis
+
+    def __post_init__(self) -> None:
+        vars(self).update(_frozen(self, self.columns))
+
+    @classmethod
+    def of(cls, entries: Mapping[str, Any]) -> Self:
+        """From its `columns` and `constants` together."""
+        own = {each.name: entries[each.name] for each in fields(cls) if each.name in entries}
+        return cls(**own, other_conditions={name: entries[name] for name in entries if name not in own})
+
+    @property
+    def conditions(self) -> dict[str, float]:
+        return {"temp_c": self.temp_c, **self.other_conditions}
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.type is Array}
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return self.conditions | {each.name: getattr(self, each.name) for each in fields(self) if each.type is bool}
+
+    def take(self, rows: Array | slice) -> Self:
+        """The given rows, by index, mask or slice."""
+        return replace(self, **{name: column[rows] for name, column in self.columns.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class SParameters(_OverFrequency):
+    """`s[:, 1, 0]` is S21; an entry is NaN where it is unknown or masked."""
+
     s: Array  # (n, 2, 2), complex
     has_phase: bool = True  # False: `s` holds magnitudes
 
 
 @dataclass(frozen=True, eq=False)
-class NoiseParameters(_Arrays):
-    """Noise parameters at one temperature, on a frequency grid of their own."""
-
-    temp_c: float
-    freq_hz: Array
+class NoiseParameters(_OverFrequency):
     nfmin_db: Array
     gamma_opt: Array  # complex
     rn_ohm: Array
 
 
-@dataclass(frozen=True, eq=False)
-class PowerSweep(_Arrays):
-    """Single-tone results in long form: one row a point, in any order, on any grid. Pin is available power."""
+@dataclass(frozen=True, eq=False, init=False)
+class Measurements:
+    """A long table: one row a point, in any order and on any grid. Each column is also an attribute.
 
-    temp_c: Array
-    freq_hz: Array
-    pin_dbm: Array
-    pout_dbm: Array
-    phase_deg: Array | None = None  # of the large-signal S21; absolute, or relative to low power
-    s11_db: Array | None = None
-    s11_deg: Array | None = None
-    s22_db: Array | None = None
-    s22_deg: Array | None = None
-    from_datasheet: bool = False  # made from datasheet numbers, not measured
+    Its coordinates are the columns that name an axis, frequency and Pin; any other column is a value. A kind of table
+    only names its usual columns, which may be given in that order. Any further one is given by its name.
+    """
+
+    REQUIRED: ClassVar[tuple[str, ...]] = ()
+    OPTIONAL: ClassVar[tuple[str, ...]] = ()  # as attributes, None if they are absent
+
+    columns: dict[str, Array]
+    from_datasheet: bool  # made from datasheet numbers, not measured
+
+    def __init__(self, *ordered: Any, columns: Any = (), from_datasheet: Any = False, **named: Any) -> None:
+        given = dict(columns) | dict(zip(self.REQUIRED + self.OPTIONAL, ordered, strict=False)) | named
+        given = {name: column for name, column in given.items() if column is not None}
+        if not given.keys() >= set(self.REQUIRED) or len(ordered) > len(self.REQUIRED + self.OPTIONAL):
+            raise InputError(f"A {type(self).__name__} takes {', '.join(self.REQUIRED)}, and other columns by name.")
+        vars(self).update(columns=_frozen(self, given), from_datasheet=bool(from_datasheet))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.OPTIONAL or name in vars(self).get("columns", ()):
+            return self.columns.get(name)
+        raise AttributeError(f"{type(self).__name__} has no column {name!r}")
 
     @property
-    def gain_db(self) -> Array:
-        return self.pout_dbm - self.pin_dbm
+    def conditions(self) -> dict[str, Array]:
+        return {name: self.columns[name] for name in AXES if name in self.columns}
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return {"from_datasheet": self.from_datasheet}
+
+    def with_columns(self, **columns: Any) -> Self:
+        """With these added or replaced. None takes a column away."""
+        return replace(self, columns=self.columns | columns)
+
+    def take(self, rows: Array | slice) -> Self:
+        """The given rows, by index, mask or slice."""
+        return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
 
     def curve_rows(self) -> list[Array]:
-        """The row numbers of each (temperature, frequency) curve, by rising Pin."""
-        order = np.lexsort((self.pin_dbm, self.freq_hz, self.temp_c))
-        starts = (np.diff(self.temp_c[order]) > 0) | (np.diff(self.freq_hz[order]) != 0)
+        """The row numbers of each curve over rising Pin, in the order of their conditions and then of frequency."""
+        keys = [*self.conditions.values(), self.freq_hz]
+        order = np.lexsort([self.pin_dbm, *reversed(keys)])
+        starts = np.any([abs(np.diff(key[order])) > 0 for key in keys], axis=0)
         return np.split(order, np.flatnonzero(starts) + 1)
 
     def curves(self) -> Iterator[Self]:
         return map(self.take, self.curve_rows())
 
 
-@dataclass(frozen=True, eq=False)
-class TwoToneSweep(_Arrays):
-    """Two-tone results in long form. Powers are per tone, the mean in dB of the lower and the upper one."""
+class PowerSweep(Measurements):
+    """One tone. Pin is available power; `phase_deg` is that of the large-signal S21, or its change from low power."""
 
-    temp_c: Array
-    freq_hz: Array  # midway between the tones
-    pin_dbm: Array
-    pout_dbm: Array
-    im3_dbm: Array
+    REQUIRED = ("temp_c", "freq_hz", "pin_dbm", "pout_dbm")
+    OPTIONAL = ("phase_deg", "s11_db", "s11_deg", "s22_db", "s22_deg")
+
+    @property
+    def gain_db(self) -> Array:
+        return self.pout_dbm - self.pin_dbm
 
 
-@dataclass(frozen=True, eq=False)
-class Datasheet(_Arrays):
+class TwoToneSweep(Measurements):
+    """Frequency is midway between the tones. Powers are per tone, the mean in dB of the lower and the upper one."""
+
+    REQUIRED = ("temp_c", "freq_hz", "pin_dbm", "pout_dbm", "im3_dbm")
+
+
+class Datasheet(Measurements):
     """Output-referred datasheet numbers. A NaN, in a condition or in a number, means "not stated"."""
 
-    temp_c: Array
-    freq_hz: Array
-    p1db_dbm: Array
-    psat_dbm: Array
-    oip3_dbm: Array
-    nf_db: Array | None = added()
+    REQUIRED = ("temp_c", "freq_hz", "p1db_dbm", "psat_dbm", "oip3_dbm")
+    OPTIONAL = ("nf_db",)
 
 
 @dataclass(frozen=True)
@@ -132,10 +171,10 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Everything known of one part at one bias.
+    """Everything known of one part.
 
-    `sparams` and `noise` have one block a temperature. They may be given in any order, and so may a block's rows:
-    both are sorted here, and a repeat is refused.
+    `sparams` and `noise` have one block for each set of conditions. They may be given in any order, and so may a
+    block's rows: both are sorted here, and a repeat is refused.
     """
 
     sparams: tuple[SParameters, ...] = ()
@@ -151,10 +190,15 @@ class Dataset:
         object.__setattr__(self, "noise", _in_order(self.noise, NoiseParameters))
 
     @property
+    def conditions(self) -> dict[str, Array]:
+        """By axis, every value that has S-parameters or a sweep, ascending."""
+        parts: list[Any] = [part.conditions for part in (*self.sparams, self.sweep) if part]
+        found = {name: [part[name] for part in parts if name in part] for name in AXES}
+        return {name: np.unique(np.hstack(values)).astype(float) for name, values in found.items() if values}
+
+    @property
     def temps_c(self) -> tuple[float, ...]:
-        """Every temperature with S-parameters or a measured sweep."""
-        swept = [] if self.sweep is None else np.unique(self.sweep.temp_c).tolist()
-        return tuple(sorted({*(block.temp_c for block in self.sparams), *swept}))
+        return tuple(map(float, self.conditions.get("temp_c", ())))
 
     @property
     def freq_range_hz(self) -> tuple[float, float]:
@@ -178,7 +222,9 @@ class Dataset:
         if sweep is not None:
             paths_s = {"phase_deg": input_s + output_s, "s11_deg": 2 * input_s, "s22_deg": 2 * output_s}
             angles = {name: getattr(sweep, name) for name in paths_s if getattr(sweep, name) is not None}
-            sweep = replace(sweep, **{name: deg - 360 * sweep.freq_hz * paths_s[name] for name, deg in angles.items()})
+            sweep = sweep.with_columns(
+                **{name: deg - 360 * sweep.freq_hz * paths_s[name] for name, deg in angles.items()}
+            )
         return replace(self, sparams=sparams, noise=noise, sweep=sweep)
 
 
@@ -189,18 +235,22 @@ def _in_order(given: Iterable[_Block], kind: type[_Block]) -> tuple[_Block, ...]
     blocks = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(block, kind) and np.ndim(block.temp_c) == 0 for block in blocks):
         raise InputError(f"A Dataset takes one {kind.__name__} for each temperature. `read` takes files and networks.")
-    blocks.sort(key=lambda block: block.temp_c)
-    for colder, warmer in pairwise(blocks):
-        if not colder.temp_c < warmer.temp_c:
+    blocks.sort(key=_place)
+    for first, second in pairwise(blocks):
+        if not _place(first) < _place(second):
             raise InputError(
-                f"The Dataset has {kind.__name__} at {colder.temp_c:g} C and at {warmer.temp_c:g} C. "
-                "Give each its own temperature, or join them."
+                f"The Dataset has {kind.__name__} at {describe(first.conditions)} and at "
+                f"{describe(second.conditions)}. Give each its own temperature, or join them."
             )
     return tuple(map(_by_frequency, blocks))
 
 
+def _place(block: _OverFrequency) -> list[float]:
+    return [float(block.conditions[name]) for name in AXES if name in block.conditions]
+
+
 def _by_frequency(block: _Block) -> _Block:
-    what = f"A frequency of the {type(block).__name__} at {block.temp_c:g} C"
+    what = f"A frequency of the {type(block).__name__} at {describe(block.conditions)}"
     if not (np.isfinite(block.freq_hz) & (block.freq_hz >= 0)).all():
         raise InputError(f"{what} is negative or not a number. Leave that row out.")
     if (np.diff(block.freq_hz) > 0).all():

@@ -11,3 +11,7 @@ class SimulationError(RuntimeError):
 
 class SimulatorMissingError(SimulationError):
     """The simulator is not installed. The message says how to get it."""
+
+
+# What reading raises on a file of ours that is no longer as it was written.
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)

@@ -9,8 +9,8 @@ import pabehav
 
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
-    *("errors", "interpolation", "keywords", "units", "limits", "progress", "serialising", "output", "__version__"),
-    *("dataset", "bands", "metrics", "scatter", "sweep_start", "tolerances", "temperature_law"),
+    *("errors", "interpolation", "keywords", "units", "limits", "progress", "storage", "output", "__version__"),
+    *("dataset", "bands", "metrics", "scatter", "sweep_start", "tolerances", "axes", "basis", "primitives"),
 }
 MAY_IMPORT = {
     "rational": "",

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pabehav.axes import Conditions
 from pabehav.circuit.describing import BUMP, LIMITER, RISE, Nonlinearity
-from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.circuit.drift import DriftBasis
 from pabehav.dataset import Array
 from pabehav.rational.poles import basis
 
@@ -40,14 +41,14 @@ class Shape:
 
 @dataclass(frozen=True)
 class CompressionCircuit:
-    temps: TemperatureBasis
-    knee_level: Array  # in volts, as a level over temperature
+    drift: DriftBasis
+    log_knee: Array  # `drift.scale` of these is the knee in volts
     shape: Shape
     residues: Array  # (branches, states + 1, temperature terms)
 
-    def ratio(self, freq_hz: Array, temp_c: Array, linear_volts: Array) -> Array:
+    def ratio(self, freq_hz: Array, conditions: Conditions, linear_volts: Array) -> Array:
         """The complex gain over the small-signal gain, where that would give an amplitude of `linear_volts`."""
-        drive = linear_volts / self.temps.level(self.knee_level, temp_c)
-        temp_basis = self.temps.orthonormal(temp_c)[..., : self.shape.temp_terms]
+        drive = linear_volts / self.drift.scale(self.log_knee, conditions)
+        temp_basis = self.drift.orthonormal(conditions)[..., : self.shape.temp_terms]
         filters = np.einsum("mnk,...n,...k->...m", self.residues, basis(freq_hz, self.shape.poles_hz), temp_basis)
         return LIMITER.gain(drive) + np.sum(filters * self.shape.branches(freq_hz, drive), axis=-1)

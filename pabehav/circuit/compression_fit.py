@@ -9,9 +9,9 @@ from scipy.linalg import cho_factor, cho_solve
 
 from pabehav.circuit.compression import CompressionCircuit, Shape
 from pabehav.circuit.describing import LIMITER
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.drive_samples import DriveSamples, sample_drive
 from pabehav.circuit.sampling import widened
-from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.progress import track
 from pabehav.rational.poles import basis, order_of, spread
@@ -30,8 +30,8 @@ FOLDED_HARMONICS = (13, 21, 33, 47)
 FOLDING_WEIGHT = 2.0
 
 
-def fit_compression(model: Model, temps: TemperatureBasis) -> CompressionCircuit:
-    samples = sample_drive(model, temps)
+def fit_compression(model: Model, drift: DriftBasis) -> CompressionCircuit:
+    samples = sample_drive(model, drift)
     judged_hz = samples.freq_hz[samples.judged[:, 0]]
     band_hz = widened((judged_hz.min(), judged_hz.max()))
     poles_hz, prefilters = _pole_choices(band_hz), _prefilter_choices(band_hz)
@@ -39,8 +39,8 @@ def fit_compression(model: Model, temps: TemperatureBasis) -> CompressionCircuit
 
     @cache
     def attempt(step: int, choice: int) -> tuple[float, Shape]:
-        shape = Shape(centres, poles_hz[step], prefilters[choice], 3 if temps.half_span_c else 1)
-        error = LEFT_WITH_ALL_CENTRES * fit_shape(samples, temps, shape)[1]
+        shape = Shape(centres, poles_hz[step], prefilters[choice], min(3, drift.size))
+        error = LEFT_WITH_ALL_CENTRES * fit_shape(samples, drift, shape)[1]
         # Each prefilter feeds every state, so it makes all of them dearer.
         order = order_of(shape.poles_hz)
         states = order + sum(1 + order / 2 + bool(pole_hz.imag) for pole_hz, _ in shape.prefilters)
@@ -56,7 +56,7 @@ def fit_compression(model: Model, temps: TemperatureBasis) -> CompressionCircuit
         step, choice = cheapest((best[0], choice) for choice in range(len(prefilters)))
         best = cheapest((near, choice) for near in range(max(step - 1, 0), min(step + 3, len(poles_hz))))
     shape = replace(attempt(*best)[1], centres=_centres(samples, CENTRE_RATIO))
-    return CompressionCircuit(temps, samples.knee_level, shape, fit_shape(samples, temps, shape, 3 * REWEIGHTINGS)[0])
+    return CompressionCircuit(drift, samples.log_knee, shape, fit_shape(samples, drift, shape, 3 * REWEIGHTINGS)[0])
 
 
 def _centres(samples: DriveSamples, ratio: float) -> Array:
@@ -90,10 +90,10 @@ def _prefilter_choices(band_hz: tuple[float, float]) -> list[tuple[tuple[complex
 
 
 def fit_shape(
-    samples: DriveSamples, temps: TemperatureBasis, shape: Shape, rounds: int = REWEIGHTINGS
+    samples: DriveSamples, drift: DriftBasis, shape: Shape, rounds: int = REWEIGHTINGS
 ) -> tuple[Array, float]:
     """Residues, and their worst error in tolerances."""
-    temp_basis = temps.orthonormal(samples.temp_c)[:, : shape.temp_terms]
+    temp_basis = drift.orthonormal({"temp_c": samples.temp_c})[:, : shape.temp_terms]
     states = basis(samples.freq_hz, shape.poles_hz)
     solver = _Solver((states[:, :, None] * temp_basis[:, None, :]).reshape(len(states), -1), RIDGE / samples.expansion)
     branches = shape.branches(samples.freq_hz[:, None], samples.drive)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from pabehav import bands
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.sampling import circuit_bands, filled, widened
-from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.interpolation import thinned
 from pabehav.metrics import from_db, peak_volts, power_dbm
@@ -41,7 +41,7 @@ class DriveSamples:
     phase_tolerance_rad: Array
     judged: Array  # met as closely as may be
     bounded: Array  # need only be within their tolerance; the rest are guesses, which give way to both
-    knee_level: Array
+    log_knee: Array
     expansion: float  # see `_expansion`
 
     @cached_property
@@ -59,17 +59,17 @@ class DriveSamples:
         return np.array(matrices)
 
 
-def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
+def sample_drive(model: Model, drift: DriftBasis) -> DriveSamples:
     assert model.sweep_range_hz is not None
     freq_hz, slack = _frequencies(model, model.sweep_range_hz)
     swept_hz = np.clip(freq_hz, *model.sweep_range_hz)[:, None, None]  # elsewhere the nearest swept curve holds
-    temp_c = temps.samples_c(5)[:, None]
+    temp_c = drift.samples(5)["temp_c"][:, None]
     small = model.s(swept_hz, temp_c)[..., 1, 0]
     top_dbm = model.top_pin_dbm(swept_hz, temp_c)
 
     expansion = _expansion(model, freq_hz[slack == 1, None, None], temp_c)
-    knee_level = _knee_level(model, temps, freq_hz[slack == 1], expansion)
-    knee_volts = temps.level(knee_level, temp_c)
+    log_knee = _log_knee(model, drift, freq_hz[slack == 1], expansion)
+    knee_volts = drift.scale(log_knee, {"temp_c": temp_c})
     lowest_dbm = np.minimum(power_dbm(LOWEST_DRIVE / np.sqrt(expansion) * knee_volts / small), top_dbm - 15)
     pin_dbm = np.concatenate([top_dbm + STEPS * (lowest_dbm - top_dbm), top_dbm + OVERDRIVE_DB], axis=-1)
     overdriven = pin_dbm > top_dbm
@@ -96,7 +96,7 @@ def sample_drive(model: Model, temps: TemperatureBasis) -> DriveSamples:
     return DriveSamples(
         freq_hz=np.repeat(freq_hz, len(temp_c)),
         temp_c=np.tile(temp_c.ravel(), len(freq_hz)),
-        knee_level=knee_level,
+        log_knee=log_knee,
         expansion=expansion,
         **{name: array.reshape(-1, drive.shape[-1]) for name, array in arrays.items()},
     )
@@ -149,9 +149,9 @@ def _expansion(model: Model, freq_hz: Array, temp_c: Array) -> float:
     return max(float(np.median(abs(ratio).max(axis=-1))) / MILD_EXPANSION, 1.0)
 
 
-def _knee_level(model: Model, temps: TemperatureBasis, freq_hz: Array, expansion: float) -> Array:
+def _log_knee(model: Model, drift: DriftBasis, freq_hz: Array, expansion: float) -> Array:
     """The knee whose square wave has the model's saturated output as its fundamental, over the expansion."""
-    freq_hz, temp_c = freq_hz[:, None], temps.samples_c()
+    freq_hz, temp_c = freq_hz[:, None], drift.samples()["temp_c"]
     pin_dbm = model.top_pin_dbm(freq_hz, temp_c) + 10
     saturated_volts = abs(model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0]) * peak_volts(pin_dbm)
-    return temps.fit_level(np.pi / 4 / expansion * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)
+    return drift.fit_scale(np.pi / 4 / expansion * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)

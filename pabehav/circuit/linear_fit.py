@@ -15,9 +15,9 @@ from pabehav.bands import in_band
 from pabehav.causality.bounds import Bounds
 from pabehav.causality.delay import delayed, least_delay_s
 from pabehav.causality.traces import Traces
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.linear import LinearCircuit
 from pabehav.circuit.sampling import circuit_bands, small_signal_grid
-from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Array
 from pabehav.progress import track
 from pabehav.rational.aims import Target
@@ -42,8 +42,8 @@ class LinearFit:
 
 
 def fit_linear(model: Model) -> LinearFit:
-    temps = TemperatureBasis(model.temp_range_c)
-    traces, gain_level = _sampled(model, temps)
+    drift = DriftBasis.over(*model.axes)
+    traces, log_gain = _sampled(model, drift)
     tasks = {name: traces.task(name) for name in ("s21", "s11", "s22", "s12")}
     tasks = {name: replace(task, target=_with_lowest_degree(task.target)) for name, task in tasks.items()}
     delay_s = least_delay_s(tasks["s21"]), least_delay_s(tasks["s12"])
@@ -54,7 +54,7 @@ def fit_linear(model: Model) -> LinearFit:
         for same_input in track([("s21", "s11"), ("s22", "s12")], "Fitting the circuit"):
             own = _own_or_shared_poles([responses[name].as_task() for name in same_input])
             fits |= dict(zip(same_input, own, strict=True))
-        return _stabilised(LinearCircuit(temps, fits, gain_level, delay_s), responses, traces.bounds)
+        return _stabilised(LinearCircuit(drift, fits, log_gain, delay_s), responses, traces.bounds)
 
     free = following({name: nearest(task) for name, task in tasks.items()})
     if _is_as_good(free.stable_s12, free.nearest["s12"]):
@@ -66,23 +66,23 @@ def fit_linear(model: Model) -> LinearFit:
     return min(free, quiet, key=lambda fit: fit.stable_s12.loss(fit.stable_s12.errors))
 
 
-def _sampled(model: Model, temps: TemperatureBasis) -> tuple[Traces, Array]:
-    """The model's S-parameters, and the level over temperature that is taken out of S21."""
-    samples_c, reach_c = temps.samples_c(), temps.reach_c
+def _sampled(model: Model, drift: DriftBasis) -> tuple[Traces, Array]:
+    """The model's S-parameters, and the drifting scale that is taken out of S21."""
+    samples, extremes = drift.samples(), drift.extremes
     freq_hz, measured = small_signal_grid(model)
     judged = in_band(freq_hz, circuit_bands(model))
-    s = model.s(freq_hz[:, None], samples_c)
-    gain_level = temps.fit_level(np.sqrt(np.mean(abs(s[judged, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
-    in_range = reach_c == reach_c.clip(*model.temp_range_c)
+    s = model.s(freq_hz[:, None], **samples)
+    log_gain = drift.fit_scale(np.sqrt(np.mean(abs(s[judged, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
+    in_range = np.all([extremes[axis.name] == extremes[axis.name].clip(*axis.range) for axis in drift.axes], axis=0)
     bounds = Bounds(
         freq_hz,
-        model.s(freq_hz[:, None], reach_c),
-        temps.orthonormal(reach_c),
+        model.s(freq_hz[:, None], **extremes),
+        drift.orthonormal(extremes),
         in_range,
-        temps.level(gain_level, reach_c),
+        drift.scale(log_gain, extremes),
     )
-    scale = temps.level(gain_level, samples_c)
-    return Traces(freq_hz, s, temps.orthonormal(samples_c), judged, measured, bounds, scale), gain_level
+    scale = drift.scale(log_gain, samples)
+    return Traces(freq_hz, s, drift.orthonormal(samples), judged, measured, bounds, scale), log_gain
 
 
 def _with_lowest_degree(target: Target) -> Target:
@@ -107,7 +107,7 @@ def _own_or_shared_poles(tasks: list[Task]) -> list[Rational]:
 
 def _stabilised(circuit: LinearCircuit, responses: dict[str, Nearest], bounds: Bounds) -> LinearFit:
     poles_hz = np.concatenate([fit.poles_hz for name, fit in circuit.fits.items() if name != "s12"])
-    stability = bounds.stability(lambda grid_hz: circuit.s(grid_hz[:, None], circuit.temps.reach_c), poles_hz)
+    stability = bounds.stability(lambda grid_hz: circuit.s(grid_hz[:, None], circuit.drift.extremes), poles_hz)
     unbounded, alone = circuit.fits["s12"], responses["s12"]
     best = fit_on(replace(alone.as_task(), bound=stability), unbounded.poles_hz)
     stable = alone

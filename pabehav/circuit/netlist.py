@@ -4,7 +4,7 @@ Each port is a pair of waves: with a going in and b coming out, V = a + b and I 
 source and load.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -12,31 +12,20 @@ from scipy.constants import Boltzmann
 
 from pabehav.circuit.compression import CompressionCircuit
 from pabehav.circuit.describing import LIMITER
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.linear import LinearCircuit
 from pabehav.circuit.noise import NoiseCircuit
-from pabehav.circuit.primitives import (
-    PORT_VOLTAGES,
-    TEMPERATURE,
-    Formula,
-    Node,
-    Noise,
-    PortCurrent,
-    Primitive,
-    Sum,
-    Terms,
-)
-from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Z0_OHM, Array
 from pabehav.metrics import NOISE_REFERENCE_K
+from pabehav.primitives import PORT_VOLTAGES, Formula, Node, Noise, PortCurrent, Primitive, Sum, Terms, literal
 from pabehav.rational.poles import state_space
-from pabehav.temperature_law import EXTRAPOLATION_C
 
 
 def primitives(
     linear: LinearCircuit, compression: CompressionCircuit | None, noise: NoiseCircuit | None
 ) -> tuple[Primitive, ...]:
     # One expression for a whole mix takes over a third off ngspice's AC sweep, but doubles or triples its transient.
-    netlist = _Netlist(linear.temps, inline_sums=compression is None)
+    netlist = _Netlist(inline_sums=compression is None)
     incident, noise_out = netlist.add_noise(noise) if noise else ("a1", [])
     waves = netlist.add_linear(linear, {"1": incident, "2": "a2"})
     forward = netlist.add_compression(compression, waves["s21"]) if compression else waves["s21"]
@@ -45,24 +34,9 @@ def primitives(
         a = f"a{port + 1}"
         netlist.add(Node(a, 0.0, ((volts, 1.0), (a, -1.0), *((part, -1.0) for part in parts))))
         netlist.items.append(PortCurrent(port, ((a, 2 / Z0_OHM), (volts, -1 / Z0_OHM))))
-    return (*_temperature_signals(linear.temps, netlist.degree), *netlist.items)
-
-
-def _temperature_signals(temps: TemperatureBasis, degree: int) -> Iterator[Primitive]:
-    """t1, t2, ... are `TemperatureBasis.powers`."""
-    low_c, high_c = map(_number, temps.range_c)
-    yield Formula("t_edge", f"min(max({{{TEMPERATURE}}}, {low_c}), {high_c})")
-    yield Sum("out_of_range", ((TEMPERATURE, 1.0), ("t_edge", -1.0)))
-    if degree:
-        half_span_c, reach_c = _number(temps.half_span_c), _number(EXTRAPOLATION_C)
-        yield Formula("t_scaled", f"({{t_edge}} - {_number(temps.centre_c)}) / {half_span_c}")
-        yield Formula("t_beyond", f"min(max({{out_of_range}}, -{reach_c}), {reach_c}) / {half_span_c}")
-    for power in range(1, degree + 1):
-        yield Formula(f"t{power}", "{t_scaled} * " * (power - 1) + f"({{t_scaled}} + {power}.0 * {{t_beyond}})")
-
-
-def _number(value: float) -> str:
-    return f"({float(value)!r})" if value < 0 else repr(float(value))
+    # The parts drift on the same axes, so each signal of their bases is needed once.
+    drift = dict.fromkeys(signal for basis, terms in netlist.terms_used.items() for signal in basis.primitives(terms))
+    return (*drift, *netlist.items)
 
 
 def _terms(signals: Sequence[str], gains: Array) -> Terms:
@@ -70,36 +44,37 @@ def _terms(signals: Sequence[str], gains: Array) -> Terms:
 
 
 class _Netlist:
-    def __init__(self, temps: TemperatureBasis, inline_sums: bool) -> None:
-        self.temps, self.inline_sums = temps, inline_sums
+    def __init__(self, inline_sums: bool) -> None:
+        self.inline_sums = inline_sums
         self.items: list[Primitive] = []
         self.states: dict[tuple[str, complex], list[str]] = {}  # by source and pole, so that fits share them
-        self.degree = 0  # the highest power of temperature in use
+        self.terms_used: dict[DriftBasis, int] = {}
 
     def add(self, item: Node | Sum | Formula | Noise) -> str:
         self.items.append(item)
         return item.name
 
-    def polynomial(self, coefficients: Sequence[str]) -> str:
-        self.degree = max(self.degree, len(coefficients) - 1)
-        return " + ".join(text + (f" * {{t{power}}}" if power else "") for power, text in enumerate(coefficients))
+    def polynomial(self, drift: DriftBasis, coefficients: Sequence[str]) -> str:
+        """The text of sum_k coefficient_k term_k."""
+        self.terms_used[drift] = max(self.terms_used.get(drift, 0), len(coefficients))
+        products = ([text, *(f"{{{name}}}" for name in drift.factors(k))] for k, text in enumerate(coefficients))
+        return " + ".join(map(" * ".join, products))
 
-    def add_level(self, name: str, coefficients: Array) -> str:
-        return self.add(Formula(name, f"exp({self.polynomial([_number(value) for value in coefficients])})"))
+    def add_scale(self, name: str, drift: DriftBasis, log_coefficients: Array) -> str:
+        return self.add(Formula(name, f"exp({self.polynomial(drift, list(map(literal, log_coefficients)))})"))
 
     def summed(self, name: str, terms: Terms) -> str:
         """The text that stands for a sum in a `Formula`."""
         if self.inline_sums and terms:
-            return "(" + " + ".join(f"{_number(gain)} * {{{signal}}}" for signal, gain in terms) + ")"
+            return "(" + " + ".join(f"{literal(gain)} * {{{signal}}}" for signal, gain in terms) + ")"
         return f"{{{self.add(Sum(name, terms))}}}"
 
-    def add_mix(self, name: str, signals: Sequence[str], residues: Array, level: str | None = None) -> str:
-        """The sum of signals, each with a gain that depends on temperature."""
-        by_power = self.temps.in_powers(residues).T
-        mixed = self.polynomial(
-            [self.summed(f"{name}_{k}", _terms(signals, gains)) for k, gains in enumerate(by_power)]
-        )
-        return self.add(Formula(name, f"{{{level}}} * ({mixed})" if level else mixed))
+    def add_mix(self, name: str, signals: Sequence[str], drift: DriftBasis, residues: Array, scale: str = "") -> str:
+        """scale * sum_nk residues[n, k] signal_n orthonormal_k: a sum of signals whose gains drift."""
+        by_term = drift.in_powers(residues).T
+        sums = [self.summed(f"{name}_{k}", _terms(signals, gains)) for k, gains in enumerate(by_term)]
+        mixed = self.polynomial(drift, sums)
+        return self.add(Formula(name, f"{{{scale}}} * ({mixed})" if scale else mixed))
 
     def add_states(self, prefix: str, a: Array, drives: Sequence[Terms], paired: bool = False) -> list[str]:
         """Nodes for s x = A x + drives, each row divided by its largest gain."""
@@ -125,14 +100,14 @@ class _Netlist:
         waves = {}
         for name, fit in linear.fits.items():
             signals = self.add_bank(fit.poles_hz, incident[name[2]], linear=True)
-            level = self.add_level("gain_level", linear.gain_level) if name == "s21" else None
-            waves[name] = self.add_mix(name, signals, fit.residues, level)
+            scale = self.add_scale("gain_level", linear.drift, linear.log_gain) if name == "s21" else ""
+            waves[name] = self.add_mix(name, signals, linear.drift, fit.residues, scale)
         return waves
 
     def add_compression(self, compression: CompressionCircuit, linear_wave: str) -> str:
-        shape = compression.shape
-        knee = self.add_level("knee", compression.knee_level)
-        per_knee = self.add_level("per_knee", -compression.knee_level)
+        shape, drift = compression.shape, compression.drift
+        knee = self.add_scale("knee", drift, compression.log_knee)
+        per_knee = self.add_scale("per_knee", drift, -compression.log_knee)
         # A node of its own keeps the Jacobian of each branch to one entry. Branches work in units of the knee.
         scaled = self.add(Formula("y_in", f"{{{linear_wave}}} * {{{per_knee}}}"))
         sources = [(self.add(Node("y", 0.0, ((scaled, 1.0), ("y", -1.0)))), 1.0)]
@@ -147,7 +122,8 @@ class _Netlist:
         a, b = state_space(shape.poles_hz)
         rates_hz = abs(a).max(axis=1, initial=0)
         mixes = [
-            self.add_mix(f"g{n}", branches, residues) for n, residues in enumerate(compression.residues.swapaxes(0, 1))
+            self.add_mix(f"g{n}", branches, drift, residues)
+            for n, residues in enumerate(compression.residues.swapaxes(0, 1))
         ]
         states = self.add_states("xg", a.T, [((mix, rate_hz),) for mix, rate_hz in zip(mixes, rates_hz, strict=False)])
         total = self.add(Sum("u_total", ((limited, 1.0), (mixes[-1], 1.0), *_terms(states, b / rates_hz))))
@@ -160,7 +136,7 @@ class _Netlist:
             source = self.add(Noise(f"white{index}", Boltzmann * NOISE_REFERENCE_K * Z0_OHM))
             signals += self.add_bank(noise.poles_hz, source)
         inward, outward = (
-            self.add_mix(name, signals, residues.reshape(len(signals), -1))
+            self.add_mix(name, signals, noise.drift, residues.reshape(len(signals), -1))
             for name, residues in zip(("noise_in", "noise_out"), noise.residues, strict=True)
         )
         return self.add(Node("a1_noisy", 0.0, (("a1", 1.0), (inward, 1.0), ("a1_noisy", -1.0)))), [outward]

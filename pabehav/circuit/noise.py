@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from pabehav import tolerances
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.sampling import overlap, widened
-from pabehav.circuit.temperature import TemperatureBasis
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
 from pabehav.metrics import noise_figure_db
 from pabehav.rational.poles import basis, root_spaced, spread
@@ -27,12 +27,12 @@ POINTS = 45
 
 @dataclass(frozen=True)
 class NoiseCircuit:
-    temps: TemperatureBasis
+    drift: DriftBasis
     poles_hz: Array
     residues: Array  # (wave, source, states + 1, temperature terms); waves in units of the noise of 290 K
 
     def parameters(self, freq_hz: ArrayLike, temp_c: float) -> NoiseParameters:
-        temp_basis = self.temps.orthonormal(temp_c)[: self.residues.shape[-1]]
+        temp_basis = self.drift.orthonormal({"temp_c": temp_c})[: self.residues.shape[-1]]
         inward, outward = self.residues @ temp_basis @ basis(np.asarray(freq_hz), self.poles_hz).T
         power_in, power_out = np.sum(abs(inward) ** 2, axis=0), np.sum(abs(outward) ** 2, axis=0)
         cross = np.sum(inward * outward.conj(), axis=0)
@@ -45,18 +45,19 @@ class NoiseCircuit:
 
 
 def fit_noise(model: Model) -> NoiseCircuit:
-    temps = TemperatureBasis(model.temp_range_c)
+    drift = DriftBasis.over(model.temp_axis)
+    samples = drift.samples()
     assert model.noise_range_hz is not None
     band_hz = widened(overlap(model.band_hz, model.noise_range_hz))
     freq_hz = np.union1d(root_spaced(band_hz, POINTS), np.geomspace(*band_hz, POINTS // 3))
-    figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in temps.samples_c()])
-    temp_basis = _needed_terms(temps.orthonormal(temps.samples_c()), figures_db)
+    figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in samples["temp_c"]])
+    temp_basis = _needed_terms(drift.orthonormal(samples), figures_db)
     rows = slice(None, None, 2)
     best_db, best = np.inf, None
     for poles_hz in _pole_choices(band_hz):
         residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows])
         if better := error_db < 0.9 * best_db:
-            best_db, best = error_db, NoiseCircuit(temps, poles_hz, residues)
+            best_db, best = error_db, NoiseCircuit(drift, poles_hz, residues)
         if best_db <= (1 if better else 3) * GOAL_DB:
             break
     assert best is not None

@@ -35,7 +35,7 @@ class FittedParts:
         return self.noise is not None
 
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
-        return self.linear.s(freq_hz, temp_c)
+        return self.linear.s(freq_hz, {"temp_c": temp_c})
 
     def gain(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike) -> Array:
         """S21 under one tone, between 50 ohm ends."""
@@ -43,7 +43,7 @@ class FittedParts:
         small = self.s(freq_hz, temp_c)[..., 1, 0]
         if self.compression is None:
             return small
-        return small * self.compression.ratio(freq_hz, temp_c, abs(small) * peak_volts(pin_dbm))
+        return small * self.compression.ratio(freq_hz, {"temp_c": temp_c}, abs(small) * peak_volts(pin_dbm))
 
     def undelayed_s(self, freq_hz: Array, temp_c: ArrayLike) -> Array:
         """Without the delay that the circuit adds to transmission, and so comparable with the model."""

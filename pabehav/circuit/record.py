@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 
 from pabehav.dataset import Array, Dataset
-from pabehav.serialising import added
 
 
 @dataclass(frozen=True)
 class CircuitRecord:
     probes: Dataset  # the circuit's own values, worked out in Python, in and beyond its band and temperatures
     errors: dict[str, float]  # worst against the model: s21_db, s21_deg, s11, s22, s12, pout_db, pout_deg, nf_db
-    at_data: Dataset | None = added()  # its values where it is furthest from the data, with no delay of its own
+    at_data: Dataset | None = None  # its values where it is furthest from the data, with no delay of its own
     # By quantity, rows of frequency and error: what a stable fit of high order leaves of the model. `stable_s12` is
     # what it leaves of S12 once the whole must be as stable as the data.
-    out_of_reach: dict[str, Array] | None = added()
+    out_of_reach: dict[str, Array] | None = None
 
 
 def delay_note(delay_s: tuple[float, float], record: CircuitRecord) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav import bands, tolerances
+from pabehav.axes import TEMPERATURE
 from pabehav.circuit.parts import FittedParts
 from pabehav.circuit.record import CircuitRecord
 from pabehav.circuit.sampling import overlap, small_signal_grid, widened
@@ -14,7 +15,6 @@ from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParame
 from pabehav.interpolation import thinned
 from pabehav.metrics import db, noise_figure_db
 from pabehav.rational.nearest import MUCH, WELL_MET, Nearest
-from pabehav.temperature_law import EXTRAPOLATION_C
 
 MOST_KEPT = 200  # points of one S-parameter at one temperature, or of the sweep
 MOST_SEARCHED = 20_000  # points of the sweep
@@ -25,7 +25,9 @@ MISMATCH = np.exp(2j * np.pi * np.arange(12) / 12) / 3  # reflections of 2:1
 def make_record(circuit: FittedParts) -> CircuitRecord:
     model = circuit.model
     low_c, high_c = model.temp_range_c
-    temps_c = np.unique([low_c - 2 * EXTRAPOLATION_C, low_c, 0.3 * low_c + 0.7 * high_c, high_c + EXTRAPOLATION_C / 2])
+    temps_c = np.unique(
+        [low_c - 2 * TEMPERATURE.reach, low_c, 0.3 * low_c + 0.7 * high_c, high_c + TEMPERATURE.reach / 2]
+    )
     top_hz = model.freq_range_hz[1]
     freq_hz = np.union1d(top_hz * np.geomspace(1e-4, 10, 16), np.linspace(*widened(model.band_hz), 41))
     sparams = tuple(SParameters(float(temp_c), freq_hz, circuit.s(freq_hz, temp_c)) for temp_c in temps_c)
@@ -82,7 +84,7 @@ def _out_of_reach(circuit: FittedParts) -> dict[str, Array]:
     """In the validator's units. A fit that misses much for want of poles, or much of the gain, explains nothing."""
     responses = circuit.linear_fit.nearest | {"stable_s12": circuit.linear_fit.stable_s12}
     freq_hz = responses["s21"].wanted.target.freq_hz
-    gain = abs(circuit.model.s(freq_hz[:, None], circuit.linear.temps.samples_c())[..., 1, 0])
+    gain = abs(circuit.model.s(freq_hz[:, None], **circuit.linear.drift.samples())[..., 1, 0])
     found = {}
     for name, response in responses.items():
         wanted = response.wanted.target.values
@@ -122,7 +124,7 @@ def _mismatch_error_db(circuit: FittedParts) -> float:
 def _band_points(circuit: FittedParts) -> tuple[Array, Array]:
     model = circuit.model
     freq_hz = small_signal_grid(model)[0]
-    temps_c = np.union1d(circuit.linear.temps.samples_c(), model.data.temps_c)
+    temps_c = np.union1d(circuit.linear.drift.samples()["temp_c"], model.data.temps_c)
     return freq_hz[bands.in_band(freq_hz, model.bands_hz), None], temps_c
 
 
@@ -156,6 +158,6 @@ def _drive_probes(circuit: FittedParts) -> PowerSweep:
 
 def _drive_errors(circuit: FittedParts) -> dict[str, float]:
     model = circuit.model
-    freq_hz, temp_c = _driven_hz(circuit, 81)[:, None, None], circuit.linear.temps.samples_c()[:, None]
+    freq_hz, temp_c = _driven_hz(circuit, 81)[:, None, None], circuit.linear.drift.samples()["temp_c"][:, None]
     points = freq_hz, temp_c, model.top_pin_dbm(freq_hz, temp_c) - np.arange(30.0)
     return _polar_errors("pout", circuit.undelayed_gain(*points) / model.s(*points)[..., 1, 0])

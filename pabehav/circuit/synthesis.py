@@ -6,12 +6,13 @@ from threadpoolctl import threadpool_limits
 
 from pabehav.circuit import netlist
 from pabehav.circuit.compression_fit import fit_compression
+from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.linear_fit import fit_linear
 from pabehav.circuit.noise import fit_noise
 from pabehav.circuit.parts import FittedParts
-from pabehav.circuit.primitives import Primitive
 from pabehav.circuit.record import CircuitRecord, delay_note
 from pabehav.circuit.recording import make_record
+from pabehav.primitives import Primitive
 from pabehav.surrogates import Model
 
 
@@ -44,5 +45,5 @@ class Circuit(FittedParts):
 def synthesize(model: Model) -> Circuit:
     with threadpool_limits(1):  # the matrices are small, so more threads only wait on each other
         linear = fit_linear(model)
-        compression = None if model.linear_only else fit_compression(model, linear.circuit.temps)
+        compression = None if model.linear_only else fit_compression(model, DriftBasis.over(model.temp_axis))
         return Circuit(linear, compression, fit_noise(model) if model.has_noise else None, model)

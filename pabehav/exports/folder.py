@@ -9,7 +9,7 @@ from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, Manifest
 from pabehav.output import ownership
 from pabehav.output.staging import Stage, staging
-from pabehav.serialising import checksum
+from pabehav.storage.documents import checksum, to_plain
 from pabehav.surrogates import Model, load
 
 REPORTS = {"validation.json": ownership.VALIDATION_JSON, "report.html": ownership.VALIDATION_PAGE}
@@ -60,7 +60,7 @@ def _earlier_files(out_dir: Path, name: str, model_file: Path, model_was_there: 
 
 def _holds(path: Path, model: Model) -> bool:
     with suppress(InputError):
-        return checksum(load(path)) == checksum(model)
+        return checksum(to_plain(load(path).stored())) == checksum(to_plain(model.stored()))
     return False
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pabehav import __version__
+from pabehav.axes import TEMPERATURE
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import benches, header, netlists, tables
 from pabehav.exports.dialects import DIALECTS
@@ -13,7 +14,6 @@ from pabehav.exports.grids import Grids, power_error_db
 from pabehav.exports.manifest import File
 from pabehav.exports.options import Options
 from pabehav.surrogates import Model
-from pabehav.temperature_law import EXTRAPOLATION_C
 
 SCRIPT = File("script")
 
@@ -43,7 +43,7 @@ class Job:
             "header": self.header(),
             "band_hz": model.band_hz,
             "temp_range_c": model.temp_range_c,
-            "reach_c": EXTRAPOLATION_C if len(self.grids.temps_c) > 1 else 0.0,
+            "reach_c": TEMPERATURE.reach if len(self.grids.temps_c) > 1 else 0.0,
             "port_delay_s": model.port_delay_s,
             "linear_only": model.linear_only,
             "has_noise": model.has_noise,
@@ -115,6 +115,7 @@ def _veriloga(job: Job) -> Iterator[Output]:
         "carrier_hz": job.bench.carrier_hz,
         "small_signal": job.model.small_signal,
         "compression": job.model.compression,
+        "parts_of": lambda basis: netlists.veriloga_parts(basis.primitives()),
     }
     yield Output(f"veriloga/{job.options.name}_baseband.va", "veriloga/baseband.va.j2", File("baseband"), context)
 

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from pabehav.axes import TEMPERATURE
 from pabehav.bands import in_band, into_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
@@ -15,7 +16,6 @@ from pabehav.exports.refining import Refiner, Tolerance, distinct
 from pabehav.interpolation import decibel, polar, rectangular, thinned
 from pabehav.metrics import db
 from pabehav.surrogates import Model
-from pabehav.temperature_law import EXTRAPOLATION_C
 
 TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
@@ -82,7 +82,7 @@ def _check_reach(model: Model, options: Options) -> None:
     if outside_c and not options.extrapolate:
         raise InputError(
             f"{outside_c[0]:g} C is outside the measured {low_c:g} to {high_c:g} C. Leave it out of --temps, or add "
-            f"--extrapolate, which continues the slope at the edge for {EXTRAPOLATION_C:g} C and then holds."
+            f"--extrapolate, which continues the slope at the edge for {TEMPERATURE.reach:g} C and then holds."
         )
     if not len(options.pins_dbm):
         return
@@ -98,7 +98,7 @@ def _check_reach(model: Model, options: Options) -> None:
 def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
     """The measured temperatures and the round ones between, as far out as was asked for."""
     measured_c = np.array(model.temp_range_c)
-    furthest_c = measured_c + np.array([-EXTRAPOLATION_C, EXTRAPOLATION_C])
+    furthest_c = measured_c + np.array([-TEMPERATURE.reach, TEMPERATURE.reach])
     ends_c = np.clip(listed_c[[0, -1]], *furthest_c) if listed_c.size else furthest_c if extrapolate else measured_c
     low_c, high_c = max(min(ends_c[0], measured_c[0]), -273.0), max(ends_c[1], measured_c[1])
     round_c = np.append(np.arange(np.ceil(low_c / TEMP_STEP_C) * TEMP_STEP_C, high_c, TEMP_STEP_C), ROOM_TEMP_C)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from pabehav import __version__
 from pabehav.surrogates import Model
-from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.units import format_band, format_bands
 
 MAX_SOURCES = 40
@@ -30,9 +29,10 @@ def _facts(model: Model) -> Iterable[str]:
     more = f" and {len(names) - MAX_SOURCES} more" if len(names) > MAX_SOURCES else ""
     low_c, high_c = model.temp_range_c
     yield f"Sources: {', '.join(names[:MAX_SOURCES]) or 'data given in Python'}{more}"
+    reach_c = model.temp_axis.reach
     yield f"Model: {model.description}"
     yield f"Valid: {format_bands(model.bands_hz)} (data: {format_band(model.freq_range_hz)}), {low_c:g} to {high_c:g} C"
-    yield f"Beyond those temperatures the slope at the edge continues for {EXTRAPOLATION_C:g} degrees, and then holds."
+    yield f"Beyond those temperatures the slope at the edge continues for {reach_c:g} degrees, and then holds."
     yield f"Expected error at an unmeasured temperature: {model.expected_error}"
     if model.pin_range_dbm is None or model.sweep_range_hz is None:
         yield "Compression: none. This model is linear only."

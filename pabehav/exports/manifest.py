@@ -1,21 +1,24 @@
 """The record of an export: which files were written, and what the validator needs to judge each."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pabehav import __version__
 from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import Array
-from pabehav.errors import InputError
+from pabehav.errors import DAMAGE, InputError
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids
 from pabehav.output.ownership import MANIFEST_NAME, is_inside
-from pabehav.serialising import DAMAGE, added, build, checksum, to_json
+from pabehav.storage import datasets, format_1, schema
+from pabehav.storage.documents import checksum, from_plain, to_plain
 
 FILE_NAME = MANIFEST_NAME
-FORMAT = "pabehav export 1"
+FORMAT_1, FORMAT = "pabehav export 1", "pabehav export 2"
+CHECKED = ("grids", "circuit", "weak_points")  # by the checksum: the numbers that the validator takes on trust
+DATASETS = ("probes", "at_data")  # of the circuit's record, stored as a model's data is
 TABLE_KINDS = ("touchstone", "mdif", "s2pmdif", "dscr", "power", "p2d", "s2d")
 NETLIST_KINDS = ("veriloga", "baseband", *DIALECTS)
 KINDS = ("model", *TABLE_KINDS, *NETLIST_KINDS, "script")
@@ -28,11 +31,13 @@ class File:
     pin_dbm: float | None = None
     statements: tuple[str, ...] = ()  # of a script: a wrapper, bench or kit file, which holds no table
     coefficients: Array | None = None  # of a netlist
-    sha256: str = added("")  # shows the next export that the file is still ours
+    sha256: str = ""  # shows the next export that the file is still ours
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """Its fields, and those of its parts, are the keys of the file. A new one needs a default."""
+
     name: str
     band_hz: tuple[float, float]
     port_delay_s: tuple[float, float]
@@ -40,18 +45,16 @@ class Manifest:
     grids: Grids
     circuit: CircuitRecord | None
     weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz and pin_dbm
-    transmission_delay_s: tuple[float, float] = added((0.0, 0.0))  # that the circuits add to S21 and to S12
-    model_was_there: bool = added(False)  # it was exported where it lay, and is not the export's to replace
+    transmission_delay_s: tuple[float, float] = (0.0, 0.0)  # that the circuits add to S21 and to S12
+    model_was_there: bool = False  # it was exported where it lay, and is not the export's to replace
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]
 
-    def _checksum(self) -> str:
-        """Of the numbers that the validator takes on trust."""
-        return checksum((self.grids, self.circuit, self.weak_points))
-
     def save(self, folder: Path) -> None:
-        record = {"format": FORMAT, "version": __version__, "checksum": self._checksum(), **json.loads(to_json(self))}
+        plain = to_plain(replace(self, circuit=None)) | {"circuit": self.circuit and _plain_circuit(self.circuit)}
+        checked = checksum([plain[key] for key in CHECKED])
+        record = {"format": FORMAT, "version": __version__, "checksum": checked, **plain}
         (folder / FILE_NAME).write_text(json.dumps(record, indent=1) + "\n", encoding="ascii")
 
     @classmethod
@@ -61,11 +64,15 @@ class Manifest:
             raise InputError(f"{folder}: no {FILE_NAME} here. Give the folder that `pabehav export -o` wrote.")
         try:
             record = json.loads(path.read_bytes())
-            if record["format"] != FORMAT:
+            if record["format"] not in (FORMAT_1, FORMAT):
                 raise ValueError(f"its format is not {FORMAT!r}")
-            manifest = build(cls, record)
-            if manifest._checksum() != record["checksum"]:
+            is_format_1, circuit = record["format"] == FORMAT_1, record["circuit"]
+            not_arrays = format_1.DATA_LISTS if is_format_1 else ()
+            if checksum([record[key] for key in CHECKED], not_arrays) != record["checksum"]:
                 raise ValueError("its values do not match its checksum")
+            if circuit and is_format_1:
+                circuit["probes"] = format_1.data(circuit["probes"])
+            manifest = replace(from_plain(record | {"circuit": None}, cls), circuit=circuit and _circuit(circuit))
             for name, file in manifest.files.items():
                 if (
                     not is_inside(name)
@@ -78,3 +85,14 @@ class Manifest:
         except DAMAGE as error:
             raise InputError(f"{path} is damaged, or is not ours ({error}). Export again, to a new folder.") from error
         return manifest
+
+
+def _plain_circuit(record: CircuitRecord) -> dict[str, Any]:
+    stored = {name: datasets.stored(data) for name in DATASETS if (data := getattr(record, name))}
+    return to_plain(vars(record) | stored)
+
+
+def _circuit(plain: dict[str, Any]) -> CircuitRecord:
+    found = {name: datasets.restored(from_plain(plain[name], schema.Data)) for name in DATASETS if plain.get(name)}
+    rest = from_plain(plain | {name: {} for name in found}, CircuitRecord)
+    return replace(rest, **found)  # type: ignore[arg-type]

@@ -1,15 +1,15 @@
 """Prepares a list of primitives for the Verilog-A and SPICE templates."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Primitive, Sum
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.rendering import Templates, number
+from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Primitive, Sum
 
-KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", PortCurrent: "port"}
+KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", Parameter: "parameter", PortCurrent: "port"}
 LITERAL = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 # The sections of the Verilog-A, by the names of their signals. A name not listed stays in the section before it.
@@ -37,7 +37,7 @@ class _Spelling(dict[str, str]):
         return self._pattern(signal)
 
 
-def _parts(primitives: Sequence[Primitive], spelling: _Spelling) -> list[dict[str, Any]]:
+def _parts(primitives: Iterable[Primitive], spelling: _Spelling) -> list[dict[str, Any]]:
     parts = [{"kind": KINDS[type(primitive)], **vars(primitive)} for primitive in primitives]
     for part in parts:
         if "expression" in part:  # Verilog-A would divide whole numbers as integers
@@ -46,13 +46,18 @@ def _parts(primitives: Sequence[Primitive], spelling: _Spelling) -> list[dict[st
     return parts
 
 
+def veriloga_parts(primitives: Iterable[Primitive]) -> list[dict[str, Any]]:
+    """Of primitives without nodes, whose signals are all variables."""
+    return _parts(primitives, _Spelling(str))
+
+
 def veriloga_context(primitives: Sequence[Primitive]) -> dict[str, Any]:
     nodes = {part.name: f"v_{part.name}" for part in primitives if isinstance(part, Node | Noise)}
     slopes = _slopes(primitives)
     read_as = nodes | {name: f"as_{name}" for name in slopes}
     parts = _parts(primitives, _Spelling(str, **read_as))
     signals = [part for part in parts if part["kind"] in ("sum", "formula")]
-    branches = [part for part in parts if part["kind"] not in ("sum", "formula")]
+    branches = [part for part in parts if part["kind"] in ("node", "noise", "port")]
     sections = {"signal_sections": _sections(signals), "branch_sections": _sections(branches)}
     return {"parts": parts, "nodes": nodes, "slopes": slopes, "read_as": read_as, **sections}
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pabehav.errors import InputError
-from pabehav.serialising import DAMAGE
+from pabehav.errors import DAMAGE, InputError
 
 MANIFEST_NAME = "manifest.json"
 OPENING_BYTES = 1_000_000
@@ -104,7 +103,7 @@ def export_record(folder: Path) -> tuple[str | None, dict[str, str]]:
         record = json.loads(path.read_bytes())
         files = {name: file for name, file in record["files"].items() if _was_written(folder / name, file, record)}
         return record["name"], {name: file.get("sha256", "") for name, file in files.items()}
-    except (*DAMAGE, AttributeError):
+    except DAMAGE:
         return None, {}
 
 

@@ -158,7 +158,7 @@ def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> Powe
             f"The sweep is corrected for {input_loss_db:g} dB of input and {output_loss_db:g} dB of output loss."
         )
     temp_c, freq_hz = points.values["temp_c"], points.values["freq_hz"]
-    return PowerSweep(temp_c, freq_hz, pin_dbm - input_loss_db, pout_dbm + output_loss_db, **optional)  # type: ignore[arg-type]
+    return PowerSweep(temp_c, freq_hz, pin_dbm - input_loss_db, pout_dbm + output_loss_db, **optional)
 
 
 def _sources(records: list[Record]) -> tuple[Source, ...]:

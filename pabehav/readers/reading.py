@@ -156,8 +156,7 @@ def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
             raise InputError(f"{option} {value:g} cannot be right. Give the power at the output, in dBm.")
         if np.isfinite(getattr(sheet, name)).any():
             raise InputError(f"{option} is also in the table of datasheet numbers. Give it once.")
-    columns = {name: column for name, column in vars(sheet).items() if column is not None}
-    longer = {name: np.append(column, stated.get(name, np.nan)) for name, column in columns.items()}
+    longer = {name: np.append(column, stated.get(name, np.nan)) for name, column in sheet.columns.items()}
     return replace(data, datasheet=Datasheet(**longer))
 
 

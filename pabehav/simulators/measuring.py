@@ -107,5 +107,5 @@ def _as_dataset(points: Array, ratios: Array, analysis: AtPoints) -> Dataset:
     sweep = PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True))
     if isinstance(analysis, Drive):
         s11 = ratios[:, 0] - 1
-        sweep = replace(sweep, s11_db=db(s11), s11_deg=np.angle(s11, deg=True))
+        sweep = sweep.with_columns(s11_db=db(s11), s11_deg=np.angle(s11, deg=True))
     return Dataset(sweep=sweep)

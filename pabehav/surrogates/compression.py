@@ -1,4 +1,4 @@
-"""What drive changes, as a function of frequency, temperature and the drive past the onset of compression.
+"""What drive changes, as a function of frequency, conditions and the drive past the onset of compression.
 
     drive_db = Pin + small-signal gain - onset(f, T)
     change   = gate(drive_db) * surface(f, T, drive_db)
@@ -12,30 +12,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.dataset import Array
+from pabehav.surrogates.block import Block, Point
+from pabehav.surrogates.small_signal import as_complex
 from pabehav.surrogates.surface import Surface
 
 
 @dataclass(frozen=True, eq=False)
-class Compression:
+class Compression(Block):
+    TAG = "compression"
+
     onset: Surface  # dBm of uncompressed output
     top_pin: Surface  # dBm: where the sweep ends
     drive_range_db: tuple[float, float]  # the surfaces hold beyond it; above it, so does the output power
     s21: Surface  # dB, then degrees if phase was measured
-    s11: Surface | None  # magnitude alone, or real and imaginary parts
-    s22: Surface | None
+    s11: Surface | None = None  # magnitude alone, or real and imaginary parts
+    s22: Surface | None = None
 
-    def drive_db(self, freq_hz: Array, temp_c: Array, uncompressed_dbm: Array) -> Array:
-        return uncompressed_dbm - self.onset(freq_hz, temp_c)[..., 0]
-
-    def gain_change(self, freq_hz: Array, temp_c: Array, drive_db: Array) -> tuple[Array, Array]:
-        """In dB and degrees."""
-        change = self.change(self.s21, freq_hz, temp_c, drive_db)
-        return change[..., 0] - np.maximum(drive_db - self.drive_range_db[1], 0), change[..., 1:].sum(axis=-1)
-
-    def change(self, surface: Surface, freq_hz: Array, temp_c: Array, drive_db: Array) -> Array:
-        return gate(drive_db)[..., None] * surface(freq_hz, temp_c, np.clip(drive_db, *self.drive_range_db))
+    def evaluate(self, point: Point) -> Point:
+        """`drive_db`, and the small-signal results as drive changes them."""
+        if "pin_dbm" not in point:
+            return {}
+        drive_db = point["pin_dbm"] + point["gain_db"] - self.onset(point["freq_hz"], point)[..., 0]
+        held_db, weight = np.clip(drive_db, *self.drive_range_db), gate(drive_db)[..., None]
+        change = weight * self.s21(point["freq_hz"], point, held_db)
+        results = {
+            "drive_db": drive_db,
+            "gain_db": point["gain_db"] + (change[..., 0] - np.maximum(drive_db - held_db, 0)),
+            "phase_deg": point["phase_deg"] + change[..., 1:].sum(axis=-1),
+        }
+        for name, surface in (("s11", self.s11), ("s22", self.s22)):
+            if surface is not None:
+                results[name] = _driven_reflection(point[name], weight * surface(point["freq_hz"], point, held_db))
+        return results
 
 
 def gate(drive_db: Array) -> Array:
     """w / (1 + w), with w the drive as a power ratio."""
     return (1 + np.tanh(drive_db * np.log(10) / 20)) / 2
+
+
+def _driven_reflection(small_signal: Array, change: Array) -> Array:
+    if change.shape[-1] == 2:
+        return small_signal + as_complex(change)
+    return np.maximum(abs(small_signal) + change[..., 0], 0) * np.exp(1j * np.angle(small_signal))

@@ -7,7 +7,7 @@ import numpy as np
 from pabehav.dataset import Array, PowerSweep
 from pabehav.metrics import from_db, low_power_value, phase_is_relative, wrap_deg
 from pabehav.surrogates.resample import bin_means
-from pabehav.surrogates.small_signal import SmallSignal, as_complex, as_pairs
+from pabehav.surrogates.small_signal import SmallSignal, as_pairs
 from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 FINEST_STEP_DB = 0.45  # closer points are averaged
@@ -16,7 +16,7 @@ SETTLED = {"s21": 1.0, "s11": 0.01, "s22": 0.01}  # still the low-power end, in 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    temp_c: float
+    conditions: dict[str, float]
     freq_hz: float
     top_pin_dbm: float
     uncompressed_dbm: Array  # Pin plus the small-signal gain, ascending
@@ -38,25 +38,26 @@ class Curve:
 def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Curve]]:
     """The curves of S21, S11 and S22, by temperature and then frequency; none if the sweep lacks that parameter."""
     gains = _curves("s21", sweep, small_signal, {})
-    shifts_db = {(curve.temp_c, curve.freq_hz): curve.gap[0] for curve in gains}
+    shifts_db = {(*curve.conditions.values(), curve.freq_hz): curve.gap[0] for curve in gains}
     return {"s21": gains, **{name: _curves(name, sweep, small_signal, shifts_db) for name in ("s11", "s22")}}
 
 
 def _curves(
-    name: str, sweep: PowerSweep, small_signal: SmallSignal, shifts_db: dict[tuple[float, float], float]
+    name: str, sweep: PowerSweep, small_signal: SmallSignal, shifts_db: dict[tuple[float, ...], float]
 ) -> list[Curve]:
     if name != "s21" and getattr(sweep, f"{name}_db") is None:
         return []
     all_rows = sweep.curve_rows()
     firsts = [rows[0] for rows in all_rows]
-    freq_hz, temp_c = sweep.freq_hz[firsts], sweep.temp_c[firsts]
-    gain_db, phase_deg = small_signal.gain(freq_hz, temp_c)
+    freq_hz, conditions = sweep.freq_hz[firsts], sweep.take(np.array(firsts)).conditions
+    linear = small_signal.evaluate({"freq_hz": freq_hz, **conditions})
+    gain_db, phase_deg = linear["gain_db"], linear["phase_deg"]
     if sweep.from_datasheet:  # it states outputs only, and they must not inherit the misfit of the gain
         gain_db = np.array([low_power_value(curve.pin_dbm, curve.gain_db, 0.01) for curve in sweep.curves()])
     if name == "s21":
         values, references = _gains(sweep, gain_db, phase_deg)
     else:
-        values, references = _reflections(name, sweep, as_complex(getattr(small_signal, name)(freq_hz, temp_c)))
+        values, references = _reflections(name, sweep, linear[name])
 
     curves = []
     known = np.isfinite(values.sum(axis=1))
@@ -74,9 +75,10 @@ def _curves(
         if name == "s21":
             gap[0] = gain_gap_db(pin_dbm, offsets[:, 0])
         # A gap in gain shifts the curve's Pin, so that P1dB, Psat and IM3 stay the sweep's own.
-        shift_db = gap[0] if name == "s21" else shifts_db.get((temp_c[index], freq_hz[index]), 0.0)
+        own = {axis: values[index] for axis, values in conditions.items()}
+        shift_db = gap[0] if name == "s21" else shifts_db.get((*own.values(), freq_hz[index]), 0.0)
         top_dbm, uncompressed_dbm = sweep.pin_dbm[rows[-1]] + shift_db, pin_dbm + shift_db + gain_db[index]
-        curves.append(Curve(temp_c[index], freq_hz[index], top_dbm, uncompressed_dbm, offsets - gap, gap))
+        curves.append(Curve(own, freq_hz[index], top_dbm, uncompressed_dbm, offsets - gap, gap))
     return curves
 
 

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from pabehav.axes import condition_columns
 from pabehav.bands import Bands
 from pabehav.dataset import Array
 from pabehav.scatter import scatter
@@ -41,7 +42,7 @@ def top_table(curves: list[Curve]) -> Table:
 
 
 def drives_db(curves: list[Curve], onset: Surface) -> list[Array]:
-    onsets_dbm = onset([curve.freq_hz for curve in curves], [curve.temp_c for curve in curves])
+    onsets_dbm = onset([curve.freq_hz for curve in curves], condition_columns([curve.conditions for curve in curves]))
     return [curve.uncompressed_dbm - onset_dbm for curve, onset_dbm in zip(curves, onsets_dbm, strict=True)]
 
 
@@ -74,8 +75,8 @@ def change_table(name: str, curves: list[Curve], onset: Surface, grid_db: Array,
 
 def _traces(curves: list[Curve], values: Array) -> list[Trace]:
     freq_hz = np.array([curve.freq_hz for curve in curves])
-    groups = ((temp_c, list(rows)) for temp_c, rows in groupby(range(len(curves)), lambda row: curves[row].temp_c))
-    return [Trace(temp_c, freq_hz[rows], values[rows]) for temp_c, rows in groups]
+    runs = [list(rows) for _, rows in groupby(range(len(curves)), lambda row: curves[row].conditions)]
+    return [Trace(curves[rows[0]].conditions, freq_hz[rows], values[rows]) for rows in runs]
 
 
 def _first_change_dbm(curve: Curve) -> float:

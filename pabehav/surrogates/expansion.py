@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
+from pabehav.axes import TEMPERATURE, axes_over
+from pabehav.basis import Basis
 from pabehav.dataset import Array
 from pabehav.surrogates.network import Layer, Network
 from pabehav.surrogates.resample import interpolate
-from pabehav.surrogates.surface import Surface, temperature_terms
+from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
 from pabehav.surrogates.task import Task
 
@@ -20,20 +22,23 @@ MAX_STEP_RATIO = 2.5  # from one row to the next
 SAGS_THAT_HALVE = (1.5, 60.0)  # in allowed errors; past each, the rows around are twice as dense
 
 
-def highest_degree(temps_c: Array) -> int:
-    """Many temperatures, or two close together, make a polynomial through them all swing in between."""
-    range_c = temps_c[0], temps_c[-1]
-    for degree in range(min(len(temps_c) - 1, MAX_DEGREE), 0, -1):
-        influence = interpolation_matrix(temps_c, np.linspace(*range_c, 101), degree)
+def highest_degree(values: Array) -> int:
+    """Of a polynomial through these values of one axis, such that its Lebesgue constant stays small.
+
+    Many temperatures, or two close together, make a polynomial through them all swing in between.
+    """
+    values = np.unique(values)
+    for degree in range(min(len(values) - 1, MAX_DEGREE), 0, -1):
+        influence = interpolation_matrix(values, np.linspace(values[0], values[-1], 101), degree)
         if abs(influence).sum(axis=1).max() <= MAX_AMPLIFICATION:
             return degree
     return 0
 
 
 def interpolation_matrix(temps_c: Array, at_c: Array, degree: int) -> Array:
-    """What takes values at `temps_c` to their least-squares polynomial at `at_c`."""
-    range_c = temps_c[0], temps_c[-1]
-    return temperature_terms(at_c, range_c, degree) @ np.linalg.pinv(temperature_terms(temps_c, range_c, degree))
+    """What takes values at `temps_c` to their least-squares polynomial at `at_c`; shape (at, temperatures)."""
+    basis = Basis.up_to(degree, [TEMPERATURE.over(temps_c)])
+    return basis({"temp_c": at_c}) @ np.linalg.pinv(basis({"temp_c": temps_c}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +49,11 @@ class Expansion:
     degree: int
 
     @cached_property
+    def basis(self) -> Basis:
+        axes = axes_over(self.table.conditions)
+        return Basis.up_to(self.degree, axes, [highest_degree(self.table.conditions[axis.name]) for axis in axes])
+
+    @cached_property
     def task(self) -> Task:
         """Rows between the measured frequencies, from a spline, keep the network in order there."""
         table = self.table
@@ -52,7 +62,7 @@ class Expansion:
         spread = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
         fine_x = _rows(x, coefficients.reshape(*spread.shape, -1), spread)
         places = np.interp(fine_x, x, np.arange(len(x)))
-        targets = interpolate(x, coefficients, fine_x).reshape(-1, (self.degree + 1) * len(self._units))
+        targets = interpolate(x, coefficients, fine_x).reshape(-1, self.basis.size * len(self._units))
         shares = np.gradient(places) if len(x) > 1 else np.ones(1)  # added rows must not add weight
         spread = np.column_stack([np.interp(fine_x, x, column) / np.sqrt(shares) for column in spread.T])
         axes = [fine_x] if table.drive_db is None else [fine_x, table.drive_db]
@@ -63,7 +73,7 @@ class Expansion:
         """Fold the units and the change to plain powers into the output layer."""
         change = np.kron(np.linalg.inv(self._polynomials[1]).T, np.diag(self._units))
         output = Layer(network.output.weights @ change, network.output.bias @ change)
-        return Surface(kind, Network(network.hidden, output), self.table.freq_axis, self._range_c, self.degree)
+        return Surface(kind, Network(network.hidden, output), self.table.freq_axis, self.basis)
 
     @cached_property
     def _units(self) -> Array:
@@ -71,12 +81,8 @@ class Expansion:
 
     @cached_property
     def _polynomials(self) -> tuple[Array, Array]:
-        factors = np.linalg.qr(temperature_terms(self.table.temps_c, self._range_c, self.degree))
+        factors = np.linalg.qr(self.basis(self.table.conditions))
         return factors.Q, factors.R
-
-    @property
-    def _range_c(self) -> tuple[float, float]:
-        return float(self.table.temps_c[0]), float(self.table.temps_c[-1])
 
 
 def _rows(x: Array, values: Array, spread: Array) -> Array:

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pabehav.basis import Basis
 from pabehav.dataset import Array
 from pabehav.metrics import db, from_db
 from pabehav.surrogates.expansion import interpolation_matrix
 from pabehav.surrogates.network import Layer
 from pabehav.surrogates.selection import can_spare_a_temperature, left_out_errors
-from pabehav.surrogates.surface import Surface, temperature_terms
+from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
 
 CLEARLY_BETTER = 0.7  # the ratio of left-out errors at which magnitude takes over from dB
@@ -23,7 +24,7 @@ EXTRA_DEGREES = 2  # for a polynomial in dB to follow one in magnitude
 def with_better_law(table: Table, gain: Surface) -> Surface:
     """Bend the band's mean gain between the measured temperatures, if magnitude predicts them better than dB."""
     temps_c, mean_db = table.temps_c, table.values[table.judged][..., :1].mean(axis=0)
-    if gain.degree < 2 or not can_spare_a_temperature(table):
+    if gain.degree < 2 or len(gain.basis.axes) > 1 or not can_spare_a_temperature(table):
         return gain
     magnitude = abs(from_db(mean_db))
     miss_db = left_out_errors(temps_c, mean_db, gain.degree)
@@ -36,8 +37,8 @@ def with_better_law(table: Table, gain: Surface) -> Surface:
 
 
 def _plus_curve(gain: Surface, temps_c: Array, curve_db: Array) -> Surface:
-    degree, added = gain.degree + EXTRA_DEGREES, (0, EXTRA_DEGREES * gain.quantities)
+    basis = Basis.up_to(gain.degree + EXTRA_DEGREES, gain.basis.axes)
+    added = (0, EXTRA_DEGREES * gain.quantities)
     output = Layer(np.pad(gain.network.output.weights, [(0, 0), added]), np.pad(gain.network.output.bias, added))
-    terms = temperature_terms(temps_c, gain.temp_range_c, degree)
-    output.bias[:: gain.quantities] += np.linalg.lstsq(terms, curve_db[:, 0])[0]
-    return replace(gain, network=replace(gain.network, output=output), degree=degree)
+    output.bias[:: gain.quantities] += np.linalg.lstsq(basis({"temp_c": temps_c}), curve_db[:, 0])[0]
+    return replace(gain, network=replace(gain.network, output=output), basis=basis)

@@ -1,24 +1,26 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pabehav.axes import Axis, Conditions
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db
-from pabehav.serialising import added
-from pabehav.surrogates import model_file
+from pabehav.storage import datasets, model_file, schema
+from pabehav.storage.documents import recast
+from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import Compression
-from pabehav.surrogates.kinds import KINDS
-from pabehav.surrogates.noise import noise_parameters
-from pabehav.surrogates.small_signal import SmallSignal, as_complex
+from pabehav.surrogates.noise import Noise
+from pabehav.surrogates.small_signal import SmallSignal
 from pabehav.surrogates.surface import Surface
 from pabehav.units import format_band, format_freq
 
@@ -26,7 +28,13 @@ if TYPE_CHECKING:
     import skrf
 
 Range = tuple[float, float]
-BLOCK_POINTS = 16384  # long lists go through in blocks that stay in the processor's cache
+BLOCKS: dict[str, type[Block]] = {kind.TAG: kind for kind in (SmallSignal, Compression, Noise)}
+SomeBlock = TypeVar("SomeBlock", bound=Block)
+CHUNK_POINTS = 16384  # long lists go through in chunks that stay in the processor's cache
+_STORED_AS_THEY_ARE = (
+    *("kind", "band_hz", "stop_bands_hz", "port_delay_s", "pin_range_dbm"),
+    *("from_datasheet", "has_phase", "notes", "history"),
+)
 
 
 @dataclass(frozen=True)
@@ -49,18 +57,35 @@ class Model:
     data: Dataset  # as read
     kind: str  # as asked for; `auto` chooses for each surface
     band_hz: Range
-    temp_range_c: Range
+    axes: tuple[Axis, ...]  # temperature first
     pin_range_dbm: Range | None
-    small_signal: SmallSignal
-    compression: Compression | None
-    noise_surface: Surface | None
+    blocks: tuple[Block, ...]  # each after those whose results it uses
     from_datasheet: bool
     has_phase: bool  # small-signal phase was measured
     expected_error: ExpectedError
     history: dict[str, Array]  # for each surface, the mean squared error in units of noise and tolerance, by step
     notes: tuple[str, ...]
     port_delay_s: tuple[float, float] = (0.0, 0.0)
-    stop_bands_hz: tuple[Range, ...] = added(())  # between the pass bands, within `band_hz`
+    stop_bands_hz: tuple[Range, ...] = ()  # between the pass bands, within `band_hz`
+
+    def block(self, kind: type[SomeBlock]) -> SomeBlock | None:
+        return next((block for block in self.blocks if isinstance(block, kind)), None)
+
+    @property
+    def small_signal(self) -> SmallSignal:
+        return next(block for block in self.blocks if isinstance(block, SmallSignal))
+
+    @property
+    def compression(self) -> Compression | None:
+        return self.block(Compression)
+
+    @property
+    def temp_axis(self) -> Axis:
+        return self.axes[0]
+
+    @property
+    def temp_range_c(self) -> Range:
+        return self.temp_axis.range
 
     @property
     def bands_hz(self) -> tuple[Range, ...]:
@@ -86,11 +111,11 @@ class Model:
 
     @property
     def has_noise(self) -> bool:
-        return self.noise_surface is not None
+        return self.block(Noise) is not None
 
     @property
     def noise_range_hz(self) -> Range | None:
-        return None if self.noise_surface is None else self.noise_surface.freq_axis.range_hz
+        return noise.parameters.freq_axis.range_hz if (noise := self.block(Noise)) else None
 
     @property
     def description(self) -> str:
@@ -101,16 +126,19 @@ class Model:
         origin = "datasheet-derived " if self.from_datasheet else ""
         return f"{gain}; {origin}compression by {_describe(self.compression.s21)}"
 
-    def s(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None) -> Array:
-        """Complex S, shape (..., 2, 2); the arguments broadcast. Beyond the frequency range it holds the edge."""
-        given = [np.asarray(each, dtype=float) for each in (freq_hz, temp_c, pin_dbm) if each is not None]
-        s = np.empty((*np.broadcast(*given).shape, 2, 2), dtype=complex)
+    def s(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None, **others: ArrayLike) -> Array:
+        """Complex S, shape (..., 2, 2); the arguments broadcast. Beyond the frequency range it holds the edge.
+
+        `others` are the conditions on any further axes.
+        """
+        point = self._point(freq_hz, temp_c, pin_dbm, others)
+        s = np.empty((*np.broadcast(*point.values()).shape, 2, 2), dtype=complex)
         if s.ndim != 3:  # on a grid, each network runs only over the axes that it depends on
-            self._fill(s, *given)
+            self._fill(s, point)
             return s
-        for start in range(0, len(s), BLOCK_POINTS):
-            rows = slice(start, start + BLOCK_POINTS)
-            self._fill(s[rows], *(each[rows] if each.size > 1 else each for each in given))
+        for start in range(0, len(s), CHUNK_POINTS):
+            rows = slice(start, start + CHUNK_POINTS)
+            self._fill(s[rows], {name: each[rows] if each.size > 1 else each for name, each in point.items()})
         return s
 
     def top_pin_dbm(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
@@ -118,14 +146,15 @@ class Model:
         if self.compression is None:
             raise InputError("The model is linear only. Train it with a power sweep or datasheet numbers.")
         top, gain = self.compression.top_pin, self.small_signal.s21
-        swept = np.clip(freq_hz, *top.freq_axis.range_hz), np.clip(temp_c, *top.temp_range_c)
-        return (top(*swept) + gain(*swept) - gain(freq_hz, temp_c))[..., 0]
+        swept = np.clip(freq_hz, *top.freq_axis.range_hz), {"temp_c": np.clip(temp_c, *top.temp_range_c)}
+        return (top(*swept) + gain(*swept) - gain(freq_hz, {"temp_c": temp_c}))[..., 0]
 
-    def noise(self, freq_hz: ArrayLike, temp_c: float) -> NoiseParameters:
+    def noise(self, freq_hz: ArrayLike, temp_c: float, **others: float) -> NoiseParameters:
         """At one temperature. Beyond `noise_range_hz` it holds the edge."""
-        if self.noise_surface is None:
+        if (block := self.block(Noise)) is None:
             raise InputError("The model has no noise. Train it on files with noise parameters, or give a noise figure.")
-        noise = noise_parameters(self.noise_surface, np.atleast_1d(freq_hz).astype(float), float(temp_c))
+        point = self._point(np.atleast_1d(freq_hz), temp_c, None, others)
+        noise = NoiseParameters(float(temp_c), point["freq_hz"], **block.evaluate(point), other_conditions=others)
         return delayed_noise(noise, self.port_delay_s[0])
 
     def network(self, temp_c: float, freq_hz: ArrayLike | None = None, pin_dbm: float | None = None) -> "skrf.Network":
@@ -140,38 +169,54 @@ class Model:
         frequency = skrf.Frequency.from_f(freq_hz, unit="Hz")
         return skrf.Network(frequency=frequency, s=self.s(freq_hz, temp_c, pin_dbm), z0=Z0_OHM, name=f"{temp_c:g}C")
 
-    def predict(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None) -> dict[str, Array]:
+    def predict(
+        self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None, **others: ArrayLike
+    ) -> dict[str, Array]:
         """Columns in the arguments' broadcast shape. Without a drive, `pin_dbm` and `pout_dbm` are NaN."""
         self._check(freq_hz, temp_c, pin_dbm)
-        s = self.s(freq_hz, temp_c, pin_dbm)
-        given = {"temp_c": temp_c, "freq_hz": freq_hz, "pin_dbm": np.nan if pin_dbm is None else pin_dbm}
-        columns = {name: np.broadcast_to(value, s.shape[:-2]).astype(float) for name, value in given.items()}
+        s, point = self.s(freq_hz, temp_c, pin_dbm, **others), self._point(freq_hz, temp_c, pin_dbm, others)
+
+        def picked(*names: str) -> dict[str, Array]:
+            return {name: np.broadcast_to(point.get(name, np.nan), s.shape[:-2]).astype(float) for name in names}
+
+        columns = picked("temp_c", "freq_hz", "pin_dbm")
         for name, index in S_INDEX.items():
             columns |= {f"{name}_db": db(s[..., *index]), f"{name}_deg": np.angle(s[..., *index], deg=True)}
-        return columns | {"pout_dbm": columns["pin_dbm"] + columns["s21_db"], "gain_db": columns["s21_db"].copy()}
+        columns |= {"pout_dbm": columns["pin_dbm"] + columns["s21_db"], "gain_db": columns["s21_db"].copy()}
+        if further := [name for block in self.blocks for name in block.COLUMNS]:
+            point = _evaluated(point, self.blocks)
+        return columns | picked(*(axis.name for axis in self.axes[1:]), *further)
 
     def with_port_delay(self, port_delay_s: tuple[float, float]) -> Self:
         """The same model seen through a matched line at each port, in place of any earlier one."""
         return replace(self, port_delay_s=(float(port_delay_s[0]), float(port_delay_s[1])))
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_file.write(self, Path(path))
+        model_file.write(self.stored(), Path(path))
 
-    def _fill(self, s: Array, freq_hz: Array, temp_c: Array, pin_dbm: Array | None = None) -> None:
-        for name in ("s11", "s12", "s22"):
-            s[..., *S_INDEX[name]] = as_complex(getattr(self.small_signal, name)(freq_hz, temp_c))
-        gain_db, phase_deg = self.small_signal.gain(freq_hz, temp_c)
-        if pin_dbm is not None and self.compression is not None:
-            drive_db = self.compression.drive_db(freq_hz, temp_c, pin_dbm + gain_db)
-            change_db, change_deg = self.compression.gain_change(freq_hz, temp_c, drive_db)
-            gain_db, phase_deg = gain_db + change_db, phase_deg + change_deg
-            for name in ("s11", "s22"):
-                if (surface := getattr(self.compression, name)) is not None:
-                    change = self.compression.change(surface, freq_hz, temp_c, drive_db)
-                    s[..., *S_INDEX[name]] = _driven_reflection(s[..., *S_INDEX[name]], change)
-        s[..., 1, 0] = np.exp(np.log(10) / 20 * gain_db + 1j * np.radians(phase_deg))
+    def stored(self) -> schema.Model:
+        return schema.Model(
+            **{name: getattr(self, name) for name in _STORED_AS_THEY_ARE},
+            axes=recast(self.axes, list[schema.Axis]),
+            expected_error=asdict(self.expected_error),
+            blocks=[block.stored() for block in self.blocks],
+            data=datasets.stored(self.data),
+        )
+
+    def _point(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None, others: Conditions) -> Point:
+        centres = {axis.name: axis.centre for axis in self.axes}
+        if unknown := sorted(others.keys() - centres):
+            raise InputError(f"The model has no axis {unknown[0]!r}, only {', '.join(centres)}. Leave it out.")
+        given = {**centres, **others, "freq_hz": freq_hz, "temp_c": temp_c, "pin_dbm": pin_dbm}
+        return {name: np.asarray(value, dtype=float) for name, value in given.items() if value is not None}
+
+    def _fill(self, s: Array, point: Point) -> None:
+        point = _evaluated(point, filter(None, (self.small_signal, self.compression)))
+        point["s21"] = np.exp(np.log(10) / 20 * point["gain_db"] + 1j * np.radians(point["phase_deg"]))
+        for name, index in S_INDEX.items():
+            s[..., *index] = point[name]
         if any(self.port_delay_s):
-            s *= delay_factor(freq_hz, self.port_delay_s)
+            s *= delay_factor(point["freq_hz"], self.port_delay_s)
 
     def _check(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None) -> None:
         outside = ~in_band(np.ravel(freq_hz), self.freq_range_hz)
@@ -187,24 +232,35 @@ class Model:
 
 
 def load(path: str | PathLike[str]) -> Model:
-    return model_file.read(Model, Path(path), _try_out)
+    return model_file.read(Path(path), _restored)
 
 
-def _try_out(model: Model) -> None:
-    point = model.band_hz, model.temp_range_c[0]
+def _restored(stored: schema.Model) -> Model:
+    for block in stored.blocks:
+        if block.tag not in BLOCKS or block.version > BLOCKS[block.tag].VERSION:
+            raise model_file.NewerFileError(f"version {block.version} of the block {block.tag!r:.40}")
+    model = Model(
+        **{name: getattr(stored, name) for name in _STORED_AS_THEY_ARE},
+        axes=recast(stored.axes, tuple[Axis, ...]),
+        expected_error=ExpectedError(**stored.expected_error),
+        blocks=tuple(BLOCKS[block.tag].restored(block) for block in stored.blocks),
+        data=datasets.restored(stored.data),
+    )
+    # It is used once, so that parts that do not fit together count as damage too.
     with np.errstate(all="ignore"):
-        values = [model.s(*point, 0.0), *([model.noise(*point).rn_ohm] if model.has_noise else [])]
-    if not (all(np.isfinite(each).all() for each in values) and model.description):
+        results = _evaluated(model._point(model.band_hz, model.temp_range_c[0], 0.0, {}), model.blocks)
+    if "gain_db" not in results or not all(np.isfinite(each).all() for each in results.values()):
         raise ValueError("it does not give numbers")
+    return model
+
+
+def _evaluated(point: Point, blocks: Iterable[Block]) -> Point:
+    for block in blocks:
+        point = point | block.evaluate(point)
+    return point
 
 
 def _describe(surface: Surface) -> str:
     neurons = "-".join(map(str, surface.network.neurons))
     noun = "neuron" if neurons == "1" else "neurons"
-    return f"{KINDS[surface.kind].label} ({neurons} {noun}, degree {surface.degree} in temperature)"
-
-
-def _driven_reflection(small_signal: Array, change: Array) -> Array:
-    if change.shape[-1] == 2:
-        return small_signal + as_complex(change)
-    return np.maximum(abs(small_signal) + change[..., 0], 0) * np.exp(1j * np.angle(small_signal))
+    return f"{surface.kind.upper()} ({neurons} {noun}, degree {surface.degree} in temperature)"

@@ -43,7 +43,7 @@ def fit_surface(table: Table, kind: str, seed: int) -> Fit:
 def errors(table: Table, surface: Surface) -> Array:
     """The surface less the table, in the table's shape."""
     drive_db = [] if table.drive_db is None else [table.drive_db[:, None]]
-    return surface(table.freq_hz[:, None, None], table.temps_c, *drive_db) - table.values
+    return surface(table.freq_hz[:, None, None], table.conditions, *drive_db) - table.values
 
 
 def can_spare_a_temperature(table: Table) -> bool:
@@ -79,7 +79,7 @@ def _smoothest_degree(table: Table, seed: int) -> int:
         return expansion.degree
     task = expansion.task
     basis = read_out(task, (Trainer(task, "elm", seed).grown,)).basis[: len(task.inputs)]
-    energies = np.sum((basis.T @ (task.targets * task.weights)) ** 2, axis=0).reshape(expansion.degree + 1, -1)
+    energies = np.sum((basis.T @ (task.targets * task.weights)) ** 2, axis=0).reshape(expansion.basis.size, -1)
     from_noise = basis.shape[1] * energies.shape[1]
     return int(np.flatnonzero(energies.sum(axis=1) > 2 * from_noise + task.significant_gain).max(initial=1))
 

@@ -12,27 +12,34 @@ import numpy as np
 from pabehav.bands import PASSIVE_BAND_DB, Bands
 from pabehav.dataset import S_INDEX, Array, SParameters
 from pabehav.metrics import db
+from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, allowing_noise, tabulate
 
 GAIN_TOLERANCE = np.array([0.002, 0.015])  # dB, degrees
 REFLECTION_TOLERANCE = 0.001
 LOOP_GAIN_TOLERANCE = 0.002  # of S12, times the peak of S21
-FLOOR_DB = 120.0  # under the peak; exact zeros and an instrument's filler are raised to this
+DYNAMIC_RANGE_DB = 120.0  # exact zeros and an instrument's filler are raised to this far under the peak
+MOST_LEAD_TURNS = 0.35  # from one frequency to the next; a larger step of phase is more likely a lag
 
 
 @dataclass(frozen=True, eq=False)
-class SmallSignal:
+class SmallSignal(Block):
+    TAG = "small_signal"
+
     s11: Surface
     s21: Surface  # dB, and degrees once the delay is removed
     s12: Surface
     s22: Surface
     delay_s: float
 
-    def gain(self, freq_hz: Array, temp_c: Array) -> tuple[Array, Array]:
-        """S21 in dB and unwrapped degrees."""
-        gain = self.s21(freq_hz, temp_c)
-        return gain[..., 0], gain[..., 1] - 360 * self.delay_s * np.clip(freq_hz, *self.s21.freq_axis.range_hz)
+    def evaluate(self, point: Point) -> Point:
+        """Complex `s11`, `s12` and `s22`, and S21 as `gain_db` and unwrapped `phase_deg`."""
+        freq_hz = point["freq_hz"]
+        gain = self.s21(freq_hz, point)
+        delay_deg = 360 * self.delay_s * np.clip(freq_hz, *self.s21.freq_axis.range_hz)
+        others = {name: as_complex(getattr(self, name)(freq_hz, point)) for name in ("s11", "s12", "s22")}
+        return others | {"gain_db": gain[..., 0], "phase_deg": gain[..., 1] - delay_deg}
 
 
 def as_complex(pairs: Array) -> Array:
@@ -53,19 +60,20 @@ def small_signal_tables(blocks: Sequence[SParameters], bands_hz: Bands) -> tuple
     gain = replace(gain, allowed=gain.allowed * 10 ** (weakness_db / 40))
     tables = {"s21": _same_turn(gain, weakness_db.ravel() == 0)}
     for name in ("s11", "s12", "s22"):
-        traces = [Trace(block.temp_c, block.freq_hz, as_pairs(block.s[:, *S_INDEX[name]])) for block in blocks]
+        traces = [Trace(block.conditions, block.freq_hz, as_pairs(block.s[:, *S_INDEX[name]])) for block in blocks]
         tolerance = LOOP_GAIN_TOLERANCE / max(10 ** (peak_db / 20), 2) if name == "s12" else REFLECTION_TOLERANCE
         tables[name] = tabulate(traces, bands_hz, tolerance)
     return {name: allowing_noise(table) for name, table in tables.items()}, delay_s
 
 
 def _delay_s(blocks: Sequence[SParameters], strong_db: float) -> float:
-    """The median group delay where S21 is strong. A large step of phase is more likely a lag than a lead."""
+    """The median group delay where S21 is strong."""
     delays_s = []
     for block in blocks:
         s21 = block.s[:, 1, 0]
         strong = np.minimum(db(s21[1:]), db(s21[:-1])) > strong_db
-        lag_turns = (np.angle(s21[:-1] * s21[1:].conj()) / (2 * np.pi) + 0.35) % 1 - 0.35
+        step_turns = np.angle(s21[:-1] * s21[1:].conj()) / (2 * np.pi)
+        lag_turns = (step_turns + MOST_LEAD_TURNS) % 1 - MOST_LEAD_TURNS
         delays_s += (lag_turns / np.diff(block.freq_hz))[strong].tolist()
     return float(np.median(delays_s)) if delays_s else 0.0
 
@@ -73,11 +81,10 @@ def _delay_s(blocks: Sequence[SParameters], strong_db: float) -> float:
 def _gain_trace(block: SParameters, peak_db: float, delay_s: float) -> Trace:
     block = block.take(np.isfinite(block.s[:, 1, 0]))
     s21 = block.s[:, 1, 0] * np.exp(2j * np.pi * block.freq_hz * delay_s)
-    real = db(s21) > peak_db - FLOOR_DB
-    phase_deg = np.zeros(len(s21))
-    if real.any():
-        phase_deg = np.interp(block.freq_hz, block.freq_hz[real], np.degrees(np.unwrap(np.angle(s21[real]))))
-    return Trace(block.temp_c, block.freq_hz, np.column_stack([np.maximum(db(s21), peak_db - FLOOR_DB), phase_deg]))
+    gain_db, phase_deg = np.maximum(db(s21), peak_db - DYNAMIC_RANGE_DB), np.zeros(len(s21))
+    if (seen := gain_db > peak_db - DYNAMIC_RANGE_DB).any():
+        phase_deg = np.interp(block.freq_hz, block.freq_hz[seen], np.degrees(np.unwrap(np.angle(s21[seen]))))
+    return Trace(block.conditions, block.freq_hz, np.column_stack([gain_db, phase_deg]))
 
 
 def _same_turn(gain: Table, strong: Array) -> Table:

@@ -1,24 +1,30 @@
-"""A few real quantities over frequency, temperature and perhaps drive: a network times a polynomial in temperature.
+"""A few real quantities over frequency, conditions and perhaps drive: a network times a polynomial basis.
+
+    y_q(f, conditions, drive) = sum_k  network(f, drive)[k, q]  term_k(conditions)
 
 With three to five temperatures, a network that takes temperature as an input is free to do anything between them.
 So the network takes the other inputs, and its outputs are the coefficients of a polynomial.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pabehav.axes import Axis, Conditions
+from pabehav.basis import Basis
 from pabehav.dataset import Array
-from pabehav.surrogates.network import Network, one_blas_thread
-from pabehav.temperature_law import split_temp
+from pabehav.storage import schema
+from pabehav.storage.documents import recast
+from pabehav.surrogates.network import Layer, Network, one_blas_thread
 
 BLOCK_ROWS = 1024  # keeps a layer's activations in the processor's cache
 
 
 @dataclass(frozen=True)
-class FrequencyAxis:
-    """A logarithmic axis that starts at 0 and holds beyond its range. The offset admits 0 Hz."""
+class LogFrequency:
+    """A network's first input: ln((f + offset) / (lowest f + offset)), held beyond the range; f may be 0 Hz."""
 
     range_hz: tuple[float, float]
     offset_hz: float
@@ -30,16 +36,23 @@ class FrequencyAxis:
 @dataclass(frozen=True, eq=False)
 class Surface:
     kind: str
-    network: Network  # inputs: the frequency axis, then drive; output `power * quantities + quantity`
-    freq_axis: FrequencyAxis
-    temp_range_c: tuple[float, float]
-    degree: int
+    network: Network  # inputs: frequency, then drive; output `term * quantities + quantity`
+    freq_axis: LogFrequency
+    basis: Basis  # its first axis is temperature
 
     @property
     def quantities(self) -> int:
-        return self.network.output.bias.size // (self.degree + 1)
+        return self.network.output.bias.size // self.basis.size
 
-    def __call__(self, freq_hz: ArrayLike, temp_c: ArrayLike, *drive_db: Array) -> Array:
+    @property
+    def temp_range_c(self) -> tuple[float, float]:
+        return self.basis.axes[0].range
+
+    @property
+    def degree(self) -> int:
+        return self.basis.degree
+
+    def __call__(self, freq_hz: ArrayLike, conditions: Conditions, *drive_db: Array) -> Array:
         """The arguments broadcast; shape (..., quantities)."""
         inputs = np.stack(np.broadcast_arrays(self.freq_axis(freq_hz), *drive_db), axis=-1)
         rows = inputs.reshape(-1, inputs.shape[-1])
@@ -47,17 +60,17 @@ class Surface:
         with one_blas_thread():
             for start in range(0, len(rows), BLOCK_ROWS):
                 outputs[:, start : start + BLOCK_ROWS] = self.network(rows[start : start + BLOCK_ROWS]).T
-        coefficients = outputs.reshape(self.degree + 1, self.quantities, *inputs.shape[:-1])
-        return np.einsum("...p,pq...->...q", temperature_terms(temp_c, self.temp_range_c, self.degree), coefficients)
+        coefficients = outputs.reshape(self.basis.size, self.quantities, *inputs.shape[:-1])
+        return np.einsum("...k,kq...->...q", self.basis(conditions), coefficients)
 
+    def stored(self) -> schema.Surface:
+        layers = [schema.Layer(layer.weights, layer.bias) for layer in (*self.network.hidden, self.network.output)]
+        axes, freq_axis = recast(self.basis.axes, list[schema.Axis]), self.freq_axis
+        return schema.Surface(self.kind, layers, freq_axis.range_hz, freq_axis.offset_hz, axes, self.basis.exponents)
 
-def temperature_terms(temp_c: ArrayLike, range_c: tuple[float, float], degree: int) -> Array:
-    """Powers of a t that is -1 to 1 over the range, each continued along its tangent; shape (..., degree + 1)."""
-    edge_c, beyond_c = split_temp(np.asarray(temp_c, dtype=float), range_c)
-    half_span_c = (range_c[1] - range_c[0]) / 2 or 1.0
-    t, beyond = (edge_c - sum(range_c) / 2) / half_span_c, beyond_c / half_span_c
-    terms, lower_power = np.ones((degree + 1, *t.shape)), np.ones_like(t)
-    for power in range(1, degree + 1):
-        terms[power] = lower_power * (t + power * beyond)
-        lower_power = lower_power * t
-    return np.moveaxis(terms, 0, -1)
+    @classmethod
+    def restored(cls, stored: schema.Surface) -> Self:
+        *hidden, output = (Layer(layer.weights, layer.bias) for layer in stored.layers)
+        freq_axis = LogFrequency(stored.freq_range_hz, stored.freq_offset_hz)
+        basis = Basis(recast(stored.axes, tuple[Axis, ...]), stored.exponents)
+        return cls(stored.kind, Network(tuple(hidden), output), freq_axis, basis)

@@ -1,15 +1,16 @@
 """Traces on any grids, brought to one table of frequency, drive and temperature."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pabehav.axes import condition_columns
 from pabehav.bands import Bands, in_band
 from pabehav.dataset import Array
 from pabehav.scatter import scatter
 from pabehav.surrogates.resample import bin_means, interpolate
-from pabehav.surrogates.surface import FrequencyAxis
+from pabehav.surrogates.surface import LogFrequency
 
 MAX_FREQUENCIES = 2000  # more are averaged in bins
 FEW_FREQUENCIES = 50  # so few that every file's own points matter
@@ -19,27 +20,32 @@ OUT_OF_BAND_TOLERANCE = 10.0  # times that in the band
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    temp_c: float
+    conditions: Mapping[str, float]
     freq_hz: Array
     values: Array  # (frequencies, quantities), or (frequencies, drives, quantities); NaN where unknown
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    freq_axis: FrequencyAxis
+    freq_axis: LogFrequency
     freq_hz: Array
-    temps_c: Array
+    conditions: dict[str, Array]  # of each trace, by axis
     values: Array  # (frequencies, drives, temperatures, quantities), with one drive if there is no such axis
     allowed: Array  # (frequencies, drives, quantities): the rms error that noise and tolerance allow
     judged: Array  # (frequencies, drives): in the band, and measured
     drive_db: Array | None = None
+
+    @property
+    def temps_c(self) -> Array:
+        return self.conditions["temp_c"]
 
     def with_frequencies(self, rows: Array) -> "Table":
         parts = {name: getattr(self, name)[rows] for name in ("freq_hz", "values", "allowed", "judged")}
         return replace(self, **parts)
 
     def with_temperatures(self, columns: Array) -> "Table":
-        return replace(self, temps_c=self.temps_c[columns], values=self.values[:, :, columns])
+        conditions = {name: values[columns] for name, values in self.conditions.items()}
+        return replace(self, conditions=conditions, values=self.values[:, :, columns])
 
 
 def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float, limit: int = MAX_FREQUENCIES) -> Table:
@@ -55,8 +61,8 @@ def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float,
     flanked = np.column_stack([np.searchsorted(freq_hz, low_hz, "right") - 1, np.searchsorted(freq_hz, high_hz)])
     judged = in_band(np.arange(len(freq_hz)), flanked)[:, None].repeat(values.shape[1], axis=1)
     allowed = np.where(judged, 1, OUT_OF_BAND_TOLERANCE)[..., None] * np.broadcast_to(tolerance, values.shape[-1:])
-    temps_c = np.array([trace.temp_c for trace in traces])
-    return Table(axis, freq_hz, temps_c, _continued(values, covered), allowed, judged)
+    conditions = condition_columns([trace.conditions for trace in traces])
+    return Table(axis, freq_hz, conditions, _continued(values, covered), allowed, judged)
 
 
 def allowing_noise(table: Table) -> Table:
@@ -83,12 +89,12 @@ def credible_noise(noise: Array, tolerance: Array, points: float) -> Array:
 def _known(trace: Trace) -> Trace:
     values = trace.values[:, None] if trace.values.ndim == 2 else trace.values
     known = np.isfinite(values).all(axis=(1, 2))
-    return Trace(trace.temp_c, trace.freq_hz[known], values[known])
+    return Trace(trace.conditions, trace.freq_hz[known], values[known])
 
 
-def _frequency_axis(freq_hz: Array) -> FrequencyAxis:
+def _frequency_axis(freq_hz: Array) -> LogFrequency:
     first_step_hz = freq_hz[1] - freq_hz[0] if len(freq_hz) > 1 else 1.0
-    return FrequencyAxis((float(freq_hz[0]), float(freq_hz[-1])), float(first_step_hz))
+    return LogFrequency((float(freq_hz[0]), float(freq_hz[-1])), float(first_step_hz))
 
 
 def _without_twins(trace: Trace) -> Trace:
@@ -97,17 +103,17 @@ def _without_twins(trace: Trace) -> Trace:
         return trace
     steps = np.pad(np.diff(trace.freq_hz), 1)  # the ends stay as they are
     apart = steps[1:-1] > np.minimum(steps[:-2], steps[2:]) / 20
-    return Trace(trace.temp_c, *bin_means(np.cumsum([0, *apart]), trace.freq_hz, trace.values))
+    return Trace(trace.conditions, *bin_means(np.cumsum([0, *apart]), trace.freq_hz, trace.values))
 
 
-def _thinned(trace: Trace, axis: FrequencyAxis, bands_hz: Bands, limit: int) -> Trace:
+def _thinned(trace: Trace, axis: LogFrequency, bands_hz: Bands, limit: int) -> Trace:
     """A third of the bins each go evenly to the points, to the logarithmic axis and to the band."""
     if len(trace.freq_hz) <= limit:
         return trace
     x, inside = axis(trace.freq_hz), np.cumsum(in_band(trace.freq_hz, bands_hz))
     cells = np.floor(limit / 3 * (np.linspace(0, 1, len(x)) + x / x[-1] + inside / max(inside[-1], 1)))
     cells[[0, -1]] = -1  # the ends stay as they are
-    return Trace(trace.temp_c, *bin_means(cells, trace.freq_hz, trace.values))
+    return Trace(trace.conditions, *bin_means(cells, trace.freq_hz, trace.values))
 
 
 def _common_grid(grids: list[Array]) -> Array:

@@ -5,11 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from pabehav.axes import axes_over, describe
 from pabehav.bands import Bands, in_band, outer, pass_bands_hz
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
 from pabehav.metrics import phase_is_relative
 from pabehav.progress import track
+from pabehav.surrogates.block import Block
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import Curve, curves_of
 from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_db, onset_table, top_table
@@ -17,7 +19,7 @@ from pabehav.surrogates.gain_law import with_better_law
 from pabehav.surrogates.kinds import KINDS
 from pabehav.surrogates.model import ExpectedError, Model
 from pabehav.surrogates.network import one_blas_thread
-from pabehav.surrogates.noise import noise_table
+from pabehav.surrogates.noise import Noise, noise_table
 from pabehav.surrogates.selection import fit_surface, unseen_temperature_errors
 from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
 from pabehav.surrogates.surface import Surface
@@ -46,22 +48,20 @@ def train(
         surfaces = fitter.fit_all(tables)
         surfaces["s21"] = with_better_law(tables["s21"], surfaces["s21"])
         small_signal = SmallSignal(**surfaces, delay_s=delay_s)
-        compression = None
+        blocks: list[Block] = [small_signal]
         if sweep is not None:
             curves = curves_of(sweep, small_signal)
-            compression = _compression(fitter, curves, bands_hz, sweep.from_datasheet)
+            blocks.append(_compression(fitter, curves, bands_hz, sweep.from_datasheet))
             notes += _gap_notes(curves["s21"], bands_hz) + _shallow_notes(curves["s21"])
-        noise_surface = fitter.fit("noise", noise_table(completed.noise, bands_hz)) if completed.noise else None
-    temps_c = completed.temps_c
+        if completed.noise:
+            blocks.append(Noise(fitter.fit("noise", noise_table(completed.noise, bands_hz))))
     return Model(
         data=data,
         kind=kind,
         band_hz=outer(bands_hz),
-        temp_range_c=(temps_c[0], temps_c[-1]),
+        axes=axes_over(completed.conditions),
         pin_range_dbm=None if sweep is None else (float(sweep.pin_dbm.min()), float(sweep.pin_dbm.max())),
-        small_signal=small_signal,
-        compression=compression,
-        noise_surface=noise_surface,
+        blocks=tuple(blocks),
         from_datasheet=sweep is not None and sweep.from_datasheet,
         has_phase=_phase_was_measured(data),
         expected_error=_expected_error(fitter, sweep),
@@ -148,7 +148,7 @@ def _gap_notes(curves: list[Curve], bands_hz: Bands) -> tuple[str, ...]:
         return ()
     return (
         f"The sweep's low-power gain differs from S21 by {np.mean([curve.gap[0] for curve in curves]):+.2f} dB on "
-        f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {worst.temp_c:g} C). "
+        f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {describe(worst.conditions)}). "
         "That is taken as an offset in the sweep's Pin: gain follows the S-parameters, and P1dB and Psat the sweep.",
     )
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from pabehav.axes import TEMPERATURE
 from pabehav.bands import in_band, into_band
 from pabehav.causality.delay import transmission_factor
 from pabehav.circuit.record import CircuitRecord, delay_note
@@ -16,7 +17,6 @@ from pabehav.interpolation import thinned
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.surrogates import Model
-from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.validation.against_data import compared
 from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
 from pabehav.validation.reference import Reference, prepare
@@ -74,7 +74,7 @@ def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: M
 def _undelayed(measured: Dataset, delay_s: tuple[float, float]) -> Dataset:
     sparams = [replace(block, s=block.s / transmission_factor(block.freq_hz, delay_s)) for block in measured.sparams]
     if (sweep := measured.sweep) and sweep.phase_deg is not None:
-        sweep = replace(sweep, phase_deg=wrap_deg(sweep.phase_deg + 360 * sweep.freq_hz * delay_s[0]))
+        sweep = sweep.with_columns(phase_deg=wrap_deg(sweep.phase_deg + 360 * sweep.freq_hz * delay_s[0]))
     return replace(measured, sparams=tuple(sparams), sweep=sweep)
 
 
@@ -96,7 +96,7 @@ def _with_delay_stated(row: Row, record: CircuitRecord, delay_s: tuple[float, fl
 def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
     model = reference.model
     low_c, high_c = model.temp_range_c
-    held_c, sloping_c = max(low_c - 2 * EXTRAPOLATION_C, -270), high_c + EXTRAPOLATION_C / 2
+    held_c, sloping_c = max(low_c - 2 * TEMPERATURE.reach, -270), high_c + TEMPERATURE.reach / 2
     temps_c = np.array([held_c, 0.3 * low_c + 0.7 * high_c, sloping_c])
     freq_hz = np.unique(np.linspace(*model.band_hz, 4).clip(min=1.0))
     pins_dbm = (model.pin_range_dbm or (0.0, 0.0))[1] + np.array([-60.0, -25, -15, -10, -5, 0, 10, 40])

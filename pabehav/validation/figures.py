@@ -1,7 +1,5 @@
 """Return loss, P1dB and Psat, to be shown for the data and for each export."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
@@ -53,7 +51,7 @@ def whole_curve(curve: PowerSweep, modelled: PowerSweep) -> PowerSweep | None:
     if not known.any():
         return None
     miss_db = np.interp(curve.pin_dbm, curve.pin_dbm[known], (curve.pout_dbm - modelled.pout_dbm)[known])
-    return replace(curve, pout_dbm=modelled.pout_dbm + miss_db)
+    return curve.with_columns(pout_dbm=modelled.pout_dbm + miss_db)
 
 
 def _knee(curve: PowerSweep) -> Knee:

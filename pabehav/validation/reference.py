@@ -57,7 +57,7 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
         sweep = None
         notes.append("The power sweep is not judged, because the model is linear only.")
     elif sweep and sweep.phase_deg is not None and not model.has_am_pm:
-        sweep = replace(sweep, phase_deg=None)
+        sweep = sweep.with_columns(phase_deg=None)
         notes += [] if sweep.from_datasheet else ["Phase under drive is not judged: the model was trained without it."]
     if sweep and not sweep.from_datasheet and (outside := np.sum(~in_band(sweep.freq_hz, model.bands_hz))):
         notes.append(f"{outside} points of the power sweep lie outside the band, and are not judged.")
@@ -87,7 +87,7 @@ def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:
     """
     if sweep.phase_deg is None:
         return sweep
-    undelayed = replace(sweep, phase_deg=sweep.phase_deg + 360 * sum(model.port_delay_s) * sweep.freq_hz)
+    undelayed = sweep.with_columns(phase_deg=sweep.phase_deg + 360 * sum(model.port_delay_s) * sweep.freq_hz)
     if model.has_phase and not model.data.sparams and not phase_is_relative(undelayed):
         return sweep
     modelled_deg = model_sweep(model, sweep.temp_c, sweep.freq_hz, sweep.pin_dbm).phase_deg
@@ -95,4 +95,4 @@ def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:
     phase_deg = sweep.phase_deg.copy()
     for rows in sweep.curve_rows():
         phase_deg[rows] += np.angle(turns[rows[: 1 + len(rows) // 8]].sum(), deg=True)
-    return replace(sweep, phase_deg=phase_deg)
+    return sweep.with_columns(phase_deg=phase_deg)

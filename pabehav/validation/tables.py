@@ -77,7 +77,7 @@ def _expected(model: Model, manifest: Manifest, kind: str, pin_dbm: float | None
         sweep = model_sweep(model, grids.power_temps_c[:, None, None], grids.power_freq_hz[:, None], grids.pins_dbm)
     return Dataset(
         tuple(SParameters(temp_c, grids.freq_hz, model.s(grids.freq_hz, temp_c, pin_dbm)) for temp_c in temps_c),
-        replace(sweep, s11_deg=None, s22_deg=None) if sweep and kind == "s2d" else sweep,
+        sweep.with_columns(s11_deg=None, s22_deg=None) if sweep and kind == "s2d" else sweep,
         tuple(model.noise(noise_hz, temp_c) for temp_c in temps_c if model.has_noise and pin_dbm is None),
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pabehav.axes import TEMPERATURE
 from pabehav.bands import in_band
 from pabehav.dataset import Array, Dataset, NoiseParameters
 from pabehav.exports import Manifest
@@ -13,7 +14,6 @@ from pabehav.exports.grids import TABLE_ERROR_DB, Grids
 from pabehav.interpolation import Law, decibel, interpolate, polar
 from pabehav.metrics import KELVIN_AT_0C, db, noise_figure_db
 from pabehav.surrogates import Model
-from pabehav.temperature_law import EXTRAPOLATION_C
 from pabehav.units import format_freq
 from pabehav.validation.ads_data import held
 from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, WrapperResponse
@@ -33,7 +33,7 @@ LIMITS = {  # by quantity: its name, its limit and the unit of that
 }
 POINTS_A_TEMPERATURE = 16
 BETWEEN_ROWS = np.array([[0.3], [0.7]])  # either side of the middle, where the nearest row changes
-BEYOND_C = EXTRAPOLATION_C * np.array([0.5, 1.0, 2.0])
+BEYOND_C = TEMPERATURE.reach * np.array([0.5, 1.0, 2.0])
 TRISE_RANGE_C = (-20.0, 60.0)
 OVERDRIVE_DB = 3.0
 
@@ -96,7 +96,7 @@ def _points(part: str, model: Model, grids: Grids) -> Points:
 
 
 def _within_reach(model: Model, grids: Grids, temp_c: Array) -> Array:
-    reach_c = EXTRAPOLATION_C if len(grids.temps_c) > 1 else 0.0
+    reach_c = TEMPERATURE.reach if len(grids.temps_c) > 1 else 0.0
     return np.clip(temp_c, model.temp_range_c[0] - reach_c, model.temp_range_c[1] + reach_c)
 
 

@@ -62,7 +62,7 @@ class DrivenDesign:
         missing = sorted(set(pins_dbm) - set(self._gains))
         drive = Drive(self.temp_c, self.freq_hz, missing, steps_per_period=STEPS_PER_PERIOD)
         if missing and (sweep := measure(self._two_ports, drive).sweep):
-            self._gains.update(zip(missing, metrics.from_db(sweep.gain_db, sweep.phase_deg), strict=True))  # type: ignore[arg-type]
+            self._gains.update(zip(missing, metrics.from_db(sweep.gain_db, sweep.phase_deg), strict=True))
         return np.array([self._gains[pin_dbm] for pin_dbm in pins_dbm])
 
     @cached_property

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pabehav import validation
+from pabehav.errors import DAMAGE
 from pabehav.exports.manifest import FILE_NAME as MANIFEST_NAME
 from pabehav.exports.manifest import Manifest
 from pabehav.output.ownership import fingerprint
-from pabehav.serialising import DAMAGE
 from pabehav.validation.results import FILE_NAME
 from pabehav.verification.spec import FIGURES, GAIN_FIGURES
 

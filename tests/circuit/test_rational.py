@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pabehav.axes import TEMPERATURE
 from pabehav.circuit.describing import BUMP, LIMITER
-from pabehav.circuit.temperature import TemperatureBasis
+from pabehav.circuit.drift import DriftBasis
 from pabehav.rational.aims import Target
 from pabehav.rational.bounded import bound_grid_hz, fit_residues, magnitude_bound, worst_error
 from pabehav.rational.poles import basis, guards, state_space
@@ -55,5 +56,5 @@ def test_describing_functions_meet_their_series_and_their_limits():
 
 
 def test_powers_of_temperature_keep_their_slope_for_30_degrees():
-    squares = TemperatureBasis((-50, 50)).powers([25, 50, 60, 80, 200, -200])[:, 2]
+    squares = DriftBasis.over(TEMPERATURE.over([-50, 50]))({"temp_c": [25, 50, 60, 80, 200, -200]})[:, 2]
     assert squares == pytest.approx([0.25, 1, 1.4, 2.2, 2.2, 2.2])

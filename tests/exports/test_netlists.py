@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pabehav import exports
-from pabehav.circuit.primitives import Formula, Node, Noise, PortCurrent, Sum
 from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.metrics import db, from_db
+from pabehav.primitives import Formula, Node, Noise, PortCurrent, Sum
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
 from pabehav.simulators.bench import run_bench
 from pabehav.simulators.programs import require

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 Terms = tuple[tuple[str, float], ...]  # (signal, gain) pairs, to be added up
 
 PORT_VOLTAGES = ("v1", "v2")
-TEMPERATURE = "temp_c"
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,14 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """A signal that each instance of the circuit may set."""
+
+    name: str
+    default: float
+
+
+@dataclass(frozen=True)
 class PortCurrent:
     """The current into a port, back out of `ref`, in ampere: the sum of its terms. Port 0 is `rf_in`."""
 
@@ -57,4 +64,9 @@ class PortCurrent:
     terms: Terms
 
 
-Primitive = Node | Sum | Formula | Noise | PortCurrent
+Primitive = Node | Sum | Formula | Noise | Parameter | PortCurrent
+
+
+def literal(value: float) -> str:
+    """A number as it may stand anywhere in a `Formula`."""
+    return f"({float(value)!r})" if value < 0 else repr(float(value))

@@ -1,0 +1,51 @@
+"""The conditions that an amplifier drifts with, such as its temperature, and what a model does beyond their range."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Conditions = Mapping[str, ArrayLike]  # values by the name of their axis; they broadcast against each other
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str  # of its column in data, its keyword in `Model.s` and its signal in a circuit
+    unit: str
+    symbol: str  # starts the names of the signals that are made from it
+    reach: float  # beyond the range, the slope at the edge continues this far, and then the value holds
+    range: tuple[float, float] = (0.0, 0.0)
+
+    def over(self, values: ArrayLike) -> Self:
+        """This axis, with the range of the measured values."""
+        return replace(self, range=(float(np.min(values)), float(np.max(values))))
+
+    @property
+    def centre(self) -> float:
+        return sum(self.range) / 2
+
+    @property
+    def half_span(self) -> float:
+        return (self.range[1] - self.range[0]) / 2
+
+
+# Holding the edge value would flatter a hot amplifier, and a polynomial would run away.
+TEMPERATURE = Axis("temp_c", "C", symbol="t", reach=30.0)
+AXES = {axis.name: axis for axis in [TEMPERATURE]}
+
+
+def axes_over(conditions: Conditions) -> tuple[Axis, ...]:
+    """The axes that these conditions name, temperature first, each with the range of its values."""
+    return tuple(axis.over(conditions[name]) for name, axis in AXES.items() if name in conditions)
+
+
+def condition_columns(points: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
+    """The conditions of several points, as one array for each axis."""
+    return {name: np.array([point[name] for point in points]) for name in points[0]}
+
+
+def describe(point: Mapping[str, float]) -> str:
+    """Such as "85 C"."""
+    return ", ".join(f"{point[name]:g} {axis.unit}" for name, axis in AXES.items() if name in point)

@@ -1,0 +1,32 @@
+"""A Dataset as tagged tables, and back. Columns and conditions go by their names, whichever they are."""
+
+from typing import Any
+
+from pabehav.dataset import Dataset, Datasheet, NoiseParameters, PowerSweep, Source, SParameters, TwoToneSweep
+from pabehav.storage import schema
+from pabehav.storage.documents import recast
+
+# By tag, which is also the attribute of the Dataset.
+ONE_FOR_EACH_CONDITION: dict[str, Any] = {
+    "sparams": SParameters,
+    "noise": NoiseParameters,
+}
+LONG_TABLES = {"sweep": PowerSweep, "two_tone": TwoToneSweep, "datasheet": Datasheet}
+
+
+def stored(data: Dataset) -> schema.Data:
+    tagged = [(tag, table) for tag in ONE_FOR_EACH_CONDITION for table in getattr(data, tag)]
+    tagged += [(tag, table) for tag in LONG_TABLES if (table := getattr(data, tag))]
+    tables = [schema.Table(tag, table.columns, table.constants) for tag, table in tagged]
+    return schema.Data(tables, recast(data.sources, list[schema.Source]), data.notes)
+
+
+def restored(data: schema.Data) -> Dataset:
+    parts: dict[str, Any] = {tag: [] for tag in ONE_FOR_EACH_CONDITION}
+    for table in data.tables:
+        entries: dict[str, Any] = table.columns | table.constants
+        if table.tag in ONE_FOR_EACH_CONDITION:
+            parts[table.tag].append(ONE_FOR_EACH_CONDITION[table.tag].of(entries))
+        else:
+            parts[table.tag] = LONG_TABLES[table.tag](**entries)
+    return Dataset(**parts, sources=recast(data.sources, tuple[Source, ...]), notes=data.notes)
