@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pabehav.errors import InputError, SimulationError
-from pabehav.keywords import with_keywords_in_errors
+from pabehav.keywords import in_pythons_words
 
 if TYPE_CHECKING:
     from pabehav.capturing import capture
@@ -48,7 +48,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'pabehav' has no attribute {name!r}")
     member = getattr(import_module(f"pabehav.{_HOMES[name]}"), name)
     if not isinstance(member, type):
-        member = with_keywords_in_errors(member)
+        member = in_pythons_words(member)
         member.__module__ = __name__  # where pickle looks for it
     return globals().setdefault(name, member)
 

@@ -1,9 +1,10 @@
-"""Errors in Python's words. Messages name the command's options, which the public functions turn into keywords."""
+"""Messages in Python's words. They name the command's options, which the public functions turn into keywords."""
 
 import inspect
 import json
 import re
 from collections.abc import Callable, Collection
+from dataclasses import fields, is_dataclass, replace
 from functools import wraps
 from typing import Any
 
@@ -31,22 +32,37 @@ KEYWORDS = {
 }
 SWITCHES = ("allow-marginal", "extrapolate", "full", "noise", "power", "strict", "transient")
 _LISTS = ("where", "column")  # of texts, given by repeating the option
+# The fields of a result that hold messages, or records with messages.
+_WITH_MESSAGES = ("notes", "cause", "reason", "problems", "remark", "data", "rows", "checks", "outcomes")
 
 # What follows an option is its value, and not the rest of the sentence, if it is quoted or no plain word.
 _VALUE = r"""(?:"[^"]*"|(?:auto|touchstone|veriloga|spice|ads)\b|[^\s"]*[\d=_](?:[^\s"]*[^\s".,:;)])?)"""
 _OPTION = re.compile(rf"(?<![^\s(])--(?P<name>[a-z][a-z\d-]*)(?: {_VALUE}(?: --(?P=name) {_VALUE})*)?")
 
 
-def with_keywords_in_errors(function: Callable[..., Any]) -> Callable[..., Any]:
+def in_pythons_words(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with keywords in place of options in its errors and in the messages of its result."""
+    parameters = inspect.signature(function).parameters
+
     @wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
-            return function(*args, **kwargs)
+            return _with_keywords(function(*args, **kwargs), parameters)
         except (InputError, SimulationError) as error:
-            error.args = (reworded(str(error), inspect.signature(function).parameters),)
+            error.args = (reworded(str(error), parameters),)
             raise
 
     return public
+
+
+def _with_keywords(value: Any, parameters: Collection[str]) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_with_keywords(item, parameters) for item in value)
+    if not is_dataclass(value) or isinstance(value, type):
+        return reworded(value, parameters) if isinstance(value, str) else value
+    own = {field.name: getattr(value, field.name) for field in fields(value) if field.name in _WITH_MESSAGES}
+    changed = {name: new for name, old in own.items() if (new := _with_keywords(old, parameters)) != old}
+    return replace(value, **changed) if changed else value
 
 
 def reworded(message: str, parameters: Collection[str] = ()) -> str:

@@ -36,13 +36,17 @@ def power_dbm(volts: ArrayLike) -> Array:
 
 
 def mu(s: Array) -> Array:
-    """The Edwards-Sinsky stability factor of S (..., 2, 2): above 1 where no passive ends can make it oscillate."""
+    """The Edwards-Sinsky stability factor of S (..., 2, 2): above 1 where no passive ends can make it oscillate.
+
+    mu = (1 - |S11|^2) / (|S22 - det(S) S11*| + |S12 S21|), from IEEE Trans. MTT 40, 2303 (1992).
+    """
     s11, s12, s21, s22 = s[..., 0, 0], s[..., 0, 1], s[..., 1, 0], s[..., 1, 1]
     determinant = s11 * s22 - s12 * s21
     return (1 - abs(s11) ** 2) / np.maximum(abs(s22 - determinant * s11.conj()) + abs(s12 * s21), 1e-12)
 
 
 def noise_figure_db(noise: NoiseParameters, gamma_source: ArrayLike = 0.0) -> Array:
+    """F = Fmin + 4 Rn / Z0 |Gs - Gopt|^2 / ((1 - |Gs|^2) |1 + Gopt|^2): D. Pozar, Microwave Engineering, 12.3."""
     gamma_source = np.asarray(gamma_source)
     distance = abs(gamma_source - noise.gamma_opt) ** 2 / (1 - abs(gamma_source) ** 2)
     excess = 4 * noise.rn_ohm / Z0_OHM * distance / abs(1 + noise.gamma_opt) ** 2
@@ -64,12 +68,23 @@ def low_power_value(pin_dbm: Array, values: Array, tolerance: float) -> float:
     return float(np.polynomial.polynomial.polyfit(watts, values[:count], 1)[0])
 
 
+def complex_gain(sweep: PowerSweep | None) -> Array:
+    """The large-signal S21 of a sweep that has phase."""
+    assert sweep and sweep.phase_deg is not None
+    return from_db(sweep.gain_db, sweep.phase_deg)
+
+
 def small_signal_gain_db(curve: PowerSweep) -> float:
     return low_power_value(curve.pin_dbm, curve.gain_db, START_DB)
 
 
 def low_power_deg(pin_dbm: Array, angle_deg: Array, tolerance: float = START_DEG) -> float:
     return low_power_value(pin_dbm, np.unwrap(angle_deg, period=360), tolerance)
+
+
+def am_pm_deg(pin_dbm: Array, phase_deg: Array, tolerance: float = START_DEG) -> Array:
+    """The shift of a curve's phase from its low-power value."""
+    return np.unwrap(phase_deg, period=360) - low_power_deg(pin_dbm, phase_deg, tolerance)
 
 
 def phase_is_relative(sweep: PowerSweep, s21_deg: Array | None = None) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from pabehav.errors import InputError
 
@@ -73,9 +73,13 @@ def format_freq(freq_hz: float) -> str:
     return f"{freq_hz:.6g} Hz"
 
 
+def format_span(values: Collection[float], style: str = "g") -> str:
+    """Such as "37.5 to 38", or "38" if both are printed so."""
+    return " to ".join(dict.fromkeys(format(end, style) for end in (min(values), max(values))))
+
+
 def format_band(band_hz: tuple[float, float]) -> str:
-    low, high = map(format_freq, band_hz)
-    return low if low == high else f"{low} to {high}"
+    return " to ".join(dict.fromkeys(map(format_freq, band_hz)))
 
 
 def format_bands(bands_hz: Iterable[tuple[float, float]]) -> str:

@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "exports": "circuit surrogates",
     "capturing": "exports simulators",
     "validation": "causality circuit completion exports health readers simulators surrogates",
-    "verification": "completion exports readers simulators surrogates validation",
+    "verification": "causality completion exports readers simulators surrogates validation",
     "report": "exports health surrogates validation verification",
     "pipeline": "causality circuit completion exports health readers report surrogates validation",
 }

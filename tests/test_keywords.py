@@ -10,8 +10,10 @@ from click.testing import CliRunner
 
 import pabehav
 from pabehav.cli import main
-from pabehav.keywords import reworded
+from pabehav.keywords import in_pythons_words, reworded
+from pabehav.validation import Check, Row, Validation
 from tests.readers.samples import TOUCHSTONE
+from tests.simulators_available import needs_vacask
 
 ONLY_OF_THE_COMMAND = {"--output", "--out", "--json", "--junit", "--report"}
 
@@ -53,3 +55,26 @@ def test_a_refusals_own_keyword_picks_the_data(tmp_path):
 
 def test_the_functions_can_be_sent_to_other_processes():
     assert pickle.loads(pickle.dumps(pabehav.read)) is pabehav.read
+
+
+@needs_vacask
+def test_a_captures_notes_name_keywords_and_its_log_options(reference_pa, tmp_path):
+    result = pabehav.capture(reference_pa / "circuit", tmp_path, temps_c=[25], freq_hz=[1e9, 2e9], power=False)
+    assert "Use noise=True" in result.data.notes[0]
+    assert "Use --noise" in (tmp_path / "capture.log").read_text()
+
+
+@needs_vacask
+def test_the_reason_for_an_unchecked_limit_names_keywords(reference_pa, tmp_path):
+    pabehav.export(reference_pa / "train" / "pa_p40C.s2p", tmp_path, formats="veriloga", model="elm")
+    limits = {"gain_db": {"min": 0}, "noise_figure_db": {"max": 3}}
+    result = pabehav.verify(tmp_path, {"conditions": {"temp_c": 40, "freq": "2 GHz"}, "limits": limits})
+    assert "or with noise_figure_db=" in result.outcomes[1].reason
+
+
+def test_the_cause_of_a_limited_check_names_keywords():
+    check = Check("data", "s21_db", 0.3, 0.25, "limited", 1, 25, 1e9, cause="Narrow --band.")
+    result = in_pythons_words(
+        lambda: Validation("pa", (1e9, 2e9), False, (Row("Model", (), "Python", checks=(check,)),))
+    )()
+    assert result.rows[0].checks[0].cause == "Narrow band_hz=."

@@ -11,6 +11,7 @@ SEARCH_HZ = np.geomspace(1e5, 3e11, 391)
 BAND_DB, BAND_POINTS = 15.0, 300  # by default S-parameters reach this far down from the peak gain
 SWEEP_BAND_DB, SWEEP_POINTS = 3.0, 20  # and power sweeps this far
 LINEAR_DB, COMPRESSED_DB = 0.02, 8.0  # where a default sweep starts and ends
+WEAK_OUTPUT_DBM, PROBE_STEP_DB, PROBE_SPAN_DB = -45, 3, 126  # of the search for those ends
 
 
 def band_hz(two_port: TwoPort, temps_c: Array) -> Array:
@@ -46,15 +47,15 @@ def pins_dbm(two_port: TwoPort, data: Dataset, freq_hz: float, settle_s: float) 
     """In 1 dB steps, from where the coldest and the hottest are linear to where they are well compressed on average."""
     temps_c = [data.temps_c[0], data.temps_c[-1]]
     gain_db = np.array([metrics.db(b.s[0, 1, 0]) for b in measure(two_port, SmallSignal(freq_hz, temps_c)).sparams])
-    start_dbm = first_dbm = 3 * round((-45 - gain_db.max()) / 3)
-    for pin_dbm in range(start_dbm, start_dbm + 126, 3):
+    start_dbm = first_dbm = PROBE_STEP_DB * round((WEAK_OUTPUT_DBM - gain_db.max()) / PROBE_STEP_DB)
+    for pin_dbm in range(start_dbm, start_dbm + PROBE_SPAN_DB, PROBE_STEP_DB):
         try:
             sweep = measure(two_port, Drive(np.unique(temps_c), freq_hz, pin_dbm, settle_s, find_slow_modes=True)).sweep
         except ConvergenceError as error:
             raise SimulationError(f"{error} Give --pin to sweep the rest, or --no-power.") from error
         assert sweep
-        if first_dbm == pin_dbm - 3 and abs(sweep.gain_db - gain_db).max() < LINEAR_DB:
+        if first_dbm == pin_dbm - PROBE_STEP_DB and abs(sweep.gain_db - gain_db).max() < LINEAR_DB:
             first_dbm = pin_dbm
         if np.mean(gain_db - sweep.gain_db) >= COMPRESSED_DB:
-            return np.arange(first_dbm - 3.0, pin_dbm + 1)
+            return np.arange(first_dbm - PROBE_STEP_DB, pin_dbm + 1.0)
     return np.empty(0)

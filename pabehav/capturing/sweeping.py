@@ -10,7 +10,7 @@ import numpy as np
 from pabehav import limits, metrics, tolerances
 from pabehav.bands import in_band
 from pabehav.capturing import folder, grids
-from pabehav.dataset import Array, Dataset, PowerSweep
+from pabehav.dataset import Array, Dataset
 from pabehav.errors import InputError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
@@ -53,17 +53,15 @@ def capture(
         limits.check(temps.size, limits.MAX_TEMPERATURES, "The number of temperatures", "Ask for fewer.")
         grid_hz = grids.band_hz(two_port, temps) if freq_hz is None else np.unique(freq_hz)
         limits.check(grid_hz.size, limits.MAX_FREQUENCIES, "The number of frequencies", "Use a coarser grid.")
-        result = Capture(measure(two_port, SmallSignal(grid_hz, temps)), np.empty((0, 3)))
+        data, failed = measure(two_port, SmallSignal(grid_hz, temps)), np.empty((0, 3))
         if noise is not False and np.count_nonzero(grid_hz) > 1:
-            result = replace(result, data=_with_noise(two_port, result.data, insisted=bool(noise)))
-        if power:
-            drive = _drive(two_port, result.data, sweep_freq_hz, pin_dbm, settle_s)
-            if drive is None:
-                result = replace(result, data=result.data.noting("No power sweep: the circuit does not compress."))
-            else:
-                result = _with_sweep(two_port, result.data, replace(drive, harmonics=None) if transient else drive)
-        folder.write(result.data, result.failed, f"{two_port.name} in {path.name}", stage.folder)
-    return result
+            data = _with_noise(two_port, data, insisted=bool(noise))
+        if power and (drive := _drive(two_port, data, sweep_freq_hz, pin_dbm, settle_s)):
+            data, failed = _with_sweep(two_port, data, replace(drive, harmonics=None) if transient else drive)
+        elif power:
+            data = data.noting("No power sweep: the circuit does not compress.")
+        folder.write(data, failed, f"{two_port.name} in {path.name}", stage.folder)
+    return Capture(data, failed)
 
 
 def _netlist_file(path: Path) -> Path:
@@ -104,7 +102,8 @@ def _drive(
     return Drive(temps_c, grid_hz[:, None], pins, settle_s, find_slow_modes=True) if pins.size else None
 
 
-def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
+def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
+    """The data with its power sweep, and the points that found no steady state."""
     modes = slow_modes([two_port], float(np.median(data.temps_c)), np.asarray(drive.freq_hz).max())
     if modes.long_modes:
         data = data.noting(
@@ -113,19 +112,21 @@ def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> Capture:
         )
     if two_port.program.has_harmonic_balance and drive.harmonics:
         off_db, off_deg = _truncation_error(two_port, drive)
-        fact = f"In a spot check at the top drive, {drive.harmonics} harmonics were "
-        fact += f"{off_db:.2f} dB and {off_deg:.1f} deg from transient"
+        fact = (
+            f"In a spot check at the top drive, {drive.harmonics} harmonics were "
+            f"{off_db:.2f} dB and {off_deg:.1f} deg from transient"
+        )
         if off_db > tolerances.POUT_DB or off_deg > tolerances.POUT_DEG:
             drive, data = replace(drive, harmonics=None), data.noting(f"{fact}, so the sweep is by transient.")
         elif off_db > tolerances.POUT_DB / 10 or off_deg > tolerances.POUT_DEG / 10:
             data = data.noting(f"{fact}. Use --transient to avoid that.")
     try:
-        return Capture(replace(data, sweep=measure(two_port, drive).sweep), np.empty((0, 3)))
+        return replace(data, sweep=measure(two_port, drive).sweep), np.empty((0, 3))
     except ConvergenceError as error:
         sweep = error.partial.sweep
         partial = replace(data, sweep=sweep if sweep and sweep.pin_dbm.size else None)
         remedy = "If something inside a device is slow, give five of its time constants, like --settle 5e-6."
-        return Capture(partial.noting(f"{error} {remedy}"), error.failed)
+        return partial.noting(f"{error} {remedy}"), error.failed
 
 
 def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:
@@ -134,12 +135,9 @@ def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:
     rows = np.linspace(0, temp_c.size - 1, CHECKED_CURVES).astype(int)
     top = replace(drive, temp_c=temp_c[rows], freq_hz=freq_hz[rows], pin_dbm=np.asarray(drive.pin_dbm).max())
     try:
-        balanced, settled = (_gain(measure(two_port, way).sweep) for way in (top, replace(top, harmonics=None)))
+        balanced, settled = (
+            metrics.complex_gain(measure(two_port, way).sweep) for way in (top, replace(top, harmonics=None))
+        )
     except ConvergenceError:
         return np.nan, np.nan
     return abs(metrics.db(balanced / settled)).max(), abs(np.angle(balanced / settled, deg=True)).max()
-
-
-def _gain(sweep: PowerSweep | None) -> Array:
-    assert sweep and sweep.phase_deg is not None
-    return metrics.from_db(sweep.gain_db, sweep.phase_deg)

@@ -44,5 +44,4 @@ def capture(netlist: Path, out_dir: Path, **options: Any) -> None:
     for note in data.notes:
         click.echo(f"Note: {note}")
     click.echo(f"Wrote {out_dir}" + ("." if result.ok else ", without the points that its capture.log lists."))
-    if not result.ok:
-        raise SystemExit(1)
+    raise SystemExit(0 if result.ok else 1)

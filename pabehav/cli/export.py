@@ -45,5 +45,4 @@ def export(sources: tuple[str, ...], reading: dict[str, Any], out_dir: Path, **o
             click.echo(f"Note: {note}")
     echo_validation(validation)
     click.echo(f"Wrote {out_dir}")
-    if not validation.ok:
-        raise SystemExit(1)
+    raise SystemExit(0 if validation.ok else 1)

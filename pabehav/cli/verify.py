@@ -91,8 +91,7 @@ def verify(
     except OSError as error:  # a read-only export must not lose its verdict
         click.echo(f"The report was not written: {error}. Give --report another place.", err=True)
     click.echo(result.summary, err=prints_json)
-    if result.exit_status:
-        raise SystemExit(result.exit_status)
+    raise SystemExit(result.exit_status)
 
 
 def _check_outputs(outputs: dict["Purpose", Path | None]) -> None:

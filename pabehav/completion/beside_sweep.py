@@ -6,7 +6,7 @@ from pabehav import metrics
 from pabehav.completion import stated
 from pabehav.dataset import Array, Dataset, Datasheet, PowerSweep
 from pabehav.errors import InputError
-from pabehav.units import format_freq
+from pabehav.units import format_freq, format_span
 
 TYPICAL_TEMP_C = 25.0  # of a number that states no temperature
 TONE_BACK_OFF_DB = 10.0  # of each tone under P1dB, which puts the envelope's peak 4 dB under it
@@ -22,8 +22,8 @@ def with_comparison(data: Dataset, sweep: PowerSweep, sheet: Datasheet) -> Datas
     if not sheet.oip3_dbm.size:
         return data
     return data.noting(
-        f"OIP3 is stated as {stated.format_span(sheet.oip3_dbm)} dBm. The model's compression is the sweep's and is "
-        f"not bent to meet it; `verify` holds the circuit against it. {_comparison(sweep, sheet)}"
+        f"OIP3 is stated as {format_span(sheet.oip3_dbm, '.4g')} dBm. The model's compression is the sweep's "
+        f"and is not bent to meet it; `verify` holds the circuit against it. {_comparison(sweep, sheet)}"
     )
 
 
@@ -37,8 +37,7 @@ def implied_oip3_dbm(curve: PowerSweep) -> float:
     tone_dbm = np.fmin(metrics.p1db_dbm(curve), curve.pout_dbm.max()) - TONE_BACK_OFF_DB
     if linear_dbm[0] > tone_dbm:
         return np.nan
-    phase_deg = np.zeros(len(linear_dbm)) if curve.phase_deg is None else np.unwrap(curve.phase_deg, period=360)
-    am_pm_deg = phase_deg - metrics.low_power_value(curve.pin_dbm, phase_deg, tolerance=0.3)
+    am_pm_deg = 0.0 if curve.phase_deg is None else metrics.am_pm_deg(curve.pin_dbm, curve.phase_deg)
     gains = metrics.from_db(curve.pout_dbm - linear_dbm, am_pm_deg)
 
     envelope = 2 * np.cos(2 * np.pi * np.arange(_ENVELOPE_SAMPLES) / _ENVELOPE_SAMPLES)  # in units of a

@@ -5,7 +5,8 @@ With amplitudes in units of the saturated output, and v the output that the smal
     u = v (1 - depth q / (1 + q)),  q = cubic v^2 / depth + (quintic v^2)^2     a gentle droop, which sets the OIP3
     output = u / (1 + u^2n)^(1 / 2n),  n >= 2                                    Rapp's limiter, with no cubic term
 
-One number, the softness, moves n, depth and quintic together until P1dB lies where it should.
+One number, the softness, moves n, depth and quintic together until P1dB lies where it should. The limiter is
+that of C. Rapp, ESA SP-332, 179 (1991).
 """
 
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ from pabehav.completion.compression_curve import MAX_GAP_DB, MIN_GAP_DB, compres
 from pabehav.completion.small_signal import gain_db_at
 from pabehav.dataset import Array, Dataset, Datasheet, PowerSweep
 from pabehav.errors import InputError
-from pabehav.units import format_freq
+from pabehav.units import format_freq, format_span
 
 POWERS = ("p1db_dbm", "psat_dbm", "oip3_dbm")
 _USUAL_PSAT_DB, _USUAL_OIP3_DB = 2.0, 10.0  # over P1dB
@@ -74,7 +74,7 @@ def _check(p1db_dbm: float, psat_dbm: float, oip3_dbm: float, place: str) -> Non
 
 def _note(numbers: dict[str, Array], given: list[str]) -> str:
     parts = [
-        f"{stated.TITLES[name]} {stated.format_span(values)} dBm ({'stated' if name in given else 'assumed'})"
+        f"{stated.TITLES[name]} {format_span(values.ravel(), '.4g')} dBm ({'stated' if name in given else 'assumed'})"
         for name, values in numbers.items()
     ]
     return (

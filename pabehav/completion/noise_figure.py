@@ -7,6 +7,7 @@ import numpy as np
 from pabehav.completion import stated
 from pabehav.dataset import Z0_OHM, Array, Dataset, Datasheet, NoiseParameters
 from pabehav.errors import InputError
+from pabehav.units import format_span
 
 MAX_NF_DB = 60.0
 _BEST_SOURCE = "with 50 ohm assumed to be the best source"
@@ -31,7 +32,7 @@ def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
         return data.noting("The table's noise figure is not used, because the data has noise parameters.")
     if sheet.nf_db.min() < 0 or sheet.nf_db.max() > MAX_NF_DB:
         raise InputError(
-            f"A noise figure of {stated.format_span(sheet.nf_db)} dB cannot be right. "
+            f"A noise figure of {format_span(sheet.nf_db, '.4g')} dB cannot be right. "
             f"Give the table's in dB, from 0 to {MAX_NF_DB:g}."
         )
     data = stated.at_stated_temperatures(data, sheet)
@@ -40,8 +41,8 @@ def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
     figures_db = stated.on_grid(sheet, "nf_db", temps_c, freq_hz).clip(min=0)
     noise = [_noise(float(temp_c), freq_hz, nf_db) for temp_c, nf_db in zip(temps_c, figures_db, strict=True)]
     return replace(data, noise=tuple(noise)).noting(
-        f"The noise figure is the table's, {stated.format_span(figures_db)} dB, held beyond the frequencies and "
-        f"temperatures stated, {_BEST_SOURCE}."
+        f"The noise figure is the table's, {format_span(figures_db.ravel(), '.4g')} dB, held beyond the "
+        f"frequencies and temperatures stated, {_BEST_SOURCE}."
     )
 
 

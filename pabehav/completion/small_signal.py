@@ -22,6 +22,7 @@ _ASSUMED = {"s11": "the input is matched", "s12": "nothing leaks backwards", "s2
 
 
 def with_small_signal(data: Dataset) -> Dataset:
+    """Gain comes from the sweep where there are no S-parameters, and a missing phase is the minimum phase."""
     if data.sweep is not None and not data.sparams:
         data = _from_sweep(data, data.sweep)
     else:
@@ -111,14 +112,10 @@ def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
         s = edge.s.astype(complex)
         s[:, 1, 0] *= _drift(swept if len(swept) > 1 else data.sparams, edge, temp_c)
         added.append(replace(edge, temp_c=float(temp_c), s=s))
-    return with_blocks(data, added).noting(
+    return replace(data, sparams=(*data.sparams, *added)).noting(
         f"There are no S-parameters at {', '.join(f'{temp_c:g}' for temp_c in beyond_c)} C: the nearest ones are used, "
         f"with S21 drifting as {'the low-power gain of the sweep does' if len(swept) > 1 else 'it does up to them'}."
     )
-
-
-def with_blocks(data: Dataset, added: list[SParameters]) -> Dataset:
-    return replace(data, sparams=(*data.sparams, *added))
 
 
 def _drift(blocks: tuple[SParameters, ...], edge: SParameters, temp_c: float) -> Array:
@@ -147,10 +144,7 @@ def _is_known(data: Dataset, name: str) -> bool:
 
 def _with_unknown_as_zero(data: Dataset) -> Dataset:
     unknown = [name for name in _ASSUMED if not _is_known(data, name)]
-    matrices = [block.s.copy() for block in data.sparams]
-    for s in matrices:
-        for name in unknown:
-            s[:, *S_INDEX[name]] = 0
-    blocks = tuple(replace(block, s=s) for block, s in zip(data.sparams, matrices, strict=True))
+    is_unknown = np.isin([["s11", "s12"], ["s21", "s22"]], unknown)
+    blocks = tuple(replace(block, s=np.where(is_unknown, 0, block.s)) for block in data.sparams)
     notes = [f"{name.upper()} was not measured: it is taken as zero, as if {_ASSUMED[name]}." for name in unknown]
     return replace(data, sparams=blocks).noting(*notes)

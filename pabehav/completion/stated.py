@@ -7,7 +7,6 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from pabehav.bands import in_band
-from pabehav.completion.small_signal import with_blocks
 from pabehav.dataset import Array, Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.units import format_band
@@ -32,7 +31,7 @@ def at_stated_temperatures(data: Dataset, sheet: Datasheet) -> Dataset:
     if others or not temps_c.size:
         return data
     note = f"The S-parameters at {only.temp_c:g} C stand for the datasheet's other temperatures: gain is held."
-    return with_blocks(data, [replace(only, temp_c=float(temp_c)) for temp_c in temps_c]).noting(note)
+    return replace(data, sparams=(only, *(replace(only, temp_c=float(temp_c)) for temp_c in temps_c))).noting(note)
 
 
 def grid_temps_c(data: Dataset, sheet: Datasheet) -> Array:
@@ -68,11 +67,6 @@ def on_grid(sheet: Datasheet, name: str, temps_c: Array, freq_hz: Array) -> Arra
     offsets_db = values - _smooth(at_hz[fullest], values[fullest], at_hz)
     by_temp = np.array([_smooth(at_hz[at_c == temp_c], offsets_db[at_c == temp_c], freq_hz) for temp_c in stated_c])
     return _smooth(at_hz[fullest], values[fullest], freq_hz) + _smooth(stated_c, by_temp, temps_c)
-
-
-def format_span(values: Array) -> str:
-    """Such as "37.5 to 38", or "38" if all are that."""
-    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (values.min(), values.max())))
 
 
 def _smooth(x: Array, y: Array, wanted: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
-from pabehav.metrics import low_power_value, p1db_dbm, psat_dbm, wrap_deg
+from pabehav.metrics import am_pm_deg, p1db_dbm, psat_dbm, wrap_deg
 from pabehav.report.overlay import Overlay, OverlayLayer, layer_name
 from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 from pabehav.validation import Row
@@ -49,9 +49,10 @@ def _curves(overlay: Overlay, label: str, curves: list[Array]) -> Iterator[Plot]
             outputs.append(replace(gains[-1], y=sweep.pout_dbm[rows]))
             if data.phase_deg is not None and modelled.phase_deg is not None and sweep.phase_deg is not None:
                 # All from the model's low-power phase, so that the gap between traces is the error that was judged.
-                model_deg = np.unwrap(modelled.phase_deg[rows], period=360)
-                shift_deg = model_deg - low_power_value(pin_dbm, model_deg, tolerance=1.0)
-                phases.append(replace(gains[-1], y=shift_deg + wrap_deg(sweep.phase_deg[rows] - model_deg)))
+                shift_deg = am_pm_deg(pin_dbm, modelled.phase_deg[rows], tolerance=1.0)
+                phases.append(
+                    replace(gains[-1], y=shift_deg + wrap_deg(sweep.phase_deg[rows] - modelled.phase_deg[rows]))
+                )
     yield Plot(f"Output power at {label}", PIN_TITLE, "Pout (dBm)", outputs, choice=label)
     yield Plot(f"Gain compression at {label}", PIN_TITLE, "Gain (dB)", gains, choice=label)
     yield Plot(f"AM/PM at {label}", PIN_TITLE, "Phase shift (deg)", phases, choice=label)

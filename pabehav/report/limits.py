@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav.report.plots import MOST_TEMPERATURES, FrequencyScale, LimitLine, Plot, PlotGroup, PlotTrace, spread
 from pabehav.report.summary import TextTable
-from pabehav.units import format_band, format_freq
+from pabehav.units import format_band, format_freq, format_span
 from pabehav.verification import Outcome, Verification
 
 MOST_LIMITS = 40
@@ -53,9 +53,8 @@ def _section(sides: list[Outcome]) -> PlotGroup:
         title = "Over temperature" + ", worst over frequency" * bool(views)
         views.append((title, "Temperature (°C)", list(_over_temperature(sides))))
     plots = [Plot(title, x, y_title, traces, limits=limits, least_span=0.0) for title, x, traces in views]
-    temps = " to ".join(dict.fromkeys(f"{temp_c:g}" for temp_c in limit.temp_c.span))
     load = f" Over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
-    caption = f"{temps} °C, {format_band(limit.freq_hz.span)}.{load}"
+    caption = f"{format_span(limit.temp_c.span)} °C, {format_band(limit.freq_hz.span)}.{load}"
     return PlotGroup(limit.figure.title, caption, plots, verdicts=[(side.verdict, side.label) for side in sides])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pabehav.units import format_freq
-from pabehav.validation import Check, Row, Validation
+from pabehav.validation import Row, Validation
 from pabehav.validation.results import Figures
 
 TextTable = tuple[list[str], list[list[str]]]  # the titles, and the rows
@@ -28,6 +28,10 @@ NAMES = {
     "s": "S (relative)",
     "driven": "S under drive (relative)",
     "noise": "noise (relative)",
+}
+MEANINGS = {
+    "read back": "the file holds the right values, but its own simulator did not run it.",
+    "unchanged": "the file is as it was written; nothing has checked that it works.",
 }
 
 
@@ -86,13 +90,11 @@ def remarks(result: Validation) -> Iterator[str]:
         if row.best == "not run" and row.method != "text":
             yield f"not run: {row.remark}"
         yield from (f"fail: {row.export}: {problem}" for problem in row.problems)
-        failed = [check for check in row.checks if check.verdict == "fail"]
-        if failed:
-            yield f"fail: {row.export}: {_failure(max(failed, key=lambda check: check.error / check.limit))}"
-    if any(row.verdict == "read back" for row in result.rows):
-        yield "read back: the file holds the right values, but its own simulator did not run it."
-    if any(row.verdict == "unchanged" for row in result.rows):
-        yield "unchanged: the file is as it was written; nothing has checked that it works."
+        if failed := [check for check in row.checks if check.verdict == "fail"]:
+            worst = max(failed, key=lambda check: check.error / check.limit)
+            yield f"fail: {row.export}: {worst.failure(NAMES[worst.quantity])}."
+    verdicts = {row.verdict for row in result.rows}
+    yield from (f"{verdict}: {meaning}" for verdict, meaning in MEANINGS.items() if verdict in verdicts)
 
 
 def _outside_band(result: Validation) -> Iterator[str]:
@@ -110,12 +112,3 @@ def _causes(result: Validation) -> Iterator[str]:
         for cause in check.cause.splitlines():
             by_cause.setdefault(cause, {})[NAMES[check.quantity]] = None
     yield from (f"limited (*): {', '.join(names)}. {cause}" for cause, names in by_cause.items())
-
-
-def _failure(check: Check) -> str:
-    drive = "" if check.pin_dbm is None else f", {check.pin_dbm:g} dBm in"
-    origin = "the circuit as fitted" if check.against == "circuit" else f"the {check.against}"
-    return (
-        f"{NAMES[check.quantity]} is {check.error:.3g} from {origin} at {format_freq(check.freq_hz)}, "
-        f"{check.temp_c:g} C{drive}; the limit is {check.limit:.3g}."
-    )

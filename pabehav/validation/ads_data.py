@@ -1,28 +1,24 @@
 """The kit's data files as grids, and the way that ADS's parts interpolate them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from pabehav.dataset import Array, Dataset
+from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.interpolation import decibel, interpolate, polar, rectangular
-from pabehav.metrics import from_db
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.mdif import generalized_tables, read_blocks, with_variables
 from pabehav.readers.raw_table import stack
 from pabehav.validation.ads_expressions import NetlistError
+from pabehav.validation.differences import NOISE_COLUMNS, driven_s, points
 
 SEARCH_PATH = ("circuit/data", "circuit/models")  # the kit's INPUT_DATA_PATH
 DOMAINS = {"ri": rectangular, "ma": polar, "db": decibel}  # by the value of InterpDom
 PRINTED = 1e-9  # a value this near to a row, relative to its size, is that row
-
-
-def held(axis: Array, at: Array) -> Array:
-    return np.clip(at, axis[0], axis[-1])
 
 
 @dataclass(frozen=True)
@@ -71,17 +67,25 @@ class Amplifier:
     noise: Grid | None  # nfmin_db, gamma_opt, rn_ohm
     driven: Grid | None  # s21, and in a P2D file s11 and s22
 
+    @classmethod
+    def of(cls, name: str, data: Dataset) -> Self:
+        def grid(blocks: Sequence[SParameters | NoiseParameters], *titles: str) -> Grid:
+            temp_c, freq_hz, _ = np.concatenate([points(block) for block in blocks]).T
+            columns = {title: np.concatenate([getattr(block, title) for block in blocks]) for title in titles}
+            return Grid.from_rows(name, {"temp_c": temp_c, "freq": freq_hz}, columns)
 
-@dataclass
+        driven = None
+        if (sweep := data.sweep) and sweep.phase_deg is not None:
+            places = {"temp_c": sweep.temp_c, "freq": sweep.freq_hz, "pin_dbm": sweep.pin_dbm}
+            driven = Grid.from_rows(name, places, driven_s(sweep))
+        return cls(grid(data.sparams, "s"), grid(data.noise, *NOISE_COLUMNS) if data.noise else None, driven)
+
+
 class DataFiles:
     """Each file is read once, when a part first names it."""
 
-    kit: Path
-    read: Callable[..., Dataset]
-    table: Callable[[str], Grid] = field(init=False)
-    amplifier: Callable[[str], Amplifier] = field(init=False)
-
-    def __post_init__(self) -> None:
+    def __init__(self, kit: Path, read: Callable[..., Dataset]) -> None:
+        self.kit, self.read = kit, read
         self.table, self.amplifier = cache(self._table), cache(self._amplifier)
 
     def variable(self, name: str) -> str | None:
@@ -114,28 +118,4 @@ class DataFiles:
         data = self.read(path if self.variable(name) else (path, 0.0))  # a Touchstone file's temperature is not used
         if not data.sparams:
             raise NetlistError(f"{name} holds no small-signal S-parameters")
-
-        def joined(blocks: Sequence, *titles: str) -> Grid:
-            places = {
-                "temp_c": np.concatenate([np.full(len(block.freq_hz), block.temp_c) for block in blocks]),
-                "freq": np.concatenate([block.freq_hz for block in blocks]),
-            }
-            columns = {title: np.concatenate([getattr(block, title) for block in blocks]) for title in titles}
-            return Grid.from_rows(name, places, columns)
-
-        noise = joined(data.noise, "nfmin_db", "gamma_opt", "rn_ohm") if data.noise else None
-        driven = None
-        if (sweep := data.sweep) and sweep.phase_deg is not None:
-            pairs = {
-                "s21": (sweep.gain_db, sweep.phase_deg),
-                "s11": (sweep.s11_db, sweep.s11_deg),
-                "s22": (sweep.s22_db, sweep.s22_deg),
-            }
-            columns = {
-                title: from_db(size, deg)
-                for title, (size, deg) in pairs.items()
-                if size is not None and deg is not None
-            }
-            places = {"temp_c": sweep.temp_c, "freq": sweep.freq_hz, "pin_dbm": sweep.pin_dbm}
-            driven = Grid.from_rows(name, places, columns)
-        return Amplifier(joined(data.sparams, "s"), noise, driven)
+        return Amplifier.of(name, data)

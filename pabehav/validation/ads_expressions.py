@@ -1,4 +1,4 @@
-"""The arithmetic of an ADS netlist, parsed into a tree and worked out on arrays. No text is ever run as code.
+"""The arithmetic of an ADS netlist, worked out on arrays as it is parsed. No text is ever run as code.
 
 The grammar is the part of "Expression Capability", in the ADS simulator's manual, that a wrapper can need.
 """
@@ -53,27 +53,20 @@ class Names(Protocol):
     def column(self, dac: str, title: str) -> Value: ...
 
 
-Expression = Callable[[Names], Value]
-
-
 def evaluate(text: str, names: Names) -> Value:
-    parser = _Parser(_TOKEN.findall(text))
-    expression = parser.expression()
+    parser = _Parser(_TOKEN.findall(text), names)
+    value = parser.expression()
     if parser.next:
         raise NetlistError(f"{parser.next!a} is out of place")
-    return expression(names)
-
-
-def _applied(function: Callable[..., Value], *operands: Expression) -> Expression:
-    def value(names: Names) -> Value:
-        values = [operand(names) for operand in operands]
-        try:
-            result = np.asarray(function(*values))
-        except TypeError:
-            raise NetlistError("a text or a complex number stands where it cannot be worked with") from None
-        return result.astype(float) if result.dtype == bool else result  # a comparison gives 1 or 0
-
     return value
+
+
+def _applied(function: Callable[..., Value], *operands: Value) -> Value:
+    try:
+        result = np.asarray(function(*operands))
+    except TypeError:
+        raise NetlistError("a text or a complex number stands where it cannot be worked with") from None
+    return result.astype(float) if result.dtype == bool else result  # a comparison gives 1 or 0
 
 
 @dataclass
@@ -81,6 +74,7 @@ class _Parser:
     """Recursive descent: each method takes its tokens off the front of the list."""
 
     tokens: list[str]
+    names: Names
 
     @property
     def next(self) -> str:
@@ -92,7 +86,7 @@ class _Parser:
             raise NetlistError(f"expected {' or '.join(map(ascii, wanted)) or 'a value'}, and found {found}")
         return self.tokens.pop(0)
 
-    def expression(self, rank: int = 0) -> Expression:
+    def expression(self, rank: int = 0) -> Value:
         if rank == len(OPERATORS):
             return self.signed_power()
         left = self.expression(rank + 1)
@@ -100,7 +94,7 @@ class _Parser:
             left = _applied(OPERATORS[rank][self.take()], left, self.expression(rank + 1))
         return left
 
-    def signed_power(self) -> Expression:
+    def signed_power(self) -> Value:
         if self.next in ("+", "-"):
             return _applied(np.negative if self.take() == "-" else np.positive, self.signed_power())
         base = self.operand()
@@ -109,7 +103,7 @@ class _Parser:
         self.take()
         return _applied(np.power, base, self.signed_power())
 
-    def operand(self) -> Expression:
+    def operand(self) -> Value:
         token = self.take()
         if token == "(":
             inner = self.expression()
@@ -120,37 +114,30 @@ class _Parser:
         if token == "file" and self.next == "{":
             return self.lookup()
         if re.fullmatch(r'".*"', token):
-            return lambda names: token[1:-1]
+            return token[1:-1]
         if re.match(r"\.?\d", token):
-            number = float(token) * (UNITS[self.take()] if self.next in UNITS else 1.0)
-            return lambda names: number
+            return float(token) * (UNITS[self.take()] if self.next in UNITS else 1.0)
         if not token.isidentifier():
             raise NetlistError(f"{token!a} is out of place")
-        return self.call(token) if self.next == "(" else lambda names: names.variable(token)
+        return self.call(token) if self.next == "(" else self.names.variable(token)
 
-    def conditional(self) -> Expression:
-        """if A then B elseif C then D else E endif"""
-        conditions, choices, keyword = [], [], "if"
-        while keyword != "else":
-            conditions.append(self.expression())
-            self.take("then")
-            choices.append(self.expression())
-            keyword = self.take("elseif", "else")
+    def conditional(self) -> Value:
+        """A then B elseif C then D else E endif, after its `if`."""
+        holds = _applied(np.not_equal, self.expression(), 0)
+        self.take("then")
+        chosen = self.expression()
+        if self.take("elseif", "else") == "elseif":
+            return _applied(np.select, [holds != 0], [chosen], self.conditional())
         otherwise = self.expression()
         self.take("endif")
+        return _applied(np.select, [holds != 0], [chosen], otherwise)
 
-        def select(default: Value, *values: Value) -> Value:
-            holds = [np.not_equal(value, 0) for value in values[: len(conditions)]]
-            return np.select(holds, values[len(conditions) :], default)
-
-        return _applied(select, otherwise, *conditions, *choices)
-
-    def lookup(self) -> Expression:
+    def lookup(self) -> Value:
         """file{DAC, "column"}"""
         _, dac, _, title, _ = self.take("{"), self.take(), self.take(","), self.operand(), self.take("}")
-        return lambda names: names.column(dac, str(title(names)))
+        return self.names.column(dac, str(title))
 
-    def call(self, name: str) -> Expression:
+    def call(self, name: str) -> Value:
         self.take("(")
         arguments = [self.expression()]
         while self.take(",", ")") == ",":

@@ -4,7 +4,7 @@ That shows whether its arithmetic, wiring and file names are right. Whether ADS 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -67,10 +67,8 @@ class Kit:
             raise InputError(f"{self.title}: {cell} has a variable or subcircuit that is defined by itself.") from None
         except np.linalg.LinAlgError:
             raise InputError(f"{self.title}: the circuit of {cell} has no solution. Check its nodes.") from None
-        outside_c = None
-        if flag := subcircuit.equations.get("out_of_range"):
-            with flag.blamed():
-                outside_c = evaluate("abs(out_of_range)", scope)
+        flag = subcircuit.equations.get("out_of_range")
+        outside_c = replace(flag, text="abs(out_of_range)").value(scope) if flag else None
         noises = [element.noise for element in elements if element.noise is not None]
         return WrapperResponse(s, noises[0] if len(noises) == 1 else None, outside_c)
 
@@ -85,14 +83,9 @@ class _Scope:
     outer: "_Scope | None" = None
     lookups: dict[str, Callable[[str], Array]] = field(default_factory=dict)  # by the label of the DAC
 
-    @property
-    def top(self) -> "_Scope":
-        return self.outer.top if self.outer else self
-
     def variable(self, name: str) -> Value:
         if name not in self.values and (equation := self.subcircuit.equations.get(name)):
-            with equation.blamed():
-                self.values[name] = evaluate(equation.text, self)
+            self.values[name] = equation.value(self)
         if name in self.values:
             return self.values[name]
         if self.outer is None:
@@ -106,8 +99,7 @@ class _Scope:
         """With its pins on `nodes`. Its other nodes are named after `path`, which sets them apart from all others."""
         refuse(self.subcircuit.unknown)
         for equation in self.subcircuit.equations.values():  # ADS stops at a faulty one, even if nothing uses it
-            with equation.blamed():
-                evaluate(equation.text, self)
+            equation.value(self)
         outside = dict(zip(self.subcircuit.pins, nodes, strict=True)) | {GROUND: GROUND}
         count = 0
         for label, instance in self.subcircuit.instances.items():
@@ -130,9 +122,7 @@ class _Scope:
         if kind == kit.name:
             if f"{kind}.va" not in kit.netlist.modules:
                 raise NetlistError(f'{kind} needs the line #load "veriloga", "{kind}.va"')
-            return [
-                self._built(instance, nodes, lambda part: ads_parts.module(part, kit.model, self.top.values["temp"]))
-            ]
+            return [self._built(instance, nodes, lambda part: ads_parts.module(part, kit.model, self.variable("temp")))]
         if kind not in PARTS:
             raise NetlistError(f"pabehav cannot work through the part {kind}. It knows DAC, {', '.join(PARTS)}")
         return [self._built(instance, nodes, PARTS[kind])]
@@ -153,7 +143,7 @@ class _Scope:
         kind = instance.kind
         if kind in LIBRARIES and (LIBRARIES[kind], kind) not in self.kit.netlist.library_parts:
             raise NetlistError(f'{kind} needs the line #uselib "{LIBRARIES[kind]}" , "{kind}"')
-        part = Placed(nodes, self._settings(instance), self.top.values["freq"], self.kit.files)
+        part = Placed(nodes, self._settings(instance), self.variable("freq"), self.kit.files)
         built = build(part)
         if unknown := part.settings.keys() - {"Temp"}:  # which selects no data, and only sets thermal noise
             raise NetlistError(f"pabehav cannot work through the setting {min(unknown)} of {kind}")

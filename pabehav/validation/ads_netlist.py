@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pabehav.errors import InputError
 from pabehav.readers.input_file import InputFile
-from pabehav.validation.ads_expressions import NetlistError
+from pabehav.validation.ads_expressions import Names, NetlistError, Value, evaluate
 
 SIMULATOR_VARIABLES = ("temp", "tempkelvin", "freq")
 _SETTING = re.compile(r'\s([A-Za-z_]\w*(?:\[[\d,]+\])?)\s*=(?!=)(?=(?:[^"]*"[^"]*")*[^"]*$)')  # not within quotes
@@ -27,6 +27,10 @@ class Statement:
             yield
         except NetlistError as error:
             raise self.file.error(f"{error}.", self.line) from None
+
+    def value(self, names: Names) -> Value:
+        with self.blamed():
+            return evaluate(self.text, names)
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,9 @@ def read_netlist(path: Path, name: str) -> Netlist:
 
 def refuse(statements: list[Statement]) -> None:
     for statement in statements:
-        with statement.blamed():
-            raise NetlistError(f"pabehav cannot work through {statement.text[:60]!a}. Move it to a netlist of your own")
+        raise statement.file.error(
+            f"pabehav cannot work through {statement.text[:60]!a}. Move it to a netlist of your own.", statement.line
+        )
 
 
 def _add(subcircuit: Subcircuit, statement: Statement) -> None:

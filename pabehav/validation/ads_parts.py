@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.metrics import from_db
 from pabehav.surrogates import Model
-from pabehav.validation.ads_data import DOMAINS, Amplifier, DataFiles, Grid, held
+from pabehav.validation.ads_data import DOMAINS, DataFiles, Grid
 from pabehav.validation.ads_expressions import NetlistError, Value
+from pabehav.validation.differences import NOISE_COLUMNS
 
 GROUND = "0"
-NOISE_COLUMNS = ("nfmin_db", "gamma_opt", "rn_ohm")
 
 
 @dataclass(frozen=True)
@@ -139,20 +140,15 @@ def _s2pmdif(part: Placed) -> Element:
     return Element([(plus_1, minus_1), (plus_2, minus_2)], lambda pin_dbm: s, _noise(file.noise, place, domain))
 
 
-def _p2d(part: Placed) -> Element:
-    name = part.text("P2DFile")
-    return _compressing(part, name, ".p2d", part.temperature(name), part.number("Freq"))
+def _compressing(suffix: str, settings: tuple[str, str, str, str], part: Placed) -> Element:
+    """At its carrier. Above the table's highest drive the output is taken to hold.
 
-
-def _s2d(part: Placed) -> Element:
-    name = part.text("S2DFile")
-    return _compressing(part, name, ".s2d", part.temperature(name, "VarName", "VarValue"), part.number("GCFreq"))
-
-
-def _compressing(part: Placed, name: str, suffix: str, temp_c: Array, carrier_hz: Array) -> Element:
-    """At its carrier. Above the table's highest drive the output is taken to hold."""
+    `settings` are the part's names for its file, its carrier, and the name and the value of the file's VAR.
+    """
+    name = part.text(settings[0])
+    temp_c, carrier_hz = part.temperature(name, *settings[2:]), part.number(settings[1])
     port_1, port_2 = part.pins(2)
-    file: Amplifier = part.files.amplifier(name)
+    file = part.files.amplifier(name)
     if (driven := file.driven) is None or not name.endswith(suffix):
         raise NetlistError(f"{name} is not a {suffix} file with power tables")
     driven.require_listed("temp_c", temp_c)
@@ -171,7 +167,7 @@ def _compressing(part: Placed, name: str, suffix: str, temp_c: Array, carrier_hz
 
 def saturated(pins_dbm: Array, pin_dbm: Array) -> Array:
     """The factor on S21 that holds the output above a table's highest drive."""
-    return from_db(np.minimum(held(pins_dbm, pin_dbm) - pin_dbm, 0))
+    return from_db(np.minimum(pins_dbm[-1] - pin_dbm, 0))
 
 
 def module(part: Placed, model: Model, simulator_c: Array) -> Element:
@@ -198,7 +194,7 @@ PARTS: dict[str, Callable[[Placed], Element]] = {
     "R": _resistor,
     "S2P": _s2p,
     "S2PMDIF": _s2pmdif,
-    "AmplifierP2D": _p2d,
-    "AmplifierS2D": _s2d,
+    "AmplifierP2D": partial(_compressing, ".p2d", ("P2DFile", "Freq", "iVar1", "iVal1")),
+    "AmplifierS2D": partial(_compressing, ".s2d", ("S2DFile", "GCFreq", "VarName", "VarValue")),
 }
 LIBRARIES = {"DAC": "ckt", "S2P": "ckt", "S2PMDIF": "ckt", "AmplifierP2D": "sml", "AmplifierS2D": "sml"}  # for #uselib

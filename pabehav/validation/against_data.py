@@ -8,7 +8,7 @@ from pabehav import tolerances
 from pabehav.dataset import Dataset, PowerSweep
 from pabehav.metrics import db, p1db_dbm
 from pabehav.validation.differences import LIMITS, Errors, Floor, differences, judge, points
-from pabehav.validation.figures import figures, knee_curves, whole_curve
+from pabehav.validation.figures import figures, mid_band_curves, whole_curve
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Row
 
@@ -41,7 +41,7 @@ def _datasheet_checks(measured: PowerSweep, reference: Reference) -> tuple[Check
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     assert sweep and modelled
     misses_db, where = [], []
-    for rows in knee_curves(sweep):
+    for rows in mid_band_curves(sweep):
         wanted = sweep.take(rows)
         if own := whole_curve(measured.take(rows), modelled.take(rows)):
             misses_db.append([p1db_dbm(own) - p1db_dbm(wanted), own.pout_dbm.max() - wanted.pout_dbm.max()])

@@ -14,7 +14,7 @@ from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports import Manifest
 from pabehav.interpolation import thinned
-from pabehav.metrics import from_db, wrap_deg
+from pabehav.metrics import complex_gain, wrap_deg
 from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.surrogates import Model
 from pabehav.validation.against_data import compared
@@ -33,11 +33,13 @@ MOST_FREQUENCIES = 2000
 BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
 WEAK_DBM = -150.0
+COLDEST_C = -273.0  # that a simulator takes
 BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8)
 TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1)
 
 
 def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
+    """Simulates it against its own Python values, then against the model, then against the data."""
     if (record := manifest.circuit) is None:
         raise InputError("the manifest has no record of the circuit.")
     try:
@@ -106,9 +108,8 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
 
     def gains(freq_hz: Array, temps_c: Array) -> list[SParameters]:
         sweep = measure(part, Baseband(temps_c[:, None], freq_hz.clip(min=1.0), WEAK_DBM)).sweep
-        assert sweep and sweep.phase_deg is not None
         s = np.full((len(temps_c), len(freq_hz), 2, 2), np.nan, dtype=complex)
-        s[..., 1, 0] = from_db(sweep.gain_db, sweep.phase_deg).reshape(s.shape[:2])
+        s[..., 1, 0] = complex_gain(sweep).reshape(s.shape[:2])
         return [SParameters(temp_c, freq_hz, block) for temp_c, block in zip(temps_c, s, strict=True)]
 
     blocks = reference.data.sparams
@@ -121,10 +122,9 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
 
 
 def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:
-    linear = Dataset(_at_blocks(_physical(probes.sparams), lambda *at: measure(part, SmallSignal(*at)).sparams))
-    checks = judge(
-        "circuit", relative_differences(linear, Dataset(_physical(probes.sparams)), fraction_of_peak=1), EXACT
-    )
+    physical = tuple(block for block in probes.sparams if block.temp_c > COLDEST_C)
+    linear = Dataset(_at_blocks(physical, lambda *at: measure(part, SmallSignal(*at)).sparams))
+    checks = judge("circuit", relative_differences(linear, Dataset(physical), fraction_of_peak=1), EXACT)
     if checks[0].verdict == "fail":
         return checks
     sweep = probes.sweep  # run as transients, which have none of harmonic balance's aliasing
@@ -133,10 +133,6 @@ def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:
         noise=_at_blocks(probes.noise, lambda *at: measure(part, Noise(*at)).noise),
     )
     return checks + judge("circuit", differences(own, probes), EXACT)
-
-
-def _physical(blocks: Sequence[SParameters]) -> tuple[SParameters, ...]:
-    return tuple(block for block in blocks if block.temp_c > -273)
 
 
 def _against_model(
@@ -177,15 +173,8 @@ def _at_sweep(
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
-    effort, every = (
-        BALANCE_EFFORT if part.program.has_harmonic_balance else TRANSIENT_EFFORT,
-        np.arange(len(sweep.pin_dbm)),
-    )
+    effort = BALANCE_EFFORT if part.program.has_harmonic_balance else TRANSIENT_EFFORT
     if sweep.from_datasheet:  # little of it is judged
         effort = replace(effort, other_curves=2)
-    rows = every if full else driven_rows(sweep, modelled, manifest.weak_points, effort)
-    own = measure(part, analysis(sweep.temp_c[rows], sweep.freq_hz[rows], sweep.pin_dbm[rows])).sweep
-    assert own is not None
-    pout_dbm, phase_deg = np.full((2, len(every)), np.nan)
-    pout_dbm[rows], phase_deg[rows] = own.pout_dbm, own.phase_deg
-    return PowerSweep(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, pout_dbm, phase_deg)
+    chosen = sweep if full else sweep.take(driven_rows(sweep, modelled, manifest.weak_points, effort))
+    return at_points(measure(part, analysis(chosen.temp_c, chosen.freq_hz, chosen.pin_dbm)), Dataset(sweep=sweep)).sweep

@@ -23,6 +23,7 @@ LIMITS = {
 }
 EXPLAINED_MARGIN = 1.5
 NOISE_SOURCES = np.array([0, 1 / 3, -0.2 + 0.4j])[:, None]  # 50, 100 and 25 + 25j ohm
+NOISE_COLUMNS = ("nfmin_db", "gamma_opt", "rn_ohm")
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,9 @@ def relative_differences(measured: Dataset, reference: Dataset, fraction_of_peak
         yield "s", relative(own.s, wanted.s), points(wanted)
 
     def driven(own: PowerSweep, wanted: PowerSweep) -> Found:
-        for size, angle in (("gain_db", "phase_deg"), ("s11_db", "s11_deg"), ("s22_db", "s22_deg")):
-            if getattr(wanted, angle) is not None:
-                pair = (from_db(getattr(sweep, size), getattr(sweep, angle)) for sweep in (own, wanted))
-                yield "driven", relative(*pair), points(wanted)
+        found = driven_s(own)
+        for name, values in driven_s(wanted).items():
+            yield "driven", relative(found[name], values), points(wanted)
 
     def noise(own: NoiseParameters, wanted: NoiseParameters) -> Found:
         pair = (np.column_stack([from_db(n.nfmin_db), 1 + n.gamma_opt, n.rn_ohm]) for n in (own, wanted))
@@ -72,6 +72,7 @@ def judge(
     limits: Mapping[str, float],
     explain: Floor | None = None,
 ) -> tuple[Check, ...]:
+    """A check for each quantity. It is `limited` if every error over the limit is one that `explain` accounts for."""
     checks = []
     for quantity, found in errors.items():
         limit, shown, cause = limits[quantity], int(np.argmax(found.values)), ""
@@ -96,7 +97,18 @@ def judge(
 
 
 def points(block: SParameters | NoiseParameters | PowerSweep) -> Array:
+    """(points, 3): temperature, frequency and drive, which is NaN at small signal."""
     return np.column_stack(np.broadcast_arrays(block.temp_c, block.freq_hz, getattr(block, "pin_dbm", np.nan)))
+
+
+def driven_s(sweep: PowerSweep) -> dict[str, Array]:
+    """Those of S21, S11 and S22 that the sweep has with their phase."""
+    pairs = {
+        "s21": (sweep.gain_db, sweep.phase_deg),
+        "s11": (sweep.s11_db, sweep.s11_deg),
+        "s22": (sweep.s22_db, sweep.s22_deg),
+    }
+    return {name: from_db(size, deg) for name, (size, deg) in pairs.items() if size is not None and deg is not None}
 
 
 def _gathered(measured: Dataset, reference: Dataset, *compare: Callable[..., Found]) -> dict[str, Errors]:
@@ -120,9 +132,11 @@ def _small_signal(own: SParameters, wanted: SParameters) -> Found:
     yield "s21_db", db(gain) - db(wanted_gain), where
     if wanted.has_phase:
         yield "s21_deg", np.angle(gain * wanted_gain.conj(), deg=True), where
-    shares = tolerances.shares(own.s, wanted.s) if wanted.has_phase else tolerances.shares(abs(own.s), abs(wanted.s))
+    over_limit = (
+        tolerances.shares(own.s, wanted.s) if wanted.has_phase else tolerances.shares(abs(own.s), abs(wanted.s))
+    )
     for name in ("s11", "s22", "s12"):
-        yield name, shares[name] * LIMITS[name], where
+        yield name, over_limit[name] * LIMITS[name], where
 
 
 def _driven(own: PowerSweep, wanted: PowerSweep) -> Found:

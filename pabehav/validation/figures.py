@@ -11,16 +11,15 @@ from pabehav.validation.results import Figures, Knee
 MATCHED = 1e-6  # a reflection under this was not measured
 
 
-def mid_band_curves(sweep: PowerSweep, most: int) -> list[Array]:
-    """The rows of the curve nearest to mid-band at each temperature, from cold to hot."""
+def mid_band_curves(sweep: PowerSweep, most: int = 2) -> list[Array]:
+    """The rows of the curve nearest to mid-band at each temperature, from cold to hot.
+
+    P1dB and Psat are taken from two of them: the coldest and the hottest.
+    """
     middle_hz = (sweep.freq_hz.min() + sweep.freq_hz.max()) / 2
     by_nearness = sorted(sweep.curve_rows(), key=lambda rows: abs(sweep.freq_hz[rows[0]] - middle_hz))
     temps_c = thinned(np.unique(sweep.temp_c), most)
     return [next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c) for temp_c in temps_c]
-
-
-def knee_curves(sweep: PowerSweep) -> list[Array]:
-    return mid_band_curves(sweep, most=2)
 
 
 def knee_points(curve: PowerSweep) -> Array:
@@ -41,7 +40,9 @@ def figures(measured: Dataset, reference: Reference) -> Figures:
         if (largest := np.nanmax(np.concatenate([[0.0], *sizes]))) > MATCHED:
             return_loss_db[name] = float(-db(largest))
     own, modelled = measured.sweep, reference.modelled.sweep
-    curves = [whole_curve(own.take(rows), modelled.take(rows)) for rows in knee_curves(own)] if own and modelled else []
+    curves = (
+        [whole_curve(own.take(rows), modelled.take(rows)) for rows in mid_band_curves(own)] if own and modelled else []
+    )
     return Figures(return_loss_db, tuple(_knee(curve) for curve in curves if curve))
 
 

@@ -2,21 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from pabehav import completion
-from pabehav.bands import Band, Bands, in_band
-from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.bands import in_band
+from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
 from pabehav.errors import InputError
 from pabehav.metrics import phase_is_relative
 from pabehav.surrogates import Model
 from pabehav.units import format_bands
 from pabehav.validation.floors import Floors
 from pabehav.validation.sampling import model_at, model_sweep
-
-Block = TypeVar("Block", SParameters, NoiseParameters, PowerSweep)
 
 
 @dataclass(frozen=True)
@@ -35,20 +32,21 @@ class Reference:
 
 
 def prepare(model: Model, given: Dataset | None) -> Reference:
+    """The given data, or else the model's own, cut down to what the model can answer, with a note for each cut."""
     whole = given or model.data
     if whole.datasheet and whole.datasheet.nf_db is not None:
         whole = replace(whole, noise=completion.complete(whole).noise)
     whole = whole.delayed(model.port_delay_s)
     notes = []
-    sparams = [_within(block, model.freq_range_hz) for block in whole.sparams]
+    sparams = [block.take(in_band(block.freq_hz, model.freq_range_hz)) for block in whole.sparams]
     if not model.has_phase and any(block.has_phase for block in whole.sparams):
         notes.append("Phase is not judged, because the model was trained without it.")
     sparams = [replace(block, has_phase=block.has_phase and model.has_phase) for block in sparams]
 
     noise = []
     if model.noise_range_hz:
-        noise = [_within(_within(block, model.bands_hz), model.noise_range_hz) for block in whole.noise]
-        noise = [block.take(block.freq_hz > 0) for block in noise]
+        noise = [block.take(in_band(block.freq_hz, model.bands_hz)) for block in whole.noise]
+        noise = [block.take(in_band(block.freq_hz, model.noise_range_hz) & (block.freq_hz > 0)) for block in noise]
     elif whole.noise:
         notes.append("The data's noise is not judged, because the model is noiseless.")
 
@@ -61,7 +59,7 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
         notes += [] if sweep.from_datasheet else ["Phase under drive is not judged: the model was trained without it."]
     if sweep and not sweep.from_datasheet and (outside := np.sum(~in_band(sweep.freq_hz, model.bands_hz))):
         notes.append(f"{outside} points of the power sweep lie outside the band, and are not judged.")
-    sweep = sweep and _within(sweep, model.bands_hz)
+    sweep = sweep and sweep.take(in_band(sweep.freq_hz, model.bands_hz))
     sweep = _with_absolute_phase(sweep, model) if sweep and len(sweep.freq_hz) else None
 
     data = replace(
@@ -74,10 +72,6 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
         bands = format_bands(model.bands_hz)
         raise InputError(f"The data has nothing to compare within the export's band, {bands}. {' '.join(notes)}")
     return Reference(model, data, Floors(whole, model.bands_hz), tuple(notes))
-
-
-def _within(block: Block, bands_hz: Band | Bands) -> Block:
-    return block.take(in_band(block.freq_hz, bands_hz))
 
 
 def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:

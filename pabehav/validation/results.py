@@ -11,6 +11,7 @@ from pabehav.dataset import Dataset
 from pabehav.output.ownership import VALIDATION_JSON
 from pabehav.output.staging import write_file
 from pabehav.surrogates import Model
+from pabehav.units import format_freq
 
 Verdict = Literal["pass", "read back", "unchanged", "limited", "not run", "fail"]  # from best to worst
 FILE_NAME = "validation.json"
@@ -34,6 +35,15 @@ class Check:
     freq_hz: float
     pin_dbm: float | None = None
     cause: str = ""  # of a `limited`, with its remedy; a line for each
+
+    def failure(self, name: str, unit: str = "") -> str:
+        """In words, with the quantity's name."""
+        drive = "" if self.pin_dbm is None else f", {self.pin_dbm:g} dBm in"
+        origin = "the circuit as fitted" if self.against == "circuit" else f"the {self.against}"
+        return (
+            f"{name} is {self.error:.3g}{unit} from {origin} at {format_freq(self.freq_hz)}, "
+            f"{self.temp_c:g} C{drive}; the limit is {self.limit:.3g}{unit}"
+        )
 
 
 @dataclass(frozen=True)
@@ -66,9 +76,7 @@ class Row:
     remark: str = ""
     figures: Figures = field(default_factory=Figures)
     outside_band_db: float | None = None  # the worst S21 error in the rest of the data, which is not judged
-    measured: Dataset = field(
-        default_factory=Dataset
-    )  # the export's values at the data's points; NaN where it has none
+    measured: Dataset = field(default_factory=Dataset)  # its values at the data's points; NaN where it has none
 
     @property
     def verdict(self) -> Verdict:

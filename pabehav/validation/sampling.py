@@ -9,7 +9,7 @@ import numpy as np
 
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.interpolation import interpolate, polar
-from pabehav.metrics import db, from_db
+from pabehav.metrics import complex_gain, db
 from pabehav.surrogates import Model
 from pabehav.validation.differences import points
 
@@ -93,9 +93,8 @@ def table_at(table: Dataset, wanted: Dataset, between_temps: bool = True) -> Dat
 
 
 def _sweep_at(table: PowerSweep, wanted: PowerSweep) -> PowerSweep:
-    assert table.phase_deg is not None
     axes = [np.unique(axis) for axis in (table.temp_c, table.freq_hz, table.pin_dbm)]
-    gains = from_db(table.gain_db, table.phase_deg).reshape([len(axis) for axis in axes])
+    gains = complex_gain(table).reshape([len(axis) for axis in axes])
     at = wanted.temp_c, wanted.freq_hz, wanted.pin_dbm
     gain = _within_table(axes, gains, at)
     return PowerSweep(*at, wanted.pin_dbm + db(gain), np.angle(gain, deg=True))

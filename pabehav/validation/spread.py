@@ -11,7 +11,7 @@ from pabehav.dataset import Array, PowerSweep, SParameters
 from pabehav.interpolation import thinned
 from pabehav.metrics import wrap_deg
 from pabehav.validation.differences import points
-from pabehav.validation.figures import knee_curves, knee_points, mid_band_curves
+from pabehav.validation.figures import knee_points, mid_band_curves
 
 WORST_CURVES = 4
 GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
@@ -37,7 +37,7 @@ def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, eff
     chosen = [
         _worst_rows(sweep, modelled, curves),
         _nearest_rows(sweep, weak_points),
-        *(rows[knee_points(sweep.take(rows))] for rows in knee_curves(sweep)),
+        *(rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)),
     ]
     whole = mid_band_curves(sweep, effort.mid_band_curves)
     for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):

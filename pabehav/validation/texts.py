@@ -30,8 +30,10 @@ def problems(folder: Path, name: str, file: File) -> Iterator[str]:
         if syntax(path) in (*COMMENTS, ".asy"):
             yield from _first_difference(name, found, file.statements, "as written")
             yield from _missing_files(folder, name, found)
-        elif lost := _first_lost(found, file.statements):  # with no syntax to go by, any added line may be a comment
-            yield f"{name} has lost the line {lost[:100]!a}."
+        else:  # with no syntax to go by, any added line may be a comment
+            remaining = iter(found)
+            if lost := next((line for line in file.statements if line not in remaining), None):
+                yield f"{name} has lost the line {lost[:100]!a}."
     if file.coefficients is not None:
         written = file.coefficients
         counts = (
@@ -71,11 +73,6 @@ def _first_difference(name: str, found: Sequence[str], wanted: Sequence[str], or
             own, other = (ascii(line[start : start + 90]) if line else "nothing more" for line in pair)
             yield f"{name} has {own}, and should have {other}, {origin}."
             return
-
-
-def _first_lost(found: Sequence[str], wanted: Sequence[str]) -> str | None:
-    remaining = iter(found)
-    return next((line for line in wanted if line not in remaining), None)
 
 
 def _missing_files(folder: Path, name: str, lines: Sequence[str]) -> Iterator[str]:

@@ -14,8 +14,6 @@ from pabehav.exports.grids import TABLE_ERROR_DB, Grids
 from pabehav.interpolation import Law, decibel, interpolate, polar
 from pabehav.metrics import KELVIN_AT_0C, db, noise_figure_db
 from pabehav.surrogates import Model
-from pabehav.units import format_freq
-from pabehav.validation.ads_data import held
 from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, WrapperResponse
 from pabehav.validation.ads_parts import model_noise, saturated
 from pabehav.validation.differences import NOISE_SOURCES
@@ -36,6 +34,7 @@ BETWEEN_ROWS = np.array([[0.3], [0.7]])  # either side of the middle, where the 
 BEYOND_C = TEMPERATURE.reach * np.array([0.5, 1.0, 2.0])
 TRISE_RANGE_C = (-20.0, 60.0)
 OVERDRIVE_DB = 3.0
+OFF_ROW, AT_ENDS = 0.4, 0.2  # how far past its row a point lies, in steps; and the fraction of points at the ends
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,10 @@ def _points(part: str, model: Model, grids: Grids) -> Points:
 
     def along(axis: Array, *outside: float) -> Array:
         """Half on rows, and half between them, with the ends and what is outside them more often than by chance."""
-        positions = random.integers(len(axis), size=len(temp_c)) + random.choice([0, 0.4], len(temp_c))
+        positions = random.integers(len(axis), size=len(temp_c)) + random.choice([0, OFF_ROW], len(temp_c))
         values = np.interp(positions, np.arange(len(axis)), axis)
         return np.where(
-            random.random(len(temp_c)) < 0.2, random.choice([*axis[[0, -1]], *outside], len(temp_c)), values
+            random.random(len(temp_c)) < AT_ENDS, random.choice([*axis[[0, -1]], *outside], len(temp_c)), values
         )
 
     if is_driven:
@@ -126,7 +125,7 @@ class _Wanted:
 
     @staticmethod
     def of(part: str, model: Model, grids: Grids, at: Points) -> "_Wanted":
-        freq_hz = at.freq_hz if part == "circuit" else held(grids.freq_hz, at.freq_hz)
+        freq_hz = at.freq_hz if part == "circuit" else at.freq_hz.clip(*grids.freq_hz[[0, -1]])
         s = model.s(freq_hz, at.temp_c, at.pin_dbm)
         if part == "s2d":  # whose match does not change with drive
             s[:, (0, 1), (0, 1)] = model.s(freq_hz, at.temp_c)[:, (0, 1), (0, 1)]
@@ -191,11 +190,11 @@ def _tabulated_s21(part: str, model: Model, grids: Grids, at: Points) -> Array:
         return interpolate(axes, s21, place, law, extend=True)
 
     if part in SMALL_SIGNAL_PARTS:
-        return interpolated([grids.freq_hz, grids.temps_c], [held(grids.freq_hz, at.freq_hz), temp_c], polar)
+        return interpolated([grids.freq_hz, grids.temps_c], [at.freq_hz.clip(*grids.freq_hz[[0, -1]]), temp_c], polar)
 
     def driven(temp_c: Array, pin_dbm: Array) -> Array:
         axes = [grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm]
-        gain = interpolated(axes, [at.freq_hz, temp_c, held(grids.pins_dbm, pin_dbm)], decibel)
+        gain = interpolated(axes, [at.freq_hz, temp_c, pin_dbm.clip(*grids.pins_dbm[[0, -1]])], decibel)
         return gain * saturated(grids.pins_dbm, pin_dbm)
 
     if part == "power":
@@ -211,11 +210,7 @@ def _faults(checks: list[Check], response: WrapperResponse, wanted: _Wanted) -> 
     for check in checks:
         if check.verdict == "fail":
             name, _, unit = LIMITS[check.quantity]
-            drive = "" if check.pin_dbm is None else f", {check.pin_dbm:g} dBm in"
-            yield (
-                f"{name} is {check.error:.3g}{unit} from the model at {format_freq(check.freq_hz)}, "
-                f"{check.temp_c:g} C{drive}; the limit is {check.limit:.3g}{unit}"
-            )
+            yield check.failure(name, unit)
     if wanted.noise is not None and response.noise is None:
         yield "it needs the model's noise parameters, on one of its parts"
     outside_c = response.out_of_range_c

@@ -38,12 +38,14 @@ class DrivenDesign:
             estimate_dbm = pins_dbm[0] - 1 if excess_db[0] > 0 else pins_dbm[-1] + 1
         raise InputError(f"at {self.temp_c:g} C and {format_freq(self.freq_hz)} no drive compresses it by 1 dB.")
 
-    def psat_dbm(self, top_dbm: float) -> tuple[float, bool]:
-        """The highest output up to the drive at which the data ends, and whether it has stopped rising there."""
+    def psat_dbm(self, top_dbm: float) -> float:
+        """The highest output up to the drive at which the data ends."""
         pins_dbm = round(top_dbm, 2) - BELOW_TOP_DB
-        pouts_dbm = pins_dbm + metrics.db(self.gains(pins_dbm))
-        slope = (pouts_dbm[-1] - pouts_dbm[-2]) / (pins_dbm[-1] - pins_dbm[-2])
-        return float(pouts_dbm.max()), bool(slope <= metrics.SATURATED_SLOPE)
+        return float((pins_dbm + metrics.db(self.gains(pins_dbm))).max())
+
+    def still_rises(self, top_dbm: float) -> bool:
+        below_dbm, last_dbm = round(top_dbm, 2) - BELOW_TOP_DB[-2:]
+        return self.pout_dbm(last_dbm) - self.pout_dbm(below_dbm) > metrics.SATURATED_SLOPE * (last_dbm - below_dbm)
 
     def pout_dbm(self, pin_dbm: float) -> float:
         return pin_dbm + float(metrics.db(self.gains([pin_dbm])[0]))
@@ -62,7 +64,7 @@ class DrivenDesign:
         missing = sorted(set(pins_dbm) - set(self._gains))
         drive = Drive(self.temp_c, self.freq_hz, missing, steps_per_period=STEPS_PER_PERIOD)
         if missing and (sweep := measure(self._two_ports, drive).sweep):
-            self._gains.update(zip(missing, metrics.from_db(sweep.gain_db, sweep.phase_deg), strict=True))
+            self._gains.update(zip(missing, metrics.complex_gain(sweep), strict=True))
         return np.array([self._gains[pin_dbm] for pin_dbm in pins_dbm])
 
     @cached_property

@@ -25,6 +25,7 @@ from typing import Self
 import numpy as np
 
 from pabehav import metrics
+from pabehav.causality.delay import transmission_factor
 from pabehav.dataset import Array
 from pabehav.interpolation import interpolate
 from pabehav.verification.design import Design
@@ -94,7 +95,7 @@ class Envelope:
         s, stages = list(response.stages), []
         for index, part in enumerate(design.parts):
             if isinstance(part, Export):
-                s[index] = s[index] * part.delay_factor(response.freq_hz)
+                s[index] = s[index] * transmission_factor(response.freq_hz, part.transmission_delay_s)
                 if not part.model.linear_only:
                     stages.append(DrivenStage.of(index, part, response.temps_c, response.freq_hz))
         return cls(response, s, stages)

@@ -10,6 +10,7 @@ from pabehav.interpolation import polar, rectangular
 from pabehav.verification.design import Design
 from pabehav.verification.network import Interconnection
 from pabehav.verification.part_errors import scale
+from pabehav.verification.parts import known_points
 from pabehav.verification.spec import Condition
 
 FREQUENCIES = 101  # in a range, besides the data's own
@@ -20,15 +21,9 @@ MOST_HALVINGS = 14
 MOST_ADDED = {"temp_c": 300, "freq": 5000}
 
 
-def even_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple[Array, Array]:
-    """Ranges are swept evenly, and through every point at which a part was measured or a number is stated."""
-    points = np.concatenate([part.points for part in design.parts])
-    steps = int(np.ceil(np.ptp(temp_c.values) / TEMP_STEP_C))
-    return temp_c.points(steps + 1, np.unique(points[:, 0])), freq_hz.points(FREQUENCIES, np.unique(points[:, 1]))
-
-
 def refined_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple[Array, Array]:
-    """The even grid, with each step halved until the response is straight across it."""
+    """A range is swept evenly, and through every point at which a part was measured or a number is stated. Each step
+    is then halved until the response is straight across it."""
 
     def s(temps_c: Array, grid_hz: Array) -> Array:
         """From the models, which are quick, in the wiring as simulated."""
@@ -37,7 +32,9 @@ def refined_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple
             [Interconnection(row, [p.modelled_s(at_c, grid_hz) for p in design.parts]).s for row, at_c in rows]
         )
 
-    temps_c, grid_hz = even_grid(design, temp_c, freq_hz)
+    known_c, known_hz = np.concatenate([known_points(part) for part in design.parts]).T
+    steps = int(np.ceil(np.ptp(temp_c.values) / TEMP_STEP_C))
+    temps_c, grid_hz = temp_c.points(steps + 1, known_c), freq_hz.points(FREQUENCIES, known_hz)
     if freq_hz.is_range:
         grid_hz = _refined(grid_hz, lambda at_hz: s(temps_c, at_hz).swapaxes(0, 1), "freq")
     if temp_c.is_range:

@@ -46,6 +46,8 @@ class LargeSignal:
         self._survey: Callable[[tuple[float, ...], tuple[float, ...]], Envelope] = cache(self._new_survey)
 
     def sweep(self, limit: Limit, response: Response) -> Sweep:
+        """The figure at the points worth simulating. Its error is what the data leaves open, by the survey, plus each
+        circuit's distance from its data."""
         design = self._design
         first = None if design.netlist else design.parts[0]
         data = [PowerData(e, limit, e is first) for e in design.exports if not e.model.linear_only]
@@ -66,14 +68,15 @@ class LargeSignal:
         curves = [self._curve(None, *point) for point in product(temps_c[rows].tolist(), freq_hz[columns].tolist())]
         runs = list(zip(curves, _drive_dbm(envelope, limit)[chosen].ravel().tolist(), strict=True))
         found = in_parallel(lambda run: _figure(run[0], limit, run[1]), runs, limit.figure.title)
-        values = np.reshape([value for value, _ in found], (rows.size, columns.size))
+        values = np.reshape(found, (rows.size, columns.size))
         worst = [curves[int(values.argmin() if side == "min" else values.argmax())] for side in limit.bounds]
         own_error = np.full(values.shape, sum(self._circuit_error(each, worst) for each in data))
         if design.netlist is None:  # between the curves that were compared, the models stand for the data
             own_error = np.maximum(own_error, abs(values - modelled[chosen]))
         if limit.spacing_hz:
             own_error += _memory_db(limit.spacing_hz, freq_hz[columns])
-        notes = (*_saturation_notes([rising for _, rising in found], limit), *_load_notes(design, envelope))
+        rising = [limit.name == "psat_dbm" and curve.still_rises(top_dbm) for curve, top_dbm in runs]
+        notes = (*_saturation_notes(rising, limit), *_load_notes(design, envelope))
         measured = data[0].measured() if design.alone else np.empty(0)
         return Sweep(
             temps_c[rows], freq_hz[columns], values, values, error[:, rows][..., columns] + own_error, measured, notes
@@ -101,7 +104,7 @@ class LargeSignal:
             if not limit.figure.at_drive:
                 pin_dbm = _own_drive_dbm(export, reference, limit.name)
             curve = self._curve(export, reference.temp_c, reference.freq_hz)
-            return abs(_figure(curve, limit, pin_dbm)[0] - reference.value)
+            return abs(_figure(curve, limit, pin_dbm) - reference.value)
 
         inside = [r for r in references if in_band(r.freq_hz, model.freq_range_hz)]
         distances = in_parallel(distance, _worth_comparing(inside, export, limit, worst), "Comparing with the data")
@@ -166,21 +169,11 @@ def _own_drive_dbm(export: Export, reference: CurveFigure, name: str) -> float:
     return reference.value + 1 - float(metrics.db(export.model.s(*conditions)[1, 0]))
 
 
-def _figure(curve: DrivenDesign, limit: Limit, pin_dbm: float) -> tuple[float, bool]:
-    """The simulated figure, and whether it is a Psat that still rises. P1dB is looked for near the drive, and Psat up
-    to it."""
-    match limit.name:
-        case "p1db_dbm":
-            return curve.p1db_dbm(pin_dbm), False
-        case "psat_dbm":
-            psat_dbm, is_saturated = curve.psat_dbm(pin_dbm)
-            return psat_dbm, not is_saturated
-        case "pout_dbm":
-            return curve.pout_dbm(pin_dbm), False
-        case "am_pm_deg":
-            return curve.am_pm_deg(pin_dbm), False
-        case _:
-            return curve.oip3_dbm(pin_dbm, limit.spacing_hz), False
+def _figure(curve: DrivenDesign, limit: Limit, pin_dbm: float) -> float:
+    """As simulated. P1dB is looked for near the drive, and Psat up to it."""
+    if limit.name == "oip3_dbm":
+        return curve.oip3_dbm(pin_dbm, limit.spacing_hz)
+    return getattr(curve, limit.name)(pin_dbm)
 
 
 def _worth_simulating(

@@ -41,7 +41,15 @@ class Response:
 
     @cached_property
     def complex_error(self) -> Array:
-        return np.array([network.error(_in_any_direction(network, e)) for network, e in self._by_temperature()])
+        """Of S itself, in any direction."""
+        return np.array(
+            [
+                network.error(
+                    [each.size + each.turn * abs(stage) for stage, each in zip(network.stages, errors, strict=True)]
+                )
+                for network, errors in self._by_temperature()
+            ]
+        )
 
     @cached_property
     def loads(self) -> Array:
@@ -99,7 +107,3 @@ def from_data(design: Design, temps_c: Array, freq_hz: Array) -> Response:
             )
     errors = [data_errors(part, s, temps_c, freq_hz) for part, s in zip(design.parts, stages, strict=True)]
     return Response(temps_c, freq_hz, design.wiring(temps_c, freq_hz), stages, errors)
-
-
-def _in_any_direction(network: Interconnection, errors: Sequence[ErrorBounds]) -> list[Array]:
-    return [each.size + each.turn * abs(stage) for stage, each in zip(network.stages, errors, strict=True)]

@@ -23,7 +23,7 @@ THROUGH = np.array([[0, 1], [1, 0]])
 def noise_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
     temps_c, freq_hz = response.temps_c, response.freq_hz
     if design.netlist:
-        figure_db = _figure_db(measure(design.netlist, Noise(freq_hz, temps_c)).noise, np.zeros(temps_c.size))
+        figure_db = _figure_db(measure(design.netlist, Noise(freq_hz, temps_c)).noise)
     else:
         figure_db = _friis_db(design, response)
     error_db = np.full(figure_db.shape, LEAST_ERROR_DB)
@@ -40,8 +40,9 @@ def _part_error_db(part: Part, limit: Limit, response: Response, source: Array) 
     if isinstance(part, Export) and part.model.has_noise and not part.data.noise:
         return stated_noise(part).error_db(temps_c, freq_hz) + _from_source_db(part, response, source)
     traces = [MeasuredTrace(block.temp_c, block.freq_hz, metrics.noise_figure_db(block)) for block in part.data.noise]
-    is_table = not isinstance(part, Export)
-    between_db = between_temperatures(traces, temps_c + part.trise_c, freq_hz, DB_PER_C, straight=is_table)
+    between_db = between_temperatures(
+        traces, temps_c + part.trise_c, freq_hz, DB_PER_C, straight=not isinstance(part, Export)
+    )
     return between_db + (_distance_db(part, limit) if isinstance(part, Export) else 0)
 
 
@@ -65,12 +66,14 @@ def _from_gains_db(design: Design, response: Response, figure_db: Array) -> Arra
 
 
 def _modelled_db(export: Export, response: Response) -> Array:
-    noise = [export.model.noise(response.freq_hz, temp_c + export.trise_c) for temp_c in response.temps_c]
-    return _figure_db(noise, np.zeros(len(noise)))
+    return _figure_db([export.model.noise(response.freq_hz, temp_c + export.trise_c) for temp_c in response.temps_c])
 
 
 def _friis_db(design: Design, response: Response) -> Array:
-    """Each part's noise from the impedance that it really sees. One without noise data has the noise of its loss."""
+    """Each part's noise from the impedance that it really sees. One without noise data has the noise of its loss.
+
+    F = 1 + sum (F_n - 1) / G_n, where G_n is the available gain before part n (H. Friis, Proc. IRE 32, 419, 1944).
+    """
     before = np.broadcast_to(THROUGH, response.stages[0].shape)
     factor = np.ones(before.shape[:2])
     for part, stage in zip(design.parts, response.stages, strict=True):
@@ -90,8 +93,11 @@ def _available_gain(s: Array) -> Array:
     return np.maximum(abs(s[..., 1, 0]) ** 2, 1e-30) / np.maximum(1 - abs(s[..., 1, 1]) ** 2, 1e-9)
 
 
-def _figure_db(noise: Sequence[NoiseParameters], sources: Array) -> Array:
-    return np.array([metrics.noise_figure_db(*pair) for pair in zip(noise, sources, strict=True)])
+def _figure_db(noise: Sequence[NoiseParameters], sources: Array | None = None) -> Array:
+    """(temperatures, frequencies), from 50 ohm unless the sources' reflections are given."""
+    return np.array(
+        [metrics.noise_figure_db(block, 0 if sources is None else sources[row]) for row, block in enumerate(noise)]
+    )
 
 
 def _distance_db(export: Export, limit: Limit) -> float:

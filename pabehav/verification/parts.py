@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pabehav import completion, metrics, readers, surrogates
+from pabehav.causality.delay import transmission_factor
 from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, Manifest
@@ -55,22 +56,12 @@ class Export:
             blocks.setdefault(block.temp_c, replace(block, s=block.s * only_gain, has_phase=False))
         return tuple(blocks[temp_c] for temp_c in self.data.temps_c)
 
-    @property
-    def points(self) -> Array:
-        """Rows of the design's temperature and the frequency, wherever something is measured or stated."""
-        return _points(replace(self.data, sparams=self.gain_sparams), self.trise_c)
-
     def s(self, temps_c: Array, freq_hz: Array) -> Array:
         """Simulated, with the circuit's extra delay taken out."""
-        return simulated_s(self.two_port(), temps_c, freq_hz) / self.delay_factor(freq_hz)
+        return simulated_s(self.two_port(), temps_c, freq_hz) / transmission_factor(freq_hz, self.transmission_delay_s)
 
     def modelled_s(self, temp_c: float, freq_hz: Array) -> Array:
         return self.model.s(freq_hz, temp_c + self.trise_c)
-
-    def delay_factor(self, freq_hz: Array) -> Array:
-        """(frequencies, 2, 2): the circuit's S over the model's."""
-        s21_s, s12_s = self.transmission_delay_s
-        return np.exp(-2j * np.pi * freq_hz[:, None, None] * np.array([[0, s12_s], [s21_s, 0]]))
 
     def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
         return measure(self.two_port(), Noise(freq_hz, temps_c)).noise if self.model.has_noise else ()
@@ -92,10 +83,6 @@ class TouchstonePart:
         return self.data.sparams
 
     gain_sparams = sparams
-
-    @property
-    def points(self) -> Array:
-        return _points(self.data, self.trise_c)
 
     def s(self, temps_c: Array, freq_hz: Array) -> Array:
         return looked_up_s(self.sparams, temps_c + self.trise_c, freq_hz)
@@ -154,10 +141,11 @@ def looked_up_s(sparams: Sequence[SParameters], temps_c: Array, freq_hz: Array) 
     return interpolate([[block.temp_c for block in sparams]], by_temperature, [temps_c], decibel)
 
 
-def _points(data: Dataset, trise_c: float) -> Array:
-    records = [record for record in (*data.sparams, *data.noise, data.datasheet) if record]
+def known_points(part: Part) -> Array:
+    """Rows of the design's temperature and the frequency, wherever something is measured or stated."""
+    records = [record for record in (*part.gain_sparams, *part.data.noise, part.data.datasheet) if record]
     points = np.concatenate([np.transpose(np.broadcast_arrays(each.temp_c, each.freq_hz)) for each in records])
-    return np.column_stack([np.nan_to_num(points[:, 0], nan=UNSTATED_TEMP_C) - trise_c, points[:, 1]])
+    return np.column_stack([np.nan_to_num(points[:, 0], nan=UNSTATED_TEMP_C) - part.trise_c, points[:, 1]])
 
 
 def _load_table(path: Path) -> TouchstonePart:

@@ -118,7 +118,6 @@ def _from_data(curve: PowerSweep, name: str, pin_dbm: float) -> float:
         case "pout_dbm":
             return pin_dbm + float(np.interp(pin_dbm, curve.pin_dbm, curve.gain_db, right=np.nan))
         case "am_pm_deg" if curve.phase_deg is not None:
-            phase_deg = np.unwrap(curve.phase_deg, period=360)
-            shifts_deg = phase_deg - metrics.low_power_value(curve.pin_dbm, phase_deg, tolerance=1.0)
+            shifts_deg = metrics.am_pm_deg(curve.pin_dbm, curve.phase_deg, tolerance=1.0)
             return float(abs(np.interp(pin_dbm - BELOW_DRIVE_DB, curve.pin_dbm, shifts_deg, right=np.nan)).max())
     return np.nan

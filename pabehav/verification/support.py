@@ -5,13 +5,11 @@ import numpy as np
 from pabehav.bands import Band, Bands, in_band
 from pabehav.dataset import S_INDEX
 from pabehav.errors import InputError
-from pabehav.units import format_band, format_bands
+from pabehav.units import format_band, format_bands, format_span
 from pabehav.verification.design import Design
 from pabehav.verification.parts import Export, Part, is_passive
 from pabehav.verification.power_data import KNEE_FIGURES
 from pabehav.verification.spec import GAIN_FIGURES, Limit
-
-Range = tuple[float, float]
 
 _NEEDED_S = {"input_return_loss_db": ["s11"], "output_return_loss_db": ["s22"], "mu": list(S_INDEX)}
 _NEEDED_S |= {name: ["s21"] for name in GAIN_FIGURES}
@@ -93,15 +91,11 @@ def _check_band(limit: Limit, bands_hz: Band | Bands, verb: str) -> None:
         )
 
 
-def _check_temps(part: Part, limit: Limit, range_c: Range, verb: str) -> None:
+def _check_temps(part: Part, limit: Limit, range_c: tuple[float, float], verb: str) -> None:
     low_c, high_c = np.add(limit.temp_c.span, part.trise_c)
     if low_c < range_c[0] - 1e-9 or high_c > range_c[1] + 1e-9:
         rise = f" (with its trise of {part.trise_c:g})" if part.trise_c else ""
         raise InputError(
-            f"{verb} at {_celsius(range_c)}, not {_celsius((low_c, high_c))}{rise}. "
+            f"{verb} at {format_span(range_c)} C, not {format_span((low_c, high_c))} C{rise}. "
             "Narrow temp_c, or give data that covers it."
         )
-
-
-def _celsius(range_c: Range) -> str:
-    return " to ".join(dict.fromkeys(f"{edge_c:g}" for edge_c in range_c)) + " C"

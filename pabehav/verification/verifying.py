@@ -18,7 +18,7 @@ from pabehav.verification.noise import noise_sweep
 from pabehav.verification.parts import Export
 from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked
 from pabehav.verification.small_signal import small_signal_sweep
-from pabehav.verification.spec import Condition, Limit, read_spec
+from pabehav.verification.spec import Limit, read_spec
 from pabehav.verification.support import check_supported
 
 FilePath = str | PathLike[str]
@@ -58,7 +58,7 @@ class _Sweeper:
     def __init__(self, design: Design) -> None:
         self._design = design
         self._large_signal = LargeSignal(design)
-        self._response = cache(self._new_response)
+        self._response = cache(lambda *ranges: linear.simulate(design, *refined_grid(design, *ranges)))
 
     def outcomes(self, limit: Limit) -> list[Outcome]:
         try:
@@ -88,9 +88,6 @@ class _Sweeper:
         if limit.figure.large_signal:
             return self._large_signal.sweep(limit, response)
         return (noise_sweep if limit.name == "noise_figure_db" else small_signal_sweep)(design, limit, response)
-
-    def _new_response(self, temp_c: Condition, freq_hz: Condition) -> linear.Response:
-        return linear.simulate(self._design, *refined_grid(self._design, temp_c, freq_hz))
 
 
 def _notes(design: Design, limits: Sequence[Limit]) -> Iterator[str]:
