@@ -11,7 +11,7 @@ from pabehav.errors import InputError
 from pabehav.exports import header
 from pabehav.exports.formats import signed
 from pabehav.exports.rendering import Templates
-from pabehav.exports.tables import Table
+from pabehav.exports.tables import SParameterTable
 from pabehav.output import ownership
 
 LOG = "capture.log"
@@ -36,7 +36,7 @@ def write(data: Dataset, failed: Array, origin: str, folder: Path) -> None:
     templates = Templates()
     for block in data.sparams:
         columns = {name: block.s[:, *index] for name, index in S_INDEX.items()}
-        table = Table(block.temp_c, block.freq_hz, **columns, noise=noise.get(block.temp_c), row_noise=None)
+        table = SParameterTable(block.temp_c, block.freq_hz, **columns, noise=noise.get(block.temp_c), row_noise=None)
         text = templates.render("touchstone/table.s2p.j2", {"table": table, "header": header.plain([title])})
         (folder / f"amplifier_{signed(block.temp_c)}C.s2p").write_text(text, "ascii")
     if data.sweep:

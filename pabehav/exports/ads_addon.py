@@ -53,7 +53,7 @@ def install(ads_home: Path) -> Path:
     except ElementTree.ParseError as error:
         raise InputError(f"{listing} is damaged ({error}), so it was left alone. Mend it, or delete it.") from error
 
-    # ADS has a Python of its own, so the add-on is told which one has pabehav.
+    # ADS has a Python of its own, so the add-on must know which one has pabehav.
     text = Templates().render("addon/addon.py.j2", {"version": __version__, "python": ascii(sys.executable)})
     module = settings / "addons" / "pabehav_addon" / "__init__.py"
     write_file(module, ADS_ADDON, text.encode("ascii"))

@@ -31,15 +31,18 @@ class Refiner:
         for _ in range(MAX_HALVINGS if len(knots) > 1 else 0):
             middles = (knots[:-1] + knots[1:]) / 2
             s, true_s = sample(knots), sample(middles)
-            shares = [self._share(midpoint(s[:-1], s[1:]), true_s, tolerance) for midpoint in tolerance.midpoints]
-            worst = np.stack(shares, axis=-1).reshape(len(middles), -1).max(axis=1)
+            fractions = [
+                self._error_over_tolerance(midpoint(s[:-1], s[1:]), true_s, tolerance)
+                for midpoint in tolerance.midpoints
+            ]
+            worst = np.stack(fractions, axis=-1).reshape(len(middles), -1).max(axis=1)
             coarse = np.argsort(-worst)[: min(np.sum(worst > self.slack), max(most - len(knots), 0))]
             if not coarse.size:
                 break
             knots = distinct(knots, middles[coarse])
         return knots
 
-    def _share(self, s: Array, true_s: Array, tolerance: Tolerance) -> Array:
+    def _error_over_tolerance(self, s: Array, true_s: Array, tolerance: Tolerance) -> Array:
         ratio = s[..., 1, 0] / true_s[..., 1, 0]
         gain_db = np.maximum(abs(db(ratio)), abs(np.angle(ratio, deg=True)) / DEG_PER_DB)
         weight = np.minimum(10 ** (STOP_BAND_DB / 20) * abs(true_s[..., 1, 0]) / self.least_gain, 1)

@@ -13,7 +13,7 @@ PORT_2_STEP_DB = 0.001
 
 
 @dataclass(frozen=True)
-class Table:
+class SParameterTable:
     """S-parameters over frequency at one temperature."""
 
     temp_c: float
@@ -27,7 +27,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Curve:
+class PowerCurve:
     """S-parameters over drive at one temperature and frequency. Each is two columns: dB and unwrapped degrees."""
 
     freq_hz: float
@@ -44,14 +44,14 @@ class Curve:
 @dataclass(frozen=True)
 class PowerTable:
     temp_c: float
-    small_signal: Table
-    curves: tuple[Curve, ...]
+    small_signal: SParameterTable
+    curves: tuple[PowerCurve, ...]
 
 
-def table(model: Model, grids: Grids, temp_c: float, pin_dbm: float | None = None) -> Table:
+def table(model: Model, grids: Grids, temp_c: float, pin_dbm: float | None = None) -> SParameterTable:
     s = model.s(grids.freq_hz, temp_c, pin_dbm)
     noisy = model.has_noise and pin_dbm is None
-    return Table(
+    return SParameterTable(
         float(temp_c),
         grids.freq_hz,
         **{name: s[:, row, column] for name, (row, column) in S_INDEX.items()},
@@ -75,7 +75,7 @@ def power_tables(model: Model, grids: Grids) -> list[PowerTable]:
             float(temp_c),
             table(model, grids, temp_c),
             tuple(
-                Curve(float(at_hz), pins_dbm, **{name: values[block, row] for name, values in columns.items()})
+                PowerCurve(float(at_hz), pins_dbm, **{name: values[block, row] for name, values in columns.items()})
                 for row, at_hz in enumerate(freq_hz)
             ),
         )

@@ -1,5 +1,12 @@
-"""A power sweep as curves of change from small signal."""
+"""A power sweep as curves of change from small signal, one for each frequency and set of conditions.
 
+    offset(Pin) = sweep(Pin) - small-signal model
+    change(Pin) = offset(Pin) - gap
+
+The gap is the part of the offset that comes from calibration and not from drive; `sweep_start` finds it.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,16 +19,17 @@ from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 FINEST_STEP_DB = 0.45  # closer points are averaged
 SETTLED = {"s21": 1.0, "s11": 0.01, "s22": 0.01}  # still the low-power end, in degrees and as a reflection
+DATASHEET_SETTLED_DB = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class DriveCurve:
     conditions: dict[str, float]
     freq_hz: float
     top_pin_dbm: float
-    uncompressed_dbm: Array  # Pin plus the small-signal gain, ascending
-    change: Array  # (points, quantities), from the curve's own low-power end
-    gap: Array  # (quantities,): how far that end lies from the S-parameters
+    uncompressed_dbm: Array  # (points,): Pin plus the small-signal gain, ascending
+    change: Array  # (points, quantities): dB and degrees of S21; real and imaginary parts, or the size, of a reflection
+    gap: Array  # (quantities,)
 
     def knee_dbm(self, compression_db: float) -> float:
         """The uncompressed output from which gain stays this far down; NaN if it never gets there."""
@@ -35,62 +43,56 @@ class Curve:
         return float(np.interp(compression_db, down_db[step], self.uncompressed_dbm[step]))
 
 
-def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Curve]]:
-    """The curves of S21, S11 and S22, by temperature and then frequency; none if the sweep lacks that parameter."""
-    gains = _curves("s21", sweep, small_signal, {})
-    shifts_db = {(*curve.conditions.values(), curve.freq_hz): curve.gap[0] for curve in gains}
-    return {"s21": gains, **{name: _curves(name, sweep, small_signal, shifts_db) for name in ("s11", "s22")}}
-
-
-def _curves(
-    name: str, sweep: PowerSweep, small_signal: SmallSignal, shifts_db: dict[tuple[float, ...], float]
-) -> list[Curve]:
-    if name != "s21" and getattr(sweep, f"{name}_db") is None:
-        return []
+def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[DriveCurve]]:
+    """The curves of S21, S11 and S22 that the sweep has, each in the order of `curve_rows`."""
     all_rows = sweep.curve_rows()
-    firsts = [rows[0] for rows in all_rows]
-    freq_hz, conditions = sweep.freq_hz[firsts], sweep.take(np.array(firsts)).conditions
-    linear = small_signal.evaluate({"freq_hz": freq_hz, **conditions})
-    gain_db, phase_deg = linear["gain_db"], linear["phase_deg"]
+    starts = sweep.take(np.array([rows[0] for rows in all_rows]))
+    linear = small_signal.evaluate({"freq_hz": starts.freq_hz, **starts.conditions})
     if sweep.from_datasheet:  # it states outputs only, and they must not inherit the misfit of the gain
-        gain_db = np.array([low_power_value(curve.pin_dbm, curve.gain_db, 0.01) for curve in sweep.curves()])
-    if name == "s21":
-        values, references = _gains(sweep, gain_db, phase_deg)
-    else:
-        values, references = _reflections(name, sweep, linear[name])
+        gains_db = [low_power_value(curve.pin_dbm, curve.gain_db, DATASHEET_SETTLED_DB) for curve in sweep.curves()]
+        linear["gain_db"] = np.array(gains_db)
 
-    curves = []
-    known = np.isfinite(values.sum(axis=1))
-    for index, rows in enumerate(all_rows):
-        rows = rows[known[rows]]
-        if not rows.size:
-            continue
-        offsets = values[rows] - references[index]
-        if name == "s21":
-            offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
-        cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
-        pin_dbm, offsets = bin_means(cells, sweep.pin_dbm[rows], offsets)
-        is_flat = starts_flat(*bin_means(cells, sweep.pin_dbm[rows], sweep.gain_db[rows]))
-        gap = np.array([other_gap(pin_dbm, column, SETTLED[name], is_flat) for column in offsets.T])
-        if name == "s21":
-            gap[0] = gain_gap_db(pin_dbm, offsets[:, 0])
-        # A gap in gain shifts the curve's Pin, so that P1dB, Psat and IM3 stay the sweep's own.
-        own = {axis: values[index] for axis, values in conditions.items()}
-        shift_db = gap[0] if name == "s21" else shifts_db.get((*own.values(), freq_hz[index]), 0.0)
-        top_dbm, uncompressed_dbm = sweep.pin_dbm[rows[-1]] + shift_db, pin_dbm + shift_db + gain_db[index]
-        curves.append(Curve(own, freq_hz[index], top_dbm, uncompressed_dbm, offsets - gap, gap))
+    curves: dict[str, list[DriveCurve]] = {}
+    shifts_db = np.zeros(len(all_rows))
+    for name, values, references in _measured_and_modelled(sweep, linear):
+        known = np.isfinite(values).all(axis=1)
+        for index, rows in enumerate(all_rows):
+            if not (rows := rows[known[rows]]).size:
+                continue
+            pin_dbm, change, gap = _change_and_gap(name, sweep, rows, values[rows] - references[index])
+            if name == "s21":  # a gap in gain shifts the curve's Pin, so that P1dB, Psat and IM3 stay the sweep's own
+                shifts_db[index] = gap[0]
+            conditions = {axis: column[index] for axis, column in starts.conditions.items()}
+            top_pin_dbm = sweep.pin_dbm[rows[-1]] + shifts_db[index]
+            uncompressed_dbm = pin_dbm + shifts_db[index] + linear["gain_db"][index]
+            curve = DriveCurve(conditions, starts.freq_hz[index], top_pin_dbm, uncompressed_dbm, change, gap)
+            curves.setdefault(name, []).append(curve)
     return curves
 
 
-def _reflections(name: str, sweep: PowerSweep, small_signal: Array) -> tuple[Array, Array]:
-    magnitude_db, angle_deg = getattr(sweep, f"{name}_db"), getattr(sweep, f"{name}_deg")
-    if angle_deg is None:
-        return abs(from_db(magnitude_db))[:, None], abs(small_signal)[:, None]
-    return as_pairs(from_db(magnitude_db, angle_deg)), as_pairs(small_signal)
-
-
-def _gains(sweep: PowerSweep, gain_db: Array, phase_deg: Array) -> tuple[Array, Array]:
+def _measured_and_modelled(sweep: PowerSweep, linear: dict[str, Array]) -> Iterator[tuple[str, Array, Array]]:
+    """Each parameter's name, its values (rows, quantities) and their small-signal values (curves, quantities)."""
     if sweep.phase_deg is None:
-        return sweep.gain_db[:, None], gain_db[:, None]
-    reference_deg = np.zeros_like(phase_deg) if phase_is_relative(sweep, phase_deg) else phase_deg
-    return np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([gain_db, reference_deg])
+        yield "s21", sweep.gain_db[:, None], linear["gain_db"][:, None]
+    else:
+        start_deg = linear["phase_deg"] * (not phase_is_relative(sweep, linear["phase_deg"]))
+        yield "s21", np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([linear["gain_db"], start_deg])
+    for name in ("s11", "s22"):
+        size_db, angle_deg = getattr(sweep, f"{name}_db"), getattr(sweep, f"{name}_deg")
+        if size_db is not None and angle_deg is not None:
+            yield name, as_pairs(from_db(size_db, angle_deg)), as_pairs(linear[name])
+        elif size_db is not None:
+            yield name, abs(from_db(size_db))[:, None], abs(linear[name])[:, None]
+
+
+def _change_and_gap(name: str, sweep: PowerSweep, rows: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    """Of one curve: its Pin (points,), its change (points, quantities) and its gap (quantities,)."""
+    if name == "s21":
+        offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
+    cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
+    pin_dbm, gain_db, offsets = bin_means(cells, sweep.pin_dbm[rows], sweep.gain_db[rows], offsets)
+    is_flat = starts_flat(pin_dbm, gain_db)
+    gap = np.array([other_gap(pin_dbm, column, SETTLED[name], is_flat) for column in offsets.T])
+    if name == "s21":
+        gap[0] = gain_gap_db(pin_dbm, offsets[:, 0])
+    return pin_dbm, offsets - gap, gap

@@ -1,4 +1,10 @@
-"""A table as polynomials in temperature, whose coefficients are the targets that a network learns."""
+"""A table as polynomials in its conditions, whose coefficients are the targets that a network learns.
+
+With B the basis at the table's conditions, shape (traces, terms), and B = Q R:
+
+    targets = Q^T values / units        for each frequency, drive and quantity
+    values  = B R^-1 targets units      so R^-1 and the units fold into the network's output layer
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,15 +65,15 @@ class Expansion:
         table = self.table
         x = table.freq_axis(table.freq_hz)
         coefficients = np.einsum("fdtq,tp->fdpq", table.values / self._units, self._polynomials[0])
-        spread = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
-        fine_x = _rows(x, coefficients.reshape(*spread.shape, -1), spread)
+        allowed = np.sqrt(np.mean((table.allowed / self._units) ** 2, axis=-1))
+        fine_x = _rows(x, coefficients.reshape(*allowed.shape, -1), allowed)
         places = np.interp(fine_x, x, np.arange(len(x)))
         targets = interpolate(x, coefficients, fine_x).reshape(-1, self.basis.size * len(self._units))
-        shares = np.gradient(places) if len(x) > 1 else np.ones(1)  # added rows must not add weight
-        spread = np.column_stack([np.interp(fine_x, x, column) / np.sqrt(shares) for column in spread.T])
+        row_weights = np.gradient(places) if len(x) > 1 else np.ones(1)  # added rows must not add weight
+        allowed = np.column_stack([np.interp(fine_x, x, column) / np.sqrt(row_weights) for column in allowed.T])
         axes = [fine_x] if table.drive_db is None else [fine_x, table.drive_db]
         inputs = np.column_stack([grid.ravel() for grid in np.meshgrid(*axes, indexing="ij")])
-        return Task(inputs, targets, 1 / spread.reshape(-1, 1))
+        return Task(inputs, targets, 1 / allowed.reshape(-1, 1))
 
     def surface(self, kind: str, network: Network) -> Surface:
         """Fold the units and the change to plain powers into the output layer."""
@@ -77,7 +83,7 @@ class Expansion:
 
     @cached_property
     def _units(self) -> Array:
-        return np.median(self.table.allowed[self.table.judged], axis=0)
+        return np.median(self.table.allowed[self.table.in_band], axis=0)
 
     @cached_property
     def _polynomials(self) -> tuple[Array, Array]:
@@ -85,13 +91,13 @@ class Expansion:
         return factors.Q, factors.R
 
 
-def _rows(x: Array, values: Array, spread: Array) -> Array:
+def _rows(x: Array, values: Array, allowed: Array) -> Array:
     """The measured frequencies, and more where they are few, unevenly spaced, or the data bends sharply."""
     if len(x) == 1:
         return x
     parts = np.full(len(x) - 1, -(-MIN_ROWS // len(x)))
     if len(x) > 2:
-        sag = (abs(np.diff(values, 2, axis=0)).max(axis=-1) / 8 / spread[1:-1]).max(axis=-1)  # of a straight line
+        sag = (abs(np.diff(values, 2, axis=0)).max(axis=-1) / 8 / allowed[1:-1]).max(axis=-1)  # of a straight line
         sag = maximum_filter1d(np.append(sag, 0), 6)
         parts = np.maximum(parts, 2 ** np.digitize(sag, SAGS_THAT_HALVE))
     places = np.cumsum([0, *parts])

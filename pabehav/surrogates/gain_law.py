@@ -23,7 +23,7 @@ EXTRA_DEGREES = 2  # for a polynomial in dB to follow one in magnitude
 
 def with_better_law(table: Table, gain: Surface) -> Surface:
     """Bend the band's mean gain between the measured temperatures, if magnitude predicts them better than dB."""
-    temps_c, mean_db = table.temps_c, table.values[table.judged][..., :1].mean(axis=0)
+    temps_c, mean_db = table.temps_c, table.values[table.in_band][..., :1].mean(axis=0)
     if gain.degree < 2 or len(gain.basis.axes) > 1 or not can_spare_a_temperature(table):
         return gain
     magnitude = abs(from_db(mean_db))

@@ -8,7 +8,11 @@ from pabehav.dataset import Array
 
 
 def interpolate(x: Array, values: Array, new_x: Array) -> Array:
-    """Along the first axis, holding the ends: a cubic spline where the trace is smooth, with no ringing at a jump."""
+    """Along the first axis, holding the ends: a cubic spline where the trace is smooth, with no ringing at a jump.
+
+    The spline is kept within curvature step^2 / 8, the sag of a chord, of the monotone cubic of Fritsch and Butland
+    (1984). The curvature is the least nearby, so a jump does not count as one.
+    """
     new_x = np.clip(new_x, x[0], x[-1])
     if len(x) == 1:
         return np.repeat(values, len(new_x), axis=0)

@@ -105,7 +105,7 @@ def trial_split(table: Table) -> tuple[Table, Table]:
         taken = temps == len(temps) // 2
         return table.with_temperatures(~taken), table.with_temperatures(taken)
     taken = (rows % 5 == 2) & (rows < rows[-1])
-    if not taken.any() or not table.judged[~taken].any():
+    if not taken.any() or not table.in_band[~taken].any():
         return table, table  # three frequencies at most, which any candidate meets: a tie
     return table.with_frequencies(~taken), table.with_frequencies(taken)
 

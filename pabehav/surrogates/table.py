@@ -1,4 +1,4 @@
-"""Traces on any grids, brought to one table of frequency, drive and temperature."""
+"""Traces on any grids, brought to one table of frequency, drive and conditions: the targets of one surface."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -30,9 +30,9 @@ class Table:
     freq_axis: LogFrequency
     freq_hz: Array
     conditions: dict[str, Array]  # of each trace, by axis
-    values: Array  # (frequencies, drives, temperatures, quantities), with one drive if there is no such axis
+    values: Array  # (frequencies, drives, traces, quantities), with one drive if there is no such axis
     allowed: Array  # (frequencies, drives, quantities): the rms error that noise and tolerance allow
-    judged: Array  # (frequencies, drives): in the band, and measured
+    in_band: Array  # (frequencies, drives): the rows where accuracy counts, which leaves out unmeasured drives
     drive_db: Array | None = None
 
     @property
@@ -40,7 +40,7 @@ class Table:
         return self.conditions["temp_c"]
 
     def with_frequencies(self, rows: Array) -> "Table":
-        parts = {name: getattr(self, name)[rows] for name in ("freq_hz", "values", "allowed", "judged")}
+        parts = {name: getattr(self, name)[rows] for name in ("freq_hz", "values", "allowed", "in_band")}
         return replace(self, **parts)
 
     def with_temperatures(self, columns: Array) -> "Table":
@@ -49,7 +49,7 @@ class Table:
 
 
 def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float, limit: int = MAX_FREQUENCIES) -> Table:
-    """One trace a temperature, ascending. `tolerance` is the error in band that is not worth another neuron."""
+    """One trace for each set of conditions, ascending. `tolerance` is the error in band not worth another neuron."""
     traces = [known for known in map(_known, traces) if known.freq_hz.size]
     axis = _frequency_axis(np.unique(np.concatenate([trace.freq_hz for trace in traces])))
     traces = [_thinned(_without_twins(trace), axis, bands_hz, limit) for trace in traces]
@@ -59,29 +59,32 @@ def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float,
     # The points that flank the band shape the model inside it.
     low_hz, high_hz = np.transpose(bands_hz)
     flanked = np.column_stack([np.searchsorted(freq_hz, low_hz, "right") - 1, np.searchsorted(freq_hz, high_hz)])
-    judged = in_band(np.arange(len(freq_hz)), flanked)[:, None].repeat(values.shape[1], axis=1)
-    allowed = np.where(judged, 1, OUT_OF_BAND_TOLERANCE)[..., None] * np.broadcast_to(tolerance, values.shape[-1:])
+    inside = in_band(np.arange(len(freq_hz)), flanked)[:, None].repeat(values.shape[1], axis=1)
+    allowed = np.where(inside, 1, OUT_OF_BAND_TOLERANCE)[..., None] * np.broadcast_to(tolerance, values.shape[-1:])
     conditions = condition_columns([trace.conditions for trace in traces])
-    return Table(axis, freq_hz, conditions, _continued(values, covered), allowed, judged)
+    return Table(axis, freq_hz, conditions, _continued(values, covered), allowed, inside)
 
 
 def allowing_noise(table: Table) -> Table:
-    """Widen the allowed error by the scatter along frequency."""
+    """allowed = hypot(tolerance, noise), with the noise from the scatter along frequency, rms over the traces."""
 
     def noise_over(rows: Array) -> Array:
         traces = table.values[rows, 0].transpose(1, 2, 0)
         by_trace = np.array([[scatter(table.freq_hz[rows], trace) for trace in quantities] for quantities in traces])
         return np.sqrt(np.mean(by_trace**2, axis=0)).T[:, None]
 
-    judged = table.judged[:, 0]
-    noise = noise_over(np.ones_like(judged))
-    if judged.any() and not judged.all():  # a stop band's noise or a steep skirt says nothing of the band
-        noise[judged] = np.minimum(noise[judged], noise_over(judged))
+    inside = table.in_band[:, 0]
+    noise = noise_over(np.ones_like(inside))
+    if inside.any() and not inside.all():  # a stop band's noise or a steep skirt says nothing of the band
+        noise[inside] = np.minimum(noise[inside], noise_over(inside))
     return replace(table, allowed=np.hypot(table.allowed, credible_noise(noise, table.allowed, len(table.freq_hz))))
 
 
 def credible_noise(noise: Array, tolerance: Array, points: float) -> Array:
-    """The fewer the points, the more of their scatter may be shape. Gross scatter on many points is never shape."""
+    """At most tolerance (points / 10)^1.5, since the fewer the points, the more of their scatter may be shape.
+
+    Gross scatter on many points is never shape.
+    """
     is_gross = (noise > GROSS_NOISE * tolerance) & (points > FEW_FREQUENCIES)
     return np.where(is_gross, noise, np.minimum(noise, tolerance * (points / 10) ** 1.5))
 
@@ -130,7 +133,10 @@ def _common_grid(grids: list[Array]) -> Array:
 
 
 def _continued(values: Array, covered: Array) -> Array:
-    """Past its own span a trace runs parallel to the others, so that no temperature's coefficient jumps."""
+    """Past its own span a trace runs parallel to the others, so that no temperature's coefficient jumps.
+
+    `covered` is (frequencies, traces). Each step that a trace did not measure becomes the mean step of those that did.
+    """
     measured = (covered[1:] & covered[:-1])[:, None, :, None]
     steps = np.diff(values, axis=0)
     typical = np.sum(steps * measured, axis=2, keepdims=True) / np.maximum(measured.sum(axis=2, keepdims=True), 1)

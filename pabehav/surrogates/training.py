@@ -13,7 +13,7 @@ from pabehav.metrics import phase_is_relative
 from pabehav.progress import track
 from pabehav.surrogates.block import Block
 from pabehav.surrogates.compression import Compression, gate
-from pabehav.surrogates.curves import Curve, curves_of
+from pabehav.surrogates.curves import DriveCurve, curves_of
 from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_db, onset_table, top_table
 from pabehav.surrogates.gain_law import with_better_law
 from pabehav.surrogates.kinds import KINDS
@@ -93,13 +93,13 @@ class _Fitter:
         errors = unseen_temperature_errors(table, surface)
         if errors is None:
             return None
-        return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.judged].max(axis=0)
+        return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.in_band].max(axis=0)
 
 
-def _compression(fitter: _Fitter, curves: dict[str, list[Curve]], bands_hz: Bands, exact: bool) -> Compression:
+def _compression(fitter: _Fitter, curves: dict[str, list[DriveCurve]], bands_hz: Bands, exact: bool) -> Compression:
     onset = fitter.fit("onset", onset_table(curves["s21"], bands_hz))
     grid_db = drive_grid_db(drives_db(curves["s21"], onset))
-    tables = {name: change_table(name, own, onset, grid_db, bands_hz) for name, own in curves.items() if own}
+    tables = {name: change_table(name, own, onset, grid_db, bands_hz) for name, own in curves.items()}
     if exact:
         tables = {name: replace(table, allowed=table.allowed / DATASHEET_CLOSENESS) for name, table in tables.items()}
     changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
@@ -141,7 +141,7 @@ def _sweep_in_span(sweep: PowerSweep | None, span_hz: tuple[float, float]) -> tu
     return sweep.take(inside), (note,)
 
 
-def _gap_notes(curves: list[Curve], bands_hz: Bands) -> tuple[str, ...]:
+def _gap_notes(curves: list[DriveCurve], bands_hz: Bands) -> tuple[str, ...]:
     curves = [curve for curve in curves if in_band(np.array(curve.freq_hz), bands_hz)] or curves
     worst = max(curves, key=lambda curve: abs(curve.gap[0]))
     if abs(worst.gap[0]) < NOTABLE_GAP_DB:
@@ -153,7 +153,7 @@ def _gap_notes(curves: list[Curve], bands_hz: Bands) -> tuple[str, ...]:
     )
 
 
-def _shallow_notes(curves: list[Curve]) -> tuple[str, ...]:
+def _shallow_notes(curves: list[DriveCurve]) -> tuple[str, ...]:
     if any(curve.change[:, 0].max(initial=0) - curve.change[-1, 0] >= 1 for curve in curves):
         return ()
     return (

@@ -12,7 +12,7 @@ from pabehav.dataset import Dataset, NoiseParameters, Source, SParameters
 from pabehav.errors import InputError
 from pabehav.exports import grids
 from pabehav.exports.rendering import Templates
-from pabehav.exports.tables import Curve, PowerTable, Table, rising
+from pabehav.exports.tables import PowerCurve, PowerTable, SParameterTable, rising
 from pabehav.metrics import db
 from tests.exports import samples
 
@@ -159,9 +159,9 @@ def test_write_then_read_is_the_identity(tmp_path_factory, template, suffix, see
     noise = NoiseParameters(
         temp_c, freq_hz, random.uniform(0.1, 9, count), values(count, decades=(-2, -0.1)), abs(s[0])
     )
-    table, gain = Table(temp_c, freq_hz, *s, noise, noise), s[1, -1] * change
+    table, gain = SParameterTable(temp_c, freq_hz, *s, noise, noise), s[1, -1] * change
     pout_dbm = pins_dbm + db(gain)
-    curve = Curve(freq_hz[-1], pins_dbm, pout_dbm, rising(pout_dbm), *map(pairs, (change, s11, gain, s[2], s22)))
+    curve = PowerCurve(freq_hz[-1], pins_dbm, pout_dbm, rising(pout_dbm), *map(pairs, (change, s11, gain, s[2], s22)))
     context = {"table": table, "tables": [table], "power_tables": [PowerTable(temp_c, table, (curve,))]}
     path = tmp_path_factory.mktemp("round trip") / f"amp.{suffix}"
     path.write_text(Templates().render(f"{template}.j2", {"name": "amp", "header": ["test"], **context}))
