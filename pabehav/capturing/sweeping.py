@@ -1,4 +1,4 @@
-"""The analyses of a capture, in their order."""
+"""The analyses of a capture, in their order. Frequencies and drives that are not given are found by probing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ import numpy as np
 
 from pabehav import limits, metrics, tolerances
 from pabehav.bands import in_band
-from pabehav.capturing import folder, grids
+from pabehav.capturing import folder
 from pabehav.dataset import Array, Dataset
-from pabehav.errors import InputError
+from pabehav.errors import InputError, SimulationError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.simulators.slow_modes import slow_modes
@@ -19,6 +19,11 @@ from pabehav.simulators.slow_modes import slow_modes
 TEMPS_C = (-40.0, 0.0, 40.0, 80.0, 120.0)
 NETLIST_SUFFIXES = (".inc", ".sim", ".cir", ".lib", ".sp", ".spice", ".net", ".ckt", ".sub")
 CHECKED_CURVES = 8
+SEARCH_HZ = np.geomspace(1e5, 3e11, 391)
+BAND_DB, BAND_POINTS = 15.0, 300  # by default S-parameters reach this far down from the peak gain
+SWEEP_BAND_DB, SWEEP_POINTS = 3.0, 20  # and power sweeps this far
+LINEAR_DB, COMPRESSED_DB = 0.02, 8.0  # where a default sweep starts and ends
+WEAK_OUTPUT_DBM, PROBE_STEP_DB, PROBE_SPAN_DB = -45, 3, 126  # of the search for those ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ def capture(
     with staging(Path(out_dir), lambda: folder.earlier_files(Path(out_dir))) as stage:
         temps = np.unique(temps_c)
         limits.check(temps.size, limits.MAX_TEMPERATURES, "The number of temperatures", "Ask for fewer.")
-        grid_hz = grids.band_hz(two_port, temps) if freq_hz is None else np.unique(freq_hz)
+        grid_hz = _probed_band_hz(two_port, temps) if freq_hz is None else np.unique(freq_hz)
         limits.check(grid_hz.size, limits.MAX_FREQUENCIES, "The number of frequencies", "Use a coarser grid.")
         data, failed = measure(two_port, SmallSignal(grid_hz, temps)), np.empty((0, 3))
         if noise is not False and np.count_nonzero(grid_hz) > 1:
@@ -90,11 +95,13 @@ def _with_noise(two_port: TwoPort, data: Dataset, insisted: bool) -> Dataset:
 def _drive(
     two_port: TwoPort, data: Dataset, freq_hz: Sequence[float] | None, pin_dbm: Sequence[float] | None, settle_s: float
 ) -> Drive | None:
-    grid_hz = grids.sweep_hz(data) if freq_hz is None else np.unique(freq_hz)
+    grid_hz = _round_grid_hz(*_within_hz(data, SWEEP_BAND_DB), SWEEP_POINTS) if freq_hz is None else np.unique(freq_hz)
     if not in_band(grid_hz, data.freq_range_hz).all():
         raise InputError("--sweep-freq reaches beyond the S-parameters. Narrow it, or widen --freq.")
     pins = (
-        grids.pins_dbm(two_port, data, grid_hz[grid_hz.size // 2], settle_s) if pin_dbm is None else np.unique(pin_dbm)
+        _probed_pins_dbm(two_port, data, grid_hz[grid_hz.size // 2], settle_s)
+        if pin_dbm is None
+        else np.unique(pin_dbm)
     )
     points = len(data.temps_c) * grid_hz.size * pins.size
     limits.check(points, limits.MAX_ROWS, "The number of points in the power sweep", "Use coarser grids.")
@@ -141,3 +148,46 @@ def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:
     except ConvergenceError:
         return np.nan, np.nan
     return abs(metrics.db(balanced / settled)).max(), abs(np.angle(balanced / settled, deg=True)).max()
+
+
+def _probed_band_hz(two_port: TwoPort, temps_c: Array) -> Array:
+    low_hz, high_hz = _within_hz(measure(two_port, SmallSignal(SEARCH_HZ, np.median(temps_c))), BAND_DB)
+    if high_hz == SEARCH_HZ[-1]:
+        raise InputError(f"The gain of {two_port.name} does not fall off with frequency. Give --freq.")
+    grid_hz = _round_grid_hz(low_hz, high_hz, BAND_POINTS)
+    # A wide band's low edge lies under the first step.
+    return np.union1d(grid_hz, [float(f"{f:.2g}") for f in SEARCH_HZ[::4] if low_hz <= f < 4 * grid_hz[0]])
+
+
+def _within_hz(data: Dataset, drop_db: float) -> tuple[float, float]:
+    """From the first to the last frequency with gain this near its peak, and the point beyond each."""
+    freq_hz, gain_db = data.sparams[0].freq_hz, np.max([metrics.db(b.s[:, 1, 0]) for b in data.sparams], axis=0)
+    near = np.flatnonzero(gain_db >= gain_db.max() - drop_db).tolist()
+    return freq_hz[max(near[0] - 1, int(freq_hz[0] == 0))], freq_hz[min(near[-1] + 1, freq_hz.size - 1)]
+
+
+def _round_grid_hz(low_hz: float, high_hz: float, points: int) -> Array:
+    """At most about `points`, on multiples of 1, 2 or 5 times a power of ten."""
+    if low_hz == high_hz:
+        return np.array([low_hz])
+    least_hz = (high_hz - low_hz) / points
+    step_hz = min(s for s in 10 ** np.floor(np.log10(least_hz)) * np.array([1, 2, 5, 10]) if s >= least_hz)
+    return np.arange(np.ceil(low_hz / step_hz), np.floor(high_hz / step_hz) + 1) * step_hz
+
+
+def _probed_pins_dbm(two_port: TwoPort, data: Dataset, freq_hz: float, settle_s: float) -> Array:
+    """In 1 dB steps, from where the coldest and the hottest are linear to where they are well compressed on average."""
+    temps_c = [data.temps_c[0], data.temps_c[-1]]
+    gain_db = np.array([metrics.db(b.s[0, 1, 0]) for b in measure(two_port, SmallSignal(freq_hz, temps_c)).sparams])
+    start_dbm = first_dbm = PROBE_STEP_DB * round((WEAK_OUTPUT_DBM - gain_db.max()) / PROBE_STEP_DB)
+    for pin_dbm in range(start_dbm, start_dbm + PROBE_SPAN_DB, PROBE_STEP_DB):
+        try:
+            sweep = measure(two_port, Drive(np.unique(temps_c), freq_hz, pin_dbm, settle_s, find_slow_modes=True)).sweep
+        except ConvergenceError as error:
+            raise SimulationError(f"{error} Give --pin to sweep the rest, or --no-power.") from error
+        assert sweep
+        if first_dbm == pin_dbm - PROBE_STEP_DB and abs(sweep.gain_db - gain_db).max() < LINEAR_DB:
+            first_dbm = pin_dbm
+        if np.mean(gain_db - sweep.gain_db) >= COMPRESSED_DB:
+            return np.arange(first_dbm - PROBE_STEP_DB, pin_dbm + 1.0)
+    return np.empty(0)

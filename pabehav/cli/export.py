@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from pabehav.cli.data_options import data_options
-from pabehav.cli.params import NUMBERS
-from pabehav.cli.training import echo_model, given, training_options
+from pabehav.cli.fit import echo_model, given, training_options
+from pabehav.cli.params import NUMBERS, data_options
 from pabehav.cli.validate import echo_validation
 
 

@@ -1,12 +1,56 @@
-"""`pabehav fit`."""
+"""`pabehav fit`, and what `export` takes from it: the options that train a model, and its summary."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pabehav.cli.data_options import data_options
-from pabehav.cli.training import echo_model, given, training_options
+from pabehav.cli.params import BAND, PORT_DELAY, Command, data_options, noise_figure_option
+from pabehav.units import format_band
+
+if TYPE_CHECKING:
+    from pabehav.surrogates import Model
+
+_OPTIONS = (
+    click.option(
+        "--model",
+        type=click.Choice(["auto", "elm", "pso-elm", "pso-lm", "bpnn"], case_sensitive=False),
+        help="Kind of network.  [default: auto]",
+    ),
+    click.option(
+        "--band", "band_hz", type=BAND, help="Where accuracy counts: 2GHz:20GHz.  [default: where it has gain]"
+    ),
+    click.option("--seed", type=click.IntRange(0), metavar="N", help="Same seed, same model.  [default: 0]"),
+    click.option(
+        "--port-delay", "port_delay_s", type=PORT_DELAY, help="Move the reference planes out: auto, 80ps or 80ps,160ps."
+    ),
+    noise_figure_option,
+)
+
+
+def training_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, so that each default stands once, in `pipeline`."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def echo_model(model: "Model") -> None:
+    from pabehav.health import export_findings
+
+    temps = ", ".join(f"{temp_c:g}" for temp_c in model.data.temps_c)
+    click.echo(f"Data:  {len(model.data.sources)} file(s) at {temps} C, {format_band(model.freq_range_hz)}")
+    click.echo(f"Model: {model.description}")
+    if any(model.port_delay_s):
+        input_ps, output_ps = (1e12 * delay_s for delay_s in model.port_delay_s)
+        click.echo(f"Reference planes moved out by {input_ps:g} ps at the input and {output_ps:g} ps at the output.")
+    click.echo(f"Expected error at an unmeasured temperature: {model.expected_error}")
+    for note in (*model.notes, *export_findings(model.data, model.bands_hz)):
+        click.echo(f"Note: {note}")
 
 
 @click.command()

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from pabehav.cli.data_options import data_options
-from pabehav.cli.params import BAND
+from pabehav.cli.params import BAND, data_options
 from pabehav.cli.table import echo_table
 from pabehav.units import format_band, format_bands
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pabehav.cli.data_options import data_options
+from pabehav.cli.params import data_options
 from pabehav.cli.table import echo_table
 from pabehav.units import format_bands
 

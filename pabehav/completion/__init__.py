@@ -3,8 +3,7 @@
 import numpy as np
 
 from pabehav.completion import stated
-from pabehav.completion.beside_sweep import with_comparison
-from pabehav.completion.datasheet import POWERS, with_datasheet_sweep
+from pabehav.completion.datasheet import POWERS, with_comparison, with_datasheet_sweep
 from pabehav.completion.noise_figure import with_datasheet_noise, with_one_noise_figure
 from pabehav.completion.small_signal import with_small_signal
 from pabehav.dataset import Dataset, Datasheet, PowerSweep, SParameters

@@ -7,8 +7,7 @@ import numpy as np
 from pabehav.bands import in_band
 from pabehav.dataset import Array
 from pabehav.interpolation import thinned
-from pabehav.report.overlay import Overlay, OverlayLayer
-from pabehav.report.plots import LimitLine, Plot, PlotGroup, PlotTrace
+from pabehav.report.plots import LimitLine, Overlay, OverlayLayer, Plot, PlotGroup, PlotTrace
 from pabehav.surrogates import Model
 from pabehav.validation.differences import LIMITS, Errors, differences
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
-from pabehav.metrics import am_pm_deg, p1db_dbm, psat_dbm, wrap_deg
-from pabehav.report.overlay import Overlay, OverlayLayer, layer_name
-from pabehav.report.plots import Plot, PlotGroup, PlotTrace
+from pabehav.metrics import am_pm_deg, psat_dbm, wrap_deg
+from pabehav.report.plots import Overlay, OverlayLayer, Plot, PlotGroup, PlotTrace, layer_name
 from pabehav.validation import Row
+from pabehav.validation.against_data import knee_of
 
 MEASURED = "Each export is marked at the points where it was checked."
 FROM_DATASHEET = "No power sweep was measured: the curves are an assumed shape through the datasheet's numbers."
@@ -60,11 +60,17 @@ def _curves(overlay: Overlay, label: str, curves: list[Array]) -> Iterator[Plot]
 
 def _knees(overlay: Overlay, curves: list[Array], rows: tuple[Row, ...]) -> Iterator[Plot]:
     """Of every curve for the data and the model; for an export, of those that the validation worked out."""
-    tables = [(layer, np.array([_knee(sweep.take(curve)) for curve in curves])) for layer, sweep in _swept(overlay)[:2]]
-    knees = {layer_name(row): row.figures.knees for row in rows}
-    for layer in overlay.layers[2:]:
-        found = [(knee.temp_c, knee.freq_hz, knee.p1db_dbm, knee.highest_dbm) for knee in knees[layer.name]]
-        tables.append((layer, np.array(found, dtype=float).reshape(-1, 4)))
+    found = {layer.name: [knee_of(sweep.take(curve)) for curve in curves] for layer, sweep in _swept(overlay)[:2]}
+    found |= {layer_name(row): list(row.figures.knees) for row in rows}
+    tables = [
+        (
+            layer,
+            np.array([(k.temp_c, k.freq_hz, k.p1db_dbm, k.highest_dbm) for k in found[layer.name]], float).reshape(
+                -1, 4
+            ),
+        )
+        for layer in overlay.layers
+    ]
     data = _swept(overlay)[0][1]
     rising = sum(np.isnan(psat_dbm(data.take(curve))) for curve in curves)
     top = f"Highest output ({rising} of {len(curves)} curves do not reach Psat)" if rising else "Psat"
@@ -78,7 +84,3 @@ def _knees(overlay: Overlay, curves: list[Array], rows: tuple[Row, ...]) -> Iter
             for own in [table[table[:, 0] == temp_c]]
         ]
         yield overlay.over_frequency(title, y_title, traces)
-
-
-def _knee(curve: PowerSweep) -> tuple[float, float, float, float]:
-    return curve.temp_c[0], curve.freq_hz[0], p1db_dbm(curve), curve.pout_dbm.max()

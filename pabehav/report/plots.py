@@ -1,16 +1,19 @@
-"""What a plot shows. How it looks is up to templates/report/report.js.j2."""
+"""What a plot shows, and what it lays over what. How it looks is up to templates/report/report.js.j2."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pabehav.dataset import Array
+from pabehav.dataset import Array, Dataset
+from pabehav.surrogates import Model
 from pabehav.units import HZ_PER_UNIT, format_freq
+from pabehav.validation import Check, Row, Validation
 
 MOST_TEMPERATURES = 7  # in one plot: more colours cannot be told apart
 
 Role = Literal["data", "model", "export", "simulated", "worst"]
+MOST_CHOICES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,3 +82,66 @@ def spread(values: Array | tuple[float, ...], most: int, keep: list[float]) -> l
     while len(rows) < most:
         rows.append(int(np.argmax(abs(np.arange(len(every))[:, None] - rows).min(axis=1))))
     return every[sorted(rows)].tolist()
+
+
+@dataclass(frozen=True)
+class OverlayLayer:
+    role: Role
+    name: str
+    values: Dataset  # at the data's points
+
+
+@dataclass(frozen=True)
+class Overlay:
+    model: Model
+    layers: list[OverlayLayer]  # the data, the model, then exports
+    checks: list[Check]  # against the data, the worst first
+    axis: FrequencyScale
+
+    @property
+    def data(self) -> Dataset:
+        return self.layers[0].values
+
+    def temps_c(self, every_c: Array | list[float]) -> list[float]:
+        return spread(np.asarray(every_c), MOST_TEMPERATURES, [check.temp_c for check in self.checks])
+
+    def blocks(self, part: str) -> list[tuple[OverlayLayer, Any]]:
+        """Each layer's `sparams` or `noise` at the temperatures to show."""
+        shown_c = self.temps_c([block.temp_c for block in getattr(self.data, part)])
+        return [
+            (layer, block) for layer in self.layers for block in getattr(layer.values, part) if block.temp_c in shown_c
+        ]
+
+    def choices(self, freq_hz: Array, keep_hz: list[float]) -> tuple[dict[str, float], str]:
+        """The frequencies to choose from, by label, and the label of the one in the middle."""
+        middle_hz = (freq_hz.min() + freq_hz.max()) / 2
+        offered = {format_freq(value): value for value in spread(freq_hz, MOST_CHOICES, [middle_hz, *keep_hz])}
+        return offered, min(offered, key=lambda label: abs(offered[label] - middle_hz))
+
+    def over_frequency(self, title: str, y_title: str, traces: list[PlotTrace], **options: Any) -> Plot:
+        band = tuple(self.axis(np.ravel(self.model.bands_hz)).tolist())
+        return Plot(title, self.axis.title, y_title, traces, band=band, **options)
+
+
+def overlay(result: Validation, model: Model) -> Overlay:
+    first, *others = result.rows
+    layers = [OverlayLayer("data", "Data", result.data), OverlayLayer("model", "Model", first.measured)]
+    layers += [OverlayLayer("export", layer_name(row), row.measured) for row in _shown(others)]
+    checks = [check for row in result.rows for check in row.checks if check.against == "data"]
+    checks.sort(key=lambda check: -check.error / check.limit)
+    return Overlay(model, layers, checks, FrequencyScale.up_to(model.band_hz[1]))
+
+
+def layer_name(row: Row) -> str:
+    if row.method == "reader":
+        return f"{row.export}, read back"
+    return row.export if row.export == row.method else f"{row.export} in {row.method}"
+
+
+def _shown(rows: list[Row]) -> list[Row]:
+    """The first export that failed and the circuits that ran; where none ran, the first tables that hold each part."""
+    rows = [row for row in rows if any(check.against == "data" for check in row.checks)]
+    failed = [row for row in rows if row.verdict == "fail"][:1]
+    circuits = [row for row in rows if row.is_simulated_circuit]
+    tables = [row for row in rows if row.measured.sparams][:1] + [row for row in rows if row.measured.sweep][:1]
+    return list({row.export: row for row in failed + (circuits or tables)}.values())

@@ -8,8 +8,7 @@ import numpy as np
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
-from pabehav.report.overlay import Overlay
-from pabehav.report.plots import Plot, PlotGroup, PlotTrace
+from pabehav.report.plots import Overlay, Plot, PlotGroup, PlotTrace
 
 UNMEASURED = 1e-9  # instruments fill an unmeasured entry with zero or with -200 dB
 LINE_POINTS = 81

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pabehav.dataset import Z0_OHM, Array
-from pabehav.simulators.bench import render
+from pabehav.simulators.running import render
 from pabehav.simulators.two_port import TwoPort
 
 QUALITY = 2.0  # low enough to settle at once, high enough for a passive S to gain under 3 % beside the frequency

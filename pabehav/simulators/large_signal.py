@@ -6,7 +6,7 @@ from pabehav.dataset import Array, Dataset
 from pabehav.errors import SimulationError
 from pabehav.metrics import peak_volts
 from pabehav.simulators.analyses import Drive, TwoTones
-from pabehav.simulators.bench import PORTS, run_bench
+from pabehav.simulators.running import PORTS, run_bench
 from pabehav.simulators.shooting import shoot
 from pabehav.simulators.slow_modes import slow_modes
 from pabehav.simulators.small_signal import s_parameters

@@ -1,4 +1,4 @@
-"""Runs simulators as processes, each in a temporary folder of its own, and reads their raw files."""
+"""Writes a bench's deck, runs it as a process in a temporary folder of its own, and reads the raw files."""
 
 import os
 import re
@@ -10,17 +10,19 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import jinja2
 import numpy as np
 
-from pabehav.dataset import Array
+from pabehav.dataset import Z0_OHM, Array
 from pabehav.errors import SimulationError
 from pabehav.progress import track
 from pabehav.simulators.programs import SIMULATORS, VERILOG_A_SIMULATOR, Simulator, require
-from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
+from pabehav.simulators.two_port import LOADED_VERILOG_A, TwoPort, verilog_a_text
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -36,6 +38,7 @@ _RAW_HEADER = re.compile(
 _compiled_modules: dict[str, bytes] = {}
 _compiling = threading.Lock()
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())  # of the pools that a thread serves
+PORTS = ("bench_in", "bench_out")  # the nodes at the source and at the load
 
 
 @dataclass(frozen=True)
@@ -153,3 +156,33 @@ def _parse_raw(content: bytes) -> Vectors:
     return {
         re.sub(r"^v\((.*)\)$", r"\1", name): np.asarray(column) for name, column in zip(names, columns, strict=True)
     }
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(f"{template}.j2").render(z0_ohm=Z0_OHM, **values)
+
+
+def run_bench(parts: Sequence[TwoPort], analysis: str, temp_c: float, **values: Any) -> Run:
+    """Raises if the circuit is rejected or has no operating point, which no retry of an analysis would mend."""
+    simulator = parts[0].program
+    nodes = [PORTS[0], *(f"bench_{index}" for index in range(1, len(parts))), PORTS[1]]
+    run = attempt(simulator, render(f"{analysis}.{simulator.name}", parts=parts, nodes=nodes, temp_c=temp_c, **values))
+    if not any(vector.size for vector in run.results.get("bias", {}).values()):
+        raise run.failure(f"could not simulate {' + '.join(part.name for part in parts)} at {temp_c:g} C")
+    return run
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pabehav.templates", "decks"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    # Always a float, since VACASK's integers overflow silently.
+    environment.filters["real"] = lambda number: repr(float(number))
+    environment.filters["reals"] = lambda numbers: f"[{', '.join(repr(float(number)) for number in numbers)}]"
+    return environment

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import schur
 
 from pabehav.dataset import Z0_OHM, Array
-from pabehav.simulators.bench import run_bench
+from pabehav.simulators.running import run_bench
 from pabehav.simulators.two_port import TwoPort
 
 LEAST_RUN_PERIODS = 96

@@ -8,8 +8,7 @@ from scipy.constants import Boltzmann
 
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters, SParameters
 from pabehav.metrics import NOISE_REFERENCE_K
-from pabehav.simulators.bench import PORTS, run_bench
-from pabehav.simulators.running import Run
+from pabehav.simulators.running import PORTS, Run, run_bench
 from pabehav.simulators.two_port import TwoPort
 
 SAME_FREQUENCY = 1e-11  # relative

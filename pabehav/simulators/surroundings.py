@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pabehav.dataset import Array
-from pabehav.simulators.bench import render, run_bench
+from pabehav.simulators.running import render, run_bench
 from pabehav.simulators.small_signal import s_matrix
 from pabehav.simulators.two_port import TwoPort, verilog_a_text
 

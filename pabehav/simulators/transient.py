@@ -8,8 +8,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from pabehav.dataset import Array
-from pabehav.simulators.bench import PORTS, run_bench
-from pabehav.simulators.running import Vectors
+from pabehav.simulators.running import PORTS, Vectors, run_bench
 from pabehav.simulators.two_port import TwoPort
 
 SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time

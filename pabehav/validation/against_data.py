@@ -1,16 +1,18 @@
-"""The verdict on an export's values at the data's points."""
+"""The verdict on an export's values at the data's points, and the return loss, P1dB and Psat shown beside it."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.dataset import Dataset, PowerSweep
-from pabehav.metrics import db, p1db_dbm
+from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
+from pabehav.interpolation import thinned
+from pabehav.metrics import db, p1db_dbm, psat_dbm
 from pabehav.validation.differences import LIMITS, Errors, Floor, differences, judge, points
-from pabehav.validation.figures import figures, mid_band_curves, whole_curve
 from pabehav.validation.reference import Reference
-from pabehav.validation.results import Check, Row
+from pabehav.validation.results import Check, Figures, Knee, Row
+
+MATCHED = 1e-6  # a reflection under this was not measured
 
 
 def compared(row: Row, measured: Dataset, reference: Reference, explain: Floor) -> Row:
@@ -53,3 +55,52 @@ def _datasheet_checks(measured: PowerSweep, reference: Reference) -> tuple[Check
         name: Errors(column, np.array(where)) for name, column in zip(("p1db_db", "psat_db"), columns, strict=True)
     }
     return judge("data", errors, dict.fromkeys(errors, tolerances.POUT_DB))
+
+
+def mid_band_curves(sweep: PowerSweep, most: int = 2) -> list[Array]:
+    """The rows of the curve nearest to mid-band at each temperature, from cold to hot.
+
+    P1dB and Psat are taken from two of them: the coldest and the hottest.
+    """
+    middle_hz = (sweep.freq_hz.min() + sweep.freq_hz.max()) / 2
+    by_nearness = sorted(sweep.curve_rows(), key=lambda rows: abs(sweep.freq_hz[rows[0]] - middle_hz))
+    temps_c = thinned(np.unique(sweep.temp_c), most)
+    return [next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c) for temp_c in temps_c]
+
+
+def knee_points(curve: PowerSweep) -> Array:
+    """The few rows of a curve that settle its P1dB and Psat."""
+    last = len(curve.pin_dbm) - 1
+    knee_dbm = p1db_dbm(curve)
+    knee = int(np.argmax(curve.pout_dbm >= knee_dbm)) if np.isfinite(knee_dbm) else last // 2
+    return np.unique(np.clip([0, knee - 1, knee, np.argmax(curve.pout_dbm), last - 1, last], 0, last))
+
+
+def figures(measured: Dataset, reference: Reference) -> Figures:
+    return_loss_db = {}
+    for name in ("s11", "s22"):
+        sizes = [
+            abs(own.s[:, *S_INDEX[name]])[reference.in_band(wanted) & np.isfinite(wanted.s[:, *S_INDEX[name]])]
+            for own, wanted in zip(measured.sparams, reference.data.sparams, strict=False)
+        ]
+        if (largest := np.nanmax(np.concatenate([[0.0], *sizes]))) > MATCHED:
+            return_loss_db[name] = float(-db(largest))
+    own, modelled = measured.sweep, reference.modelled.sweep
+    curves = (
+        [whole_curve(own.take(rows), modelled.take(rows)) for rows in mid_band_curves(own)] if own and modelled else []
+    )
+    return Figures(return_loss_db, tuple(knee_of(curve) for curve in curves if curve))
+
+
+def whole_curve(curve: PowerSweep, modelled: PowerSweep) -> PowerSweep | None:
+    """Between simulated points, the model's curve gives the shape."""
+    known = np.isfinite(curve.pout_dbm)
+    if not known.any():
+        return None
+    miss_db = np.interp(curve.pin_dbm, curve.pin_dbm[known], (curve.pout_dbm - modelled.pout_dbm)[known])
+    return curve.with_columns(pout_dbm=modelled.pout_dbm + miss_db)
+
+
+def knee_of(curve: PowerSweep) -> Knee:
+    p1db, psat = (None if np.isnan(power_dbm) else power_dbm for power_dbm in (p1db_dbm(curve), psat_dbm(curve)))
+    return Knee(float(curve.temp_c[0]), float(curve.freq_hz[0]), p1db, psat, float(curve.pout_dbm.max()))

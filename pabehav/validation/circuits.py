@@ -1,13 +1,14 @@
-"""Simulates the written Verilog-A and SPICE files."""
+"""Simulates the written Verilog-A and SPICE files, at a spread of the data's points if all would take too long."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from pabehav import tolerances
 from pabehav.axes import TEMPERATURE
-from pabehav.bands import in_band, into_band
+from pabehav.bands import Bands, in_band, into_band
 from pabehav.causality.delay import transmission_factor
 from pabehav.circuit.record import CircuitRecord, delay_note
 from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
@@ -17,12 +18,10 @@ from pabehav.interpolation import thinned
 from pabehav.metrics import complex_gain, wrap_deg
 from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
 from pabehav.surrogates import Model
-from pabehav.validation.against_data import compared
-from pabehav.validation.differences import LIMITS, differences, judge, relative_differences
-from pabehav.validation.reference import Reference, prepare
+from pabehav.validation.against_data import compared, knee_points, mid_band_curves
+from pabehav.validation.differences import LIMITS, differences, judge, points, relative_differences
+from pabehav.validation.reference import Block, Reference, at_points, model_at, model_sweep, on_grid_of, prepare
 from pabehav.validation.results import Check, Row, worst
-from pabehav.validation.sampling import Block, at_points, model_at, model_sweep, on_grid_of
-from pabehav.validation.spread import Effort, driven_rows, spread_hz
 
 # Against the circuit's own Python values. `s` is relative to the value plus the peak of its trace.
 EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002}
@@ -34,6 +33,17 @@ BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
 WEAK_DBM = -150.0
 COLDEST_C = -273.0  # that a simulator takes
+WORST_CURVES = 4
+GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
+
+
+@dataclass(frozen=True)
+class Effort:
+    mid_band_curves: int  # one a temperature
+    other_curves: int
+    per_curve: int
+
+
 BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8)
 TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1)
 
@@ -178,3 +188,44 @@ def _at_sweep(
         effort = replace(effort, other_curves=2)
     chosen = sweep if full else sweep.take(driven_rows(sweep, modelled, manifest.weak_points, effort))
     return at_points(measure(part, analysis(chosen.temp_c, chosen.freq_hz, chosen.pin_dbm)), Dataset(sweep=sweep)).sweep
+
+
+def spread_hz(blocks: Sequence[SParameters], bands_hz: Bands, most: int) -> Array:
+    """Up to `most` of their frequencies in band, and a quarter as many outside it."""
+    every_hz = np.unique(np.concatenate([[], *(block.freq_hz for block in blocks)]))
+    inside = in_band(every_hz, bands_hz)
+    return np.union1d(thinned(every_hz[inside], most), thinned(every_hz[~inside], max(most // 4, 1)))
+
+
+def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:
+    """The four corners, the worst points of the model and the circuit, those for P1dB and Psat, and a spread."""
+    curves = sweep.curve_rows()
+    chosen = [
+        _worst_rows(sweep, modelled, curves),
+        _nearest_rows(sweep, weak_points),
+        *(rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)),
+    ]
+    whole = mid_band_curves(sweep, effort.mid_band_curves)
+    for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
+        at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
+        whole += [at_temp[0], at_temp[-1]]
+    chosen += [thinned(rows[::-1], effort.per_curve) for rows in whole]
+    for step in range(1, effort.other_curves + 1):
+        rows = curves[int(step * GOLDEN % 1 * len(curves))]
+        fractions = (np.arange(effort.per_curve) + step * 2**0.5 % 1) / effort.per_curve
+        chosen.append(rows[(np.sqrt(fractions) * len(rows)).astype(int)])  # denser towards the top
+    return np.unique(np.concatenate(chosen))
+
+
+def _worst_rows(sweep: PowerSweep, modelled: PowerSweep, curves: list[Array]) -> Array:
+    miss = abs(modelled.pout_dbm - sweep.pout_dbm) / tolerances.POUT_DB
+    if sweep.phase_deg is not None and modelled.phase_deg is not None:
+        miss = np.maximum(miss, abs(wrap_deg(modelled.phase_deg - sweep.phase_deg)) / tolerances.POUT_DEG)
+    worst = np.array([rows[np.argmax(miss[rows])] for rows in curves])
+    return worst[np.argsort(-miss[worst])[:WORST_CURVES]]
+
+
+def _nearest_rows(sweep: PowerSweep, wanted: Array) -> Array:
+    own = points(sweep)
+    spans = np.ptp(own, axis=0) + 1e-9
+    return np.array([np.argmin((abs(own - point) / spans).sum(axis=1)) for point in wanted], dtype=int)

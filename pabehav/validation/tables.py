@@ -18,9 +18,8 @@ from pabehav.readers.mdif import read_blocks, section_numbers
 from pabehav.surrogates import Model
 from pabehav.validation.against_data import compared
 from pabehav.validation.differences import differences, judge, points, relative_differences
-from pabehav.validation.reference import Reference
+from pabehav.validation.reference import Reference, model_sweep, table_at
 from pabehav.validation.results import Row
-from pabehav.validation.sampling import model_sweep, table_at
 
 PRINTED = 1e-5  # relative; a file saved again with six digits still passes
 PRINTED_DB = 1e-4

@@ -16,8 +16,7 @@ from pabehav.simulators import TwoPort
 from pabehav.simulators.programs import SPICE_SIMULATOR, VERILOG_A_SIMULATOR
 from pabehav.validation import circuits, tables, texts, wrappers
 from pabehav.validation.ads_kit import wrappers_path
-from pabehav.validation.against_data import compared
-from pabehav.validation.figures import figures
+from pabehav.validation.against_data import compared, figures
 from pabehav.validation.reference import Reference, prepare
 from pabehav.validation.results import Row, Validation, Verdict, worst
 from pabehav.validation.texts import RUN_DIALECT

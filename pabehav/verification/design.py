@@ -12,6 +12,7 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports.manifest import Manifest
 from pabehav.simulators import TwoPort, is_installed
+from pabehav.simulators.equivalent import equivalent
 from pabehav.simulators.programs import SIMULATORS, Simulator, require
 from pabehav.simulators.running import in_parallel
 from pabehav.simulators.surroundings import Surroundings
@@ -52,7 +53,9 @@ class Design:
         return [
             part.two_port()
             if isinstance(part, Export)
-            else part.two_port_at(self.simulator, temp_c, freq_hz, name=f"table{index}")
+            else equivalent(
+                self.simulator.name, f"table{index}", part.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz
+            )
             for index, part in enumerate(self.parts)
         ]
 

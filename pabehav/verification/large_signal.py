@@ -13,17 +13,15 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.simulators.running import in_parallel
 from pabehav.units import format_freq
-from pabehav.verification import linear
 from pabehav.verification.between import LEAST_ERROR_DB
 from pabehav.verification.curves import DrivenDesign
 from pabehav.verification.design import Design
 from pabehav.verification.envelope import Envelope
-from pabehav.verification.linear import Response
+from pabehav.verification.known_figures import CurveFigure, KnownFigure, PowerData
+from pabehav.verification.linear import Response, simulate
 from pabehav.verification.parts import Export
-from pabehav.verification.power_data import CurveFigure, PowerData
 from pabehav.verification.results import Sweep
 from pabehav.verification.spec import Condition, Limit
-from pabehav.verification.stated import KnownFigure
 
 EVEN_POINTS = 5  # that are simulated along a range
 SURVEY_FREQUENCIES = 21  # likewise surveyed, besides the data's own and those midway between them
@@ -83,7 +81,7 @@ class LargeSignal:
         )
 
     def _new_survey(self, temps_c: tuple[float, ...], freq_hz: tuple[float, ...]) -> Envelope:
-        return Envelope.as_simulated(self._design, linear.simulate(self._design, np.array(temps_c), np.array(freq_hz)))
+        return Envelope.as_simulated(self._design, simulate(self._design, np.array(temps_c), np.array(freq_hz)))
 
     def _new_curve(self, export: Export | None, temp_c: float, freq_hz: float) -> DrivenDesign:
         """Of the whole design, or of one export alone with `temp_c` as its own temperature."""

@@ -9,12 +9,12 @@ from pabehav.dataset import Array, NoiseParameters
 from pabehav.simulators import Noise, measure
 from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, MeasuredTrace, between_temperatures
 from pabehav.verification.design import Design
+from pabehav.verification.known_figures import stated_noise
 from pabehav.verification.linear import Response
 from pabehav.verification.network import cascade
 from pabehav.verification.parts import Export, Part
 from pabehav.verification.results import Sweep
 from pabehav.verification.spec import Limit
-from pabehav.verification.stated import stated_noise
 
 LARGEST_SOURCE = 0.95
 THROUGH = np.array([[0, 1], [1, 0]])

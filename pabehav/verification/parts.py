@@ -14,7 +14,6 @@ from pabehav.errors import InputError
 from pabehav.exports.manifest import FILE_NAME, Manifest
 from pabehav.interpolation import decibel, interpolate, polar
 from pabehav.simulators import Noise, SmallSignal, TwoPort, measure
-from pabehav.simulators.equivalent import equivalent
 from pabehav.simulators.programs import Simulator
 from pabehav.verification.validated import failed_figures
 
@@ -91,17 +90,13 @@ class TouchstonePart:
         return self.s(np.array([temp_c]), freq_hz)[0]
 
     def noise(self, temps_c: Array, freq_hz: Array) -> Sequence[NoiseParameters]:
-        if not self.data.noise:
+        if not (blocks := self.data.noise):
             return ()
-        names = ("nfmin_db", "gamma_opt", "rn_ohm")
-        tables = [[np.interp(freq_hz, b.freq_hz, getattr(b, name)) for name in names] for b in self.data.noise]
-        rows = interpolate([[block.temp_c for block in self.data.noise]], np.array(tables), [temps_c + self.trise_c])
+        tables = [[np.interp(freq_hz, b.freq_hz, each) for each in (b.nfmin_db, b.gamma_opt, b.rn_ohm)] for b in blocks]
+        rows = interpolate([[block.temp_c for block in blocks]], np.array(tables), [temps_c + self.trise_c])
         return [
             NoiseParameters(t, freq_hz, row[0].real, row[1], row[2].real) for t, row in zip(temps_c, rows, strict=True)
         ]
-
-    def two_port_at(self, simulator: Simulator, temp_c: float, freq_hz: float, name: str) -> TwoPort:
-        return equivalent(simulator.name, name, self.modelled_s(temp_c, np.array([freq_hz]))[0], freq_hz)
 
 
 Part = Export | TouchstonePart

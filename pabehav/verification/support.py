@@ -7,8 +7,8 @@ from pabehav.dataset import S_INDEX
 from pabehav.errors import InputError
 from pabehav.units import format_band, format_bands, format_span
 from pabehav.verification.design import Design
+from pabehav.verification.known_figures import KNEE_FIGURES
 from pabehav.verification.parts import Export, Part, is_passive
-from pabehav.verification.power_data import KNEE_FIGURES
 from pabehav.verification.spec import GAIN_FIGURES, Limit
 
 _NEEDED_S = {"input_return_loss_db": ["s11"], "output_return_loss_db": ["s22"], "mu": list(S_INDEX)}

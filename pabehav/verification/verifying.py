@@ -12,7 +12,6 @@ from pabehav.errors import InputError
 from pabehav.simulators import ConvergenceError
 from pabehav.verification import linear
 from pabehav.verification.design import Design, load_design
-from pabehav.verification.grid import refined_grid
 from pabehav.verification.large_signal import LargeSignal
 from pabehav.verification.noise import noise_sweep
 from pabehav.verification.parts import Export
@@ -58,7 +57,7 @@ class _Sweeper:
     def __init__(self, design: Design) -> None:
         self._design = design
         self._large_signal = LargeSignal(design)
-        self._response = cache(lambda *ranges: linear.simulate(design, *refined_grid(design, *ranges)))
+        self._response = cache(lambda *ranges: linear.simulate(design, *linear.refined_grid(design, *ranges)))
 
     def outcomes(self, limit: Limit) -> list[Outcome]:
         try:
@@ -82,7 +81,7 @@ class _Sweeper:
         if self._is_from_data(limit):
             for export in design.exports:  # a circuit that does not run must not pass
                 export.s(np.array(limit.temp_c.span), np.array(export.model.band_hz))
-            grid = refined_grid(design, limit.temp_c, limit.freq_hz)
+            grid = linear.refined_grid(design, limit.temp_c, limit.freq_hz)
             return small_signal_sweep(design, limit, linear.from_data(design, *grid))
         response = self._response(limit.temp_c, limit.freq_hz)
         if limit.figure.large_signal:

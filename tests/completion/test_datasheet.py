@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pabehav import metrics
 from pabehav.completion import complete
-from pabehav.completion.beside_sweep import implied_oip3_dbm
+from pabehav.completion.datasheet import implied_oip3_dbm
 from pabehav.dataset import Dataset, Datasheet, NoiseParameters, PowerSweep, SParameters
 from pabehav.errors import InputError
 

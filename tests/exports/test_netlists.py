@@ -10,8 +10,8 @@ from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.metrics import db, from_db
 from pabehav.primitives import Formula, Node, Noise, PortCurrent, Sum
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
-from pabehav.simulators.bench import run_bench
 from pabehav.simulators.programs import require
+from pabehav.simulators.running import run_bench
 from tests.exports import samples
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import pabehav
 from pabehav.dataset import Dataset
-from pabehav.report.packing import extreme_rows
 from pabehav.report.plots import spread
+from pabehav.report.writing import extreme_rows
 from tests.report.pages import P1DB_DBM, TEMPS_C, gain_db, plots, sparams, written
 
 SIX_MEGABYTES = 6_000_000
