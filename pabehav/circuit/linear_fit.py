@@ -7,6 +7,7 @@
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -49,11 +50,14 @@ def fit_linear(model: Model) -> LinearFit:
     delay_s = least_delay_s(tasks["s21"]), least_delay_s(tasks["s12"])
     tasks |= {"s21": delayed(tasks["s21"], delay_s[0]), "s12": delayed(tasks["s12"], delay_s[1])}
 
+    @cache
+    def cheap_fits(*responses: Nearest) -> list[Rational]:
+        return _own_or_shared_poles([response.as_task() for response in responses])
+
     def following(responses: dict[str, Nearest]) -> LinearFit:
         fits: dict[str, Rational] = {}
         for same_input in track([("s21", "s11"), ("s22", "s12")], "Fitting the circuit"):
-            own = _own_or_shared_poles([responses[name].as_task() for name in same_input])
-            fits |= dict(zip(same_input, own, strict=True))
+            fits |= dict(zip(same_input, cheap_fits(*(responses[name] for name in same_input)), strict=True))
         return _stabilised(LinearCircuit(drift, fits, log_gain, delay_s), responses, traces.bounds)
 
     free = following({name: nearest(task) for name, task in tasks.items()})

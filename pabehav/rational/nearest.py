@@ -31,7 +31,7 @@ LEAST_LEFT = 0.3
 MOST_LEFT_OF_GAIN = 0.5  # or the cheap fit would pay for a hard place with the gain at the easy ones
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Nearest:
     wanted: Task
     fit: Rational

@@ -8,7 +8,7 @@ scikit-rf's vector fitting takes no weights, and gain needs relative ones, hence
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import block_diag, lstsq, qr
+from scipy.linalg import lstsq, qr
 
 from pabehav.dataset import Array
 
@@ -22,9 +22,13 @@ def order_of(poles_hz: Array) -> int:
 
 def state_space(poles_hz: Array) -> tuple[Array, Array]:
     """A and b of s x = A x + b u, scaled so that every state peaks near 1."""
-    blocks = [[[p.real, p.imag], [-p.imag, p.real]] if p.imag else [[p.real]] for p in poles_hz]
-    inputs = [gain for p in poles_hz for gain in ((-2 * p.real, 0.0) if p.imag else (-p.real,))]
-    return block_diag(np.zeros((0, 0)), *blocks), np.array(inputs)
+    paired = poles_hz.imag > 0
+    first = np.cumsum(1 + paired) - 1 - paired  # each pole's first state
+    a, b = np.diag(np.repeat(poles_hz.real, 1 + paired)), np.zeros(order_of(poles_hz))
+    a[first[paired], first[paired] + 1] = poles_hz.imag[paired]
+    a[first[paired] + 1, first[paired]] = -poles_hz.imag[paired]
+    b[first] = -poles_hz.real * (1 + paired)
+    return a, b
 
 
 def basis(freq_hz: Array, poles_hz: Array) -> Array:
