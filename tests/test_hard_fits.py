@@ -176,3 +176,10 @@ def test_a_circuit_that_is_known_to_be_wrong_fails_without_a_simulator(tmp_path,
     result = pabehav.export(one_temperature(s, freq_hz), tmp_path, model="elm", formats="spice")
     assert [row.verdict for row in result.rows[:3]] == ["pass", "fail", "fail"]
     assert not pabehav.validate(tmp_path).ok
+
+
+def test_phase_that_gives_way_to_gain_is_limited_and_no_failure(shared_data, tmp_path, no_simulators):
+    source = shared_data / "fleet" / "HMC311LP3_deembedded.s2p"
+    result = pabehav.export(f"{source}@25", tmp_path, formats="spice")
+    assert result.ok
+    assert "not causal" in result.rows[1].check("data", "s21_deg").cause

@@ -35,6 +35,7 @@ MOST_LEFT_OF_GAIN = 0.5  # or the cheap fit would pay for a hard place with the 
 class Nearest:
     wanted: Task
     fit: Rational
+    gave_up_phase: bool = False  # for the sake of magnitude, and with poles enough
 
     @cached_property
     def values(self) -> Array:
@@ -62,7 +63,8 @@ class Nearest:
         left = ((self.values - target.values) / target.tolerance[:, None])[target.judged]
         left /= np.maximum(abs(left), 1)
         turn = np.sum(left[1:] * left[:-1].conj()) / max(np.sum(abs(left) ** 2), 1e-30)
-        return bool(abs(turn) > LAGGING and turn.imag < 0 and self.missed_share > MUCH)
+        lags = abs(turn) > LAGGING and turn.imag < 0
+        return bool(lags and self.missed_share > MUCH and not self.gave_up_phase)
 
     def loss(self, errors: Array) -> float:
         """Cauchy's. Half of a gain's weight follows its power, since a part is used where it has most gain."""
@@ -90,7 +92,8 @@ def nearest(task: Task) -> Nearest:
 
     def by_magnitude(start: Nearest) -> Nearest:
         poles_hz = start.fit.poles_hz
-        return Nearest(task, fit_residues(task.target, poles_hz, task.bound(poles_hz), magnitude_first, POLAR_ROUNDS))
+        fit = fit_residues(task.target, poles_hz, task.bound(poles_hz), magnitude_first, POLAR_ROUNDS)
+        return Nearest(task, fit, gave_up_phase=True)
 
     if task.is_gain:
         first = order, by_magnitude(robust)
