@@ -14,8 +14,8 @@ import pabehav
 from benchmarks.common import REFERENCE_PA, Row, measured_files
 from pabehav import tolerances
 from pabehav.circuit import Circuit, synthesize
-from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.simulators import Drive, TwoPort, measure, run_deck
+from tests.netlist_texts import spice_text, veriloga_text
 
 AC_POINTS = 20_001
 AC_DECK = """ac sweep

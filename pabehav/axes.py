@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+ROUNDING = 1e-6  # of a value that was printed and read again
 Conditions = Mapping[str, ArrayLike]  # values by the name of their axis; they broadcast against each other
 
 
@@ -21,6 +22,9 @@ class Axis:
     def over(self, values: ArrayLike) -> Self:
         """This axis, with the range of the measured values."""
         return replace(self, range=(float(np.min(values)), float(np.max(values))))
+
+    def covers(self, *values: float) -> bool:
+        return self.range[0] - ROUNDING <= min(values) and max(values) <= self.range[1] + ROUNDING
 
     @property
     def centre(self) -> float:

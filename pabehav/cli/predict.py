@@ -29,7 +29,7 @@ def predict(model_file: Path, freqs_hz: list[float], temps_c: list[float], pins_
     # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
     names = list(model.predict([min(freqs_hz), max(freqs_hz)], min(temps_c)))
     low_c, high_c = model.temp_range_c
-    if min(temps_c) < low_c or max(temps_c) > high_c:
+    if not model.temp_axis.covers(*temps_c):
         click.echo(f"Note: temperatures outside the measured {low_c:g} to {high_c:g} C are extrapolated.", err=True)
     if pins_dbm is not None and model.linear_only:
         click.echo("Note: the model is linear only, so it does not compress.", err=True)

@@ -73,8 +73,7 @@ class Job:
         return header.lines(self.model, self.options.name, notes)
 
     def extrapolated(self, *temps_c: float) -> list[str]:
-        low_c, high_c = self.model.temp_range_c
-        inside = low_c - 1e-6 <= min(temps_c) and max(temps_c) <= high_c + 1e-6
+        inside = self.model.temp_axis.covers(*temps_c)
         return [] if inside else ["EXTRAPOLATED: this file has values outside the measured temperatures."]
 
 

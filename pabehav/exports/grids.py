@@ -78,7 +78,7 @@ def choose(model: Model, options: Options) -> Grids:
 def _check_reach(model: Model, options: Options) -> None:
     low_c, high_c = model.temp_range_c
     listed_c = [] if options.temps_c is None else options.temps_c
-    outside_c = [temp_c for temp_c in listed_c if not low_c - 1e-6 <= temp_c <= high_c + 1e-6]
+    outside_c = [temp_c for temp_c in listed_c if not model.temp_axis.covers(temp_c)]
     if outside_c and not options.extrapolate:
         raise InputError(
             f"{outside_c[0]:g} C is outside the measured {low_c:g} to {high_c:g} C. Leave it out of --temps, or add "

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from pabehav.exports.dialects import DIALECTS
-from pabehav.exports.rendering import Templates, number
+from pabehav.exports.rendering import number
 from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Primitive, Sum
 
 KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", Parameter: "parameter", PortCurrent: "port"}
@@ -87,12 +87,3 @@ def _slopes(primitives: Sequence[Primitive]) -> dict[str, tuple[str, float, floa
 def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, Any]:
     spelling = _Spelling("V({})".format, v1="V(rf_in,ref)", v2="V(rf_out,ref)")
     return {"parts": _parts(primitives, spelling), "dialect": DIALECTS[dialect]}
-
-
-def veriloga_text(primitives: Sequence[Primitive], name: str = "pa") -> str:
-    return Templates().render("veriloga/circuit.va.j2", {"name": name, "header": (), **veriloga_context(primitives)})
-
-
-def spice_text(primitives: Sequence[Primitive], name: str = "pa", dialect: str = "ngspice") -> str:
-    context = {"name": name, "header": (), **spice_context(primitives, dialect)}
-    return Templates().render("spice/circuit.lib.j2", context)

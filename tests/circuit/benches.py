@@ -2,8 +2,8 @@ import numpy as np
 
 import pabehav
 from pabehav.circuit import synthesize
-from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.simulators import TwoPort, run_deck
+from tests.netlist_texts import spice_text, veriloga_text
 
 
 def circuit_of(data, **training):

@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 
 from pabehav import exports
-from pabehav.exports.netlists import spice_text, veriloga_text
 from pabehav.metrics import db, from_db
-from pabehav.primitives import Formula, Node, Noise, PortCurrent, Sum
+from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Sum
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
 from pabehav.simulators.programs import require
 from pabehav.simulators.running import run_bench
 from tests.exports import samples
+from tests.netlist_texts import spice_text, veriloga_text
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 
 # Matched, with a gain of 10 (1 - (T - 25) / 400) behind one pole, and 1 nV of noise at its input.
 LOW_PASS = (
-    Formula("g", "10 * (1 - ({temp_c} - 25) / 400)"),
+    Parameter("room_gain", 10.0),
+    Formula("g", "{room_gain} * (1 - ({temp_c} - 25) / 400)"),
     Noise("n1", 1e-18),
     Sum("a1", (("v1", 1.0), ("n1", 1.0))),
     Node("x", 1e-10, (("a1", 1.0), ("x", -1.0))),
@@ -33,6 +34,24 @@ def test_hand_made_primitives_give_their_hand_worked_gain(tmp_path, simulator):
     path.write_text((veriloga_text if simulator == "vacask" else spice_text)(LOW_PASS))
     s = measure(TwoPort.from_file(path, trise=10.0), SmallSignal([1e9], [115])).sparams[0].s[0]
     np.testing.assert_allclose(s, [[0, 0], [7.5 / (1 + 0.2j * np.pi), 0]], atol=1e-9)
+
+
+@needs_ngspice
+def test_an_instance_sets_a_parameter():
+    deck = f"""parameter
+{spice_text(LOW_PASS)}
+v1 in 0 dc 0 ac 1
+x1 in out 0 pa room_gain=3
+r1 out 0 50
+.temp 25
+.control
+ac lin 1 1e3 1e3
+write ac.raw
+quit
+.endc
+.end
+"""
+    assert abs(run_deck("ngspice", deck)["ac"]["out"]) == pytest.approx(3)
 
 
 @needs_ngspice
