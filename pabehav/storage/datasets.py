@@ -17,7 +17,7 @@ LONG_TABLES = {"sweep": PowerSweep, "two_tone": TwoToneSweep, "datasheet": Datas
 def stored(data: Dataset) -> schema.Data:
     tagged = [(tag, table) for tag in ONE_FOR_EACH_CONDITION for table in getattr(data, tag)]
     tagged += [(tag, table) for tag in LONG_TABLES if (table := getattr(data, tag))]
-    tables = [schema.Table(tag, table.columns, table.constants) for tag, table in tagged]
+    tables = [schema.DataTable(tag, table.columns, table.constants) for tag, table in tagged]
     return schema.Data(tables, recast(data.sources, list[schema.Source]), data.notes)
 
 

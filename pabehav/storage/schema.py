@@ -1,6 +1,6 @@
 """Model format 2. Files in it must open for ever: a field may be added with a default, and nothing else may change.
 
-A new quantity is a new tag of `Block` and a new column of a `Table`, and a new condition is a new name of `Axis`.
+A new quantity is a new tag of `Block` and a new column of a `DataTable`, and a new condition is a new name of `Axis`.
 None of them changes this module.
 """
 
@@ -45,7 +45,7 @@ class Block(Record):
     numbers: dict[str, float | tuple[float, ...]] = {}
 
 
-class Table(Record):
+class DataTable(Record):
     tag: str
     columns: dict[str, ndarray]  # one entry a row
     constants: dict[str, bool | float] = {}  # what all its rows share
@@ -59,7 +59,7 @@ class Source(Record):
 
 
 class Data(Record):
-    tables: list[Table]
+    tables: list[DataTable]
     sources: list[Source]
     notes: tuple[str, ...]
 
