@@ -20,6 +20,8 @@ from pabehav.dataset import Array
 MIN_GAP_DB, MAX_GAP_DB = 0.2, 15.0  # of Psat over P1dB
 _SOFTEST = 4.0
 _TOP_SLOPE = 0.005  # dB for each dB, where the curve ends
+_UNDER_P1DB_DB, _UNDER_OIP3_DB = 22, 32  # it starts at least this far under both
+_POINTS_TO_P1DB, _POINTS_FROM_P1DB = 28, 19
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def _under_psat(gap_db: float, oip3_db: float) -> tuple[Array, Array]:
     softness = brentq(lambda trial: _SoftLimiter(trial, cubic).gap_db() - gap_db, 0, _SOFTEST, xtol=1e-7)
     curve = _SoftLimiter(softness, cubic)
     one_db = curve.one_db_drive_db()
-    lowest_db = min(one_db - 22, oip3_db - 32)
-    linear_db = np.r_[np.linspace(lowest_db, one_db, 28), np.linspace(one_db, curve.top_drive_db(), 19)[1:]]
+    lowest_db = min(one_db - _UNDER_P1DB_DB, oip3_db - _UNDER_OIP3_DB)
+    under_db = np.linspace(lowest_db, one_db, _POINTS_TO_P1DB)
+    linear_db = np.r_[under_db, np.linspace(one_db, curve.top_drive_db(), _POINTS_FROM_P1DB)[1:]]
     output_db = curve.output_db(linear_db)
     return linear_db - output_db[-1], output_db - output_db[-1]

@@ -24,6 +24,7 @@ _ENVELOPE_SAMPLES = 64
 
 
 def with_datasheet_sweep(data: Dataset, sheet: Datasheet) -> Dataset:
+    """With a curve through the stated powers at each temperature and frequency. A missing one gets its usual value."""
     sheet = stated.rows_stating(sheet, POWERS)
     temps_c, freq_hz = stated.grid_temps_c(data, sheet), _frequencies(data, sheet)
     given = {name: stated.on_grid(sheet, name, temps_c, freq_hz) for name in POWERS if stated.states(sheet, name)}
@@ -88,6 +89,7 @@ def _note(numbers: dict[str, Array], given: list[str]) -> str:
 
 
 def with_comparison(data: Dataset, sweep: PowerSweep, sheet: Datasheet) -> Dataset:
+    """The sweep gives the compression. A note says how far the stated OIP3 is from the one that the sweep implies."""
     if stated.states(sheet, "p1db_dbm", "psat_dbm"):
         if not stated.states(sheet, "oip3_dbm", "nf_db"):
             raise InputError("Datasheet P1dB and Psat stand in for a power sweep, and the data has one. Give only one.")

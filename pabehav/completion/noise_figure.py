@@ -25,6 +25,7 @@ def with_one_noise_figure(data: Dataset, nf_db: float) -> Dataset:
 
 
 def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
+    """With the table's noise figure, unless the data has noise parameters."""
     sheet = stated.rows_stating(sheet, ["nf_db"])
     if sheet.nf_db is None or not sheet.nf_db.size:
         return data

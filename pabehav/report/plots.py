@@ -124,6 +124,7 @@ class Overlay:
 
 
 def overlay(result: Validation, model: Model) -> Overlay:
+    """The data, the model and the exports that are worth showing."""
     first, *others = result.rows
     layers = [OverlayLayer("data", "Data", result.data), OverlayLayer("model", "Model", first.measured)]
     layers += [OverlayLayer("export", layer_name(row), row.measured) for row in _shown(others)]

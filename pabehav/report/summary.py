@@ -71,6 +71,7 @@ def _figures(figures: Figures) -> dict[str, str]:
 
 
 def remarks(result: Validation) -> Iterator[str]:
+    """The lines under the table: what its marks mean, and the cause of each verdict short of a pass."""
     if result.figures.knees and result.data.sweep:
         knee = result.figures.knees[-1]
         simulated = [

@@ -96,6 +96,7 @@ def extreme_rows(values: Array, most: int) -> Array:
 
 
 def pack(sections: Sequence[PlotGroup], most_points: int) -> str:
+    """The plots as JSON, with at most `most_points` in a trace."""
     packer = _Packer(most_points)
     plots = json.dumps([list(map(packer.plot, section.plots)) for section in sections], separators=(",", ":"))
     # Inside a script element, "<" could end it.

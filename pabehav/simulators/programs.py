@@ -35,6 +35,8 @@ class Simulator:
     batch_flag: str
     complains_on_stdout: bool
     chatter: str  # matches what it prints that is no complaint
+    current_vector: str  # matches the name of a current among the unknowns
+    bench_vector: str  # matches that of an unknown which belongs to the bench's sources
     input_noise: Callable[[Callable[[str], Array]], Array]  # from a noise sweep's vectors, to V^2/Hz at the source
 
 
@@ -70,6 +72,8 @@ VERILOG_A_SIMULATOR = Simulator(
     batch_flag="-qp",
     complains_on_stdout=True,
     chatter=r"This is vacask(?s:.*?)\n\n(.*CPUs.*\n)*",
+    current_vector=r"flow\(",
+    bench_vector=r"bench_(source|load|vin|vout)",
     input_noise=lambda vector: vector("onoise") / vector("gain"),
 )
 SPICE_SIMULATOR = Simulator(
@@ -92,6 +96,8 @@ SPICE_SIMULATOR = Simulator(
     batch_flag="-b",
     complains_on_stdout=False,
     chatter=r"(?m)^(Note:|Trying gmin).*",
+    current_vector=r"^i\(",
+    bench_vector=r"i\(vbench_|bench_(source|load)",
     input_noise=lambda vector: vector("inoise_spectrum") ** 2,
 )
 # In the order of preference: harmonic balance is quicker than transient.

@@ -28,9 +28,6 @@ SHIFT = DECADES.tolist().index(0)
 RANK_TOLERANCE = 1e-9
 HIDDEN_FRACTION = 1e-3  # of a response, that may change slowly without a state to explain it
 
-_CURRENT = re.compile(r"^i\(|flow\(")  # as ngspice and VACASK name one
-_BENCH_SOURCE = re.compile(r"i\(vbench_|bench_(source|load|vin|vout)")
-
 
 @dataclass(frozen=True, eq=False)
 class SlowModes:
@@ -51,11 +48,12 @@ class SlowModes:
 
 
 def slow_modes(parts: Sequence[TwoPort], temp_c: float, freq_hz: float, settling_periods: float = 0.0) -> SlowModes:
+    """The modes that would not die away in a transient at this frequency, of at least `settling_periods`."""
     run_periods = max(settling_periods, LEAST_RUN_PERIODS)
     run_s = run_periods / freq_hz
     unknowns = run_bench(parts, "unknowns", temp_c).results["unknowns"]
-    names = [name for name in unknowns if not _BENCH_SOURCE.match(name)]
-    to_volts = np.array([Z0_OHM if _CURRENT.search(name) else 1.0 for name in names])
+    names = [name for name in unknowns if not re.match(parts[0].program.bench_vector, name)]
+    to_volts = np.array([Z0_OHM if re.search(parts[0].program.current_vector, name) else 1.0 for name in names])
     omega, responses = _responses(parts, temp_c, names, RUN_TIME_CONSTANTS / run_s * 10.0**DECADES)
     responses = responses * to_volts[:, None]
     matrix = _shifted_inverse(responses, omega)
@@ -80,7 +78,7 @@ def slow_modes(parts: Sequence[TwoPort], temp_c: float, freq_hz: float, settling
 def _responses(parts: Sequence[TwoPort], temp_c: float, names: list[str], omega: Array) -> tuple[Array, Array]:
     """The frequencies as the simulator rounded them, and X: (frequencies, unknowns, nodes)."""
     # ngspice marks with # the nodes inside a device, which nothing can join.
-    nodes = [name for name in names if "#" not in name and not _CURRENT.search(name)]
+    nodes = [name for name in names if "#" not in name and not re.search(parts[0].program.current_vector, name)]
     run = run_bench(parts, "injection", temp_c, injected=nodes, freq_hz=omega / (2 * np.pi))
     sweeps = [run.results.get(f"injection{index}", {}) for index in range(len(nodes))]
     if not all(sweep and sweep["frequency"].size == omega.size for sweep in sweeps):

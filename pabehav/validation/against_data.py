@@ -16,6 +16,7 @@ MATCHED = 1e-6  # a reflection under this was not measured
 
 
 def compared(row: Row, measured: Dataset, reference: Reference, explain: Floor) -> Row:
+    """The row with its checks against the data in band. `measured` has the export's values at the data's points."""
     data, sweep = reference.data, reference.data.sweep
     in_band = [
         replace(block, s=np.where(reference.in_band(block)[:, None, None], block.s, np.nan)) for block in data.sparams

@@ -106,6 +106,7 @@ def _with_delay_stated(row: Row, record: CircuitRecord, delay_s: tuple[float, fl
 
 
 def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
+    """Simulates it against the model, beyond its temperatures and drives too, and then against the data."""
     model = reference.model
     low_c, high_c = model.temp_range_c
     held_c, sloping_c = max(low_c - 2 * TEMPERATURE.reach, -270), high_c + TEMPERATURE.reach / 2

@@ -125,7 +125,7 @@ def at_points(known: Dataset, wanted: Dataset) -> Dataset:
 
     def blocks(own: Sequence[Block], others: Sequence[Block]) -> tuple[Block, ...]:
         by_temp = {block.temp_c: block for block in own}
-        return tuple(on_grid_of(other, by_temp.get(other.temp_c, _blanked(other, slice(None)))) for other in others)
+        return tuple(on_grid_of(other, by_temp.get(other.temp_c, _blanked(other, True))) for other in others)
 
     sweep = None
     if known.sweep and wanted.sweep:
@@ -143,12 +143,11 @@ def on_grid_of(block: Block, known: Block) -> Block:
     return replace(_blanked(known.take(rows), known.freq_hz[rows] != block.freq_hz), freq_hz=block.freq_hz)
 
 
-def _blanked(block: Block, rows: Array | slice) -> Block:
-    columns: dict[str, Any] = {name: value.copy() for name, value in vars(block).items() if np.ndim(value)}
-    del columns["freq_hz"]
-    for column in columns.values():
-        column[rows] = np.nan
-    return replace(block, **columns)
+def _blanked(block: Block, unknown: Array | bool) -> Block:
+    values: dict[str, Any] = {
+        name: np.where(unknown, np.nan, column.T).T for name, column in block.columns.items() if name != "freq_hz"
+    }
+    return replace(block, **values)
 
 
 def table_at(table: Dataset, wanted: Dataset, between_temps: bool = True) -> Dataset:

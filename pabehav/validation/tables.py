@@ -26,6 +26,7 @@ PRINTED_DB = 1e-4
 
 
 def check_touchstone(row: Row, folder: Path, manifest: Manifest, reference: Reference) -> Row:
+    """A set must have the model's value at every written point. At small signal it is compared with the data too."""
     files = sorted(row.files, key=lambda path: manifest.files[path].temp_c or 0.0)
     temps_c = [manifest.files[path].temp_c for path in files]
     pin_dbm = manifest.files[files[0]].pin_dbm
@@ -45,6 +46,7 @@ def check_touchstone(row: Row, folder: Path, manifest: Manifest, reference: Refe
 def check_ads_table(
     row: Row, folder: Path, manifest: Manifest, reference: Reference, read: Callable[[Path], Dataset]
 ) -> Row:
+    """It must have the model's value at every written point, and is then interpolated to the data's."""
     path = folder / row.files[0]
     kind = manifest.files[row.files[0]].kind
     table, expected = read(path), _expected(reference.model, manifest, kind)

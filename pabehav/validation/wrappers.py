@@ -47,6 +47,7 @@ class Points:
 
 
 def check_wrappers(row: Row, kit_folder: Path, manifest: Manifest, model: Model, read: Callable[..., Dataset]) -> Row:
+    """The row with the worst check of each quantity, or else with the first fault of each wrapper."""
     kit = Kit(kit_folder, manifest.name, model, read)
     checks, problems = [], []
     for part in ("circuit", *SMALL_SIGNAL_PARTS, *(() if model.linear_only else POWER_PARTS)):

@@ -67,6 +67,7 @@ def load_design(
     netlist: Path | None,
     subckt: str | None,
 ) -> Design:
+    """The parts in a chain, or the netlist that places them, for a simulator that is installed."""
     manifests = {path: Manifest.load(path) for path in paths if is_export(path)}
     limits.check(len(paths), MAX_PARTS, "The number of parts", "Verify a shorter chain.")
     if not manifests:

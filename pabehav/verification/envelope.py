@@ -161,7 +161,11 @@ class Envelope:
         return (low_dbm + high_dbm) / 2
 
     def _state(self, pin_dbm: Array | float) -> DrivenState:
-        """Each stage takes the gain that its drive gives, in rounds, until the drives stay as they are."""
+        """Each stage takes the gain that its drive gives, in rounds, until the drives stay as they are.
+
+        `ratios` is (stages, cases, temperatures, frequencies). A stage's knee moves by the factor in the module's
+        equation, `echo` / (1 -+ |G|), and by its error into 50 ohm.
+        """
         cases = 1 if self.directions is None else len(self.directions)
         s = [np.repeat(each[None], cases, axis=0) for each in self.s]
         ratios = np.ones((len(self.stages), *s[0].shape[:-2]), complex)
@@ -179,7 +183,8 @@ class Envelope:
                 knee_db = abs(direction) * metrics.db(echo / (1 - direction * load)) + direction * errors_db[row]
                 past_top_db[row] = pin_dbm + metrics.db(incident[..., index]) - stage.top_dbm - knee_db
                 ratio, s11_change = stage.at(past_top_db[row])
-                ratios[row] = ratio * 10 ** (direction * load * np.minimum(abs(metrics.db(ratio)), BENT_DB) / 20)
+                bend_db = direction * load * np.minimum(abs(metrics.db(ratio)), BENT_DB)
+                ratios[row] = ratio * 10 ** (bend_db / 20)
                 s[index][..., 1, 0] = small[..., 1, 0] * ratios[row]
                 s[index][..., 0, 0] = small[..., 0, 0] + (0 if self.directions is None else s11_change)
             if (abs(ratios - before) <= SETTLED * np.minimum(abs(ratios - 1), abs(ratios)) + 1e-12).all():

@@ -41,7 +41,11 @@ class LargeSignal:
     def __init__(self, design: Design) -> None:
         self._design = design
         self._curve: Callable[[Export | None, float, float], DrivenDesign] = cache(self._new_curve)
-        self._survey: Callable[[tuple[float, ...], tuple[float, ...]], Envelope] = cache(self._new_survey)
+        self._survey = cache(
+            lambda temps_c, freq_hz: Envelope.as_simulated(
+                design, simulate(design, np.array(temps_c), np.array(freq_hz))
+            )
+        )
 
     def sweep(self, limit: Limit, response: Response) -> Sweep:
         """The figure at the points worth simulating. Its error is what the data leaves open, by the survey, plus each
@@ -79,9 +83,6 @@ class LargeSignal:
         return Sweep(
             temps_c[rows], freq_hz[columns], values, values, error[:, rows][..., columns] + own_error, measured, notes
         )
-
-    def _new_survey(self, temps_c: tuple[float, ...], freq_hz: tuple[float, ...]) -> Envelope:
-        return Envelope.as_simulated(self._design, simulate(self._design, np.array(temps_c), np.array(freq_hz)))
 
     def _new_curve(self, export: Export | None, temp_c: float, freq_hz: float) -> DrivenDesign:
         """Of the whole design, or of one export alone with `temp_c` as its own temperature."""

@@ -20,6 +20,7 @@ ERROR_ORDERS = 3  # two reflections that face each other matter only together
 
 
 def chain_wiring(stages: int) -> Array:
+    """(2 + 2N, 2 + 2N): plain lines from the input through each stage to the output."""
     wiring = np.zeros((2 * stages + 2, 2 * stages + 2))
     along = [0, *range(2, 2 * stages + 2), 1]
     wiring[along[::2], along[1::2]] = 1
@@ -27,6 +28,7 @@ def chain_wiring(stages: int) -> Array:
 
 
 def cascade(first: Array, second: Array) -> Array:
+    """S (..., 2, 2) of two two-ports in a row. A wave between them comes round 1 / (1 - A22 B11) times."""
     (a11, a12), (a21, a22) = np.moveaxis(first, (-2, -1), (0, 1))
     (b11, b12), (b21, b22) = np.moveaxis(second, (-2, -1), (0, 1))
     loop = 1 / (1 - a22 * b11)

@@ -21,6 +21,7 @@ THROUGH = np.array([[0, 1], [1, 0]])
 
 
 def noise_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
+    """By Friis's formula for a chain, and simulated for a netlist. The parts' errors add in dB."""
     temps_c, freq_hz = response.temps_c, response.freq_hz
     if design.netlist:
         figure_db = _figure_db(measure(design.netlist, Noise(freq_hz, temps_c)).noise)

@@ -155,8 +155,10 @@ class Verification:
             "ok": self.ok,
             "design": self.design,
             "simulator": self.simulator,
+            "notes": self.notes,
+            "limits": list(map(_record, self.outcomes)),
         }
-        return json.dumps({**record, "notes": self.notes, "limits": list(map(_record, self.outcomes))}, indent=1) + "\n"
+        return json.dumps(record, indent=1) + "\n"
 
     def to_junit(self) -> str:
         errors = sum(outcome.verdict == "not checked" for outcome in self.outcomes)

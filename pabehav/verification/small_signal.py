@@ -74,6 +74,7 @@ def _steeper_slope(values: Array, temps_c: Array) -> Array:
 
 
 def small_signal_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
+    """The figure's extremes over the phases of the load, with the errors of S carried through its formula."""
     formula, temps_c = _formula(design, limit), response.temps_c
     s_error = response.complex_error if limit.name == "mu" else response.error
     lowest, highest, lower_bound, upper_bound = _over_loads(formula, limit, response.s, s_error, temps_c)
@@ -100,12 +101,11 @@ def _formula(design: Design, limit: Limit) -> Formula:
 def _over_loads(formula: Formula, limit: Limit, s: Array, error: Array, temps_c: Array) -> Array:
     """The figure's lowest and highest over the load's phases, and then the same with its error."""
     is_loaded = limit.load_vswr > 1 and limit.name not in ("mu", "output_return_loss_db")  # no load changes those
-    extremes = np.array([np.inf, -np.inf] * 2)[:, None, None]
+    least, most = np.array(np.inf), np.array(-np.inf)  # each becomes (without and with the error, *figure)
     for loaded in _into_loads(s, error, limit.load_vswr) if is_loaded else [(s, error)]:
         value, (below, above) = formula(*loaded, temps_c)
-        found = np.array([value, value, value - below, value + above])
-        extremes = np.where(np.arange(4)[:, None, None] % 2, np.maximum(extremes, found), np.minimum(extremes, found))
-    return extremes
+        least, most = np.minimum(least, [value, value - below]), np.maximum(most, [value, value + above])
+    return np.array([least[0], most[0], least[1], most[1]])
 
 
 def _into_loads(s: Array, error: Array, vswr: float) -> Iterator[tuple[Array, Array]]:

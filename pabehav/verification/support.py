@@ -16,6 +16,7 @@ _NEEDED_S |= {name: ["s21"] for name in GAIN_FIGURES}
 
 
 def check_supported(design: Design, limit: Limit) -> None:
+    """Raises `InputError`, with the part and the remedy, unless every part's data covers the limit."""
     if limit.figure.large_signal and limit.load_vswr > 1:
         raise InputError(
             "no figure under drive is known into a mismatch: the model has compression into 50 ohm only. "
