@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.common import REFERENCE_PA, Row, measured_files
-from pabehav import Dataset, fit, read
+from pabehav import Dataset, Model, fit, read
 from pabehav.bands import in_band, outer, pass_bands_hz
 from pabehav.comparison.contest import TABLES, baseline_scores, compare, network_scores
 from pabehav.health import mask_faults
@@ -31,9 +31,9 @@ def rows() -> Iterator[Row]:
         yield Row(
             f"S21 at the middle temperature left out, {name}",
             f"dB and phase: {errors_db[POLAR]:.4f} dB rms",
-            f"auto: {errors_db['auto']:.4f} dB rms",
+            ", ".join(f"{kind} {errors_db[kind]:.4f}" for kind in TIMES_CLOSER) + " dB rms",
             "at most 10% worse",
-            errors_db["auto"] <= 1.1 * errors_db[POLAR],
+            max(errors_db[kind] for kind in TIMES_CLOSER) <= 1.1 * errors_db[POLAR],
         )
     check = read(REFERENCE_PA / "check")
     others = {f"reference-pa/{folder}": (read(REFERENCE_PA / folder), check) for folder in ("train", "noisy")}
@@ -59,8 +59,7 @@ def _against_tables(name: str, train: Dataset, check: Dataset) -> Row:
     )
 
 
-def _stated_error(name: str, train: Dataset, check: Dataset) -> Row:
-    model = fit(train)
+def _stated_and_true(model: Model, check: Dataset) -> list[tuple[str, float, float]]:
     blocks = [block.take(in_band(block.freq_hz, model.band_hz)) for block in check.sparams]
     ratios = np.concatenate([model.s(block.freq_hz, block.temp_c)[:, 1, 0] / block.s[:, 1, 0] for block in blocks])
     stated = model.expected_error
@@ -71,10 +70,19 @@ def _stated_error(name: str, train: Dataset, check: Dataset) -> Row:
     if (sweep := check.sweep) is not None:
         pout_dbm = model.predict(sweep.freq_hz, sweep.temp_c, sweep.pin_dbm)["pout_dbm"]
         figures.append(("Pout {:.2g} dB", stated.pout_db, abs(pout_dbm - sweep.pout_dbm).max()))
+    return figures
+
+
+def _stated_error(name: str, train: Dataset, check: Dataset) -> Row:
+    """The figures are those of `auto`; the ratio is the worst of it and both networks."""
+    figures = {kind: _stated_and_true(fit(train, model=kind), check) for kind in TIMES_CLOSER}
+    ratio = max(true / said for each in figures.values() for _, said, true in each)
     return Row(
         f"Worst error at unseen temperatures, {name}",
-        "stated: " + ", ".join(text.format(said) for text, said, _ in figures),
-        "true: " + ", ".join(text.format(true) for text, _, true in figures),
+        "stated: " + ", ".join(text.format(said) for text, said, _ in figures["auto"]),
+        "true: "
+        + ", ".join(text.format(true) for text, _, true in figures["auto"])
+        + f"; for any network at most {ratio:.2f} of the stated",
         "at most twice the stated",
-        all(true <= 2 * said for _, said, true in figures),
+        ratio <= 2,
     )

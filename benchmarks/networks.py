@@ -1,27 +1,35 @@
-"""Our trainers and their peers on the five-output task, at the same fixed sizes."""
+"""Our trainers and their peers on the five-output task, at the same fixed sizes; and what the swarm saves."""
 
 import json
 import os
 import subprocess
 import venv
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
 import numpy as np
 
-from benchmarks.common import REFERENCE_PA, ROOT, Row
+from benchmarks.common import REFERENCE_PA, ROOT, Row, measured_files
 from pabehav import read
+from pabehav.bands import pass_bands_hz
 from pabehav.comparison.halves import Halves, amplifier_rows, halves
-from pabehav.surrogates.kinds import MAX_STEPS, Trainer
-from pabehav.surrogates.levenberg import descend
+from pabehav.completion import complete
+from pabehav.health import mask_faults
+from pabehav.surrogates import bpnn, elm
+from pabehav.surrogates.kinds import KINDS, Kind, train_network
+from pabehav.surrogates.levenberg import converge
+from pabehav.surrogates.network import Layer
+from pabehav.surrogates.selection import halfway_rows, smoothest_expansion
+from pabehav.surrogates.small_signal import small_signal_tables
 from pabehav.surrogates.task import Task, read_out
 
 SEEDS = range(3)  # the median is reported
 NEURONS = 12
+MAX_PLAIN = 1000  # neurons for one S-parameter
 TOLERANCE = 1e-3  # of outputs that run from 0 to 1
 # kind, its label, the peer, how many times sooner it must reach the peer's MSE, and the MSE to end at
 CONTESTS = [("pso-elm", "PSO-ELM, 12 neurons", "intelelm", 10, 3e-4), ("bpnn", "BPNN 12-12", "MLPRegressor", 3, 1e-5)]
@@ -32,7 +40,7 @@ def rows() -> Iterator[Row]:
     peers = [_run_peers(data, seed) for seed in SEEDS]
     for kind, label, peer, sooner, goal in CONTESTS:
         peer_mse, peer_s = np.median([results[peer] for results in peers], axis=0)
-        runs = [list(_progress(data, kind, seed)) for seed in SEEDS]
+        runs = [list(_progress(data, KINDS[kind], seed)) for seed in SEEDS]
         level_s = np.median([next((seconds for mse, seconds in run if mse <= peer_mse), np.inf) for run in runs])
         final_mse, final_s = np.median([run[-1] for run in runs], axis=0)
         yield Row(
@@ -42,6 +50,8 @@ def rows() -> Iterator[Row]:
             f"{sooner} times sooner; {goal:.0e} at the end",
             peer_s / level_s >= sooner and final_mse <= goal,
         )
+    for name, files in measured_files().items():
+        yield _neurons_row(name, files)
 
 
 @cache
@@ -63,11 +73,58 @@ def _run_peers(data: Halves, seed: int) -> dict[str, list[float]]:
         return json.loads(subprocess.check_output([peer_python(), script, task_path, str(seed)]))
 
 
-def _progress(data: Halves, kind: str, seed: int) -> Iterator[tuple[float, float]]:
-    """The test MSE and the seconds so far, after growth and after each step of descent."""
-    start = process_time()
+def _progress(data: Halves, kind: Kind, seed: int) -> Iterator[tuple[float, float]]:
+    """The test MSE and the seconds so far, after each round of the swarm or step of descent, to the end of training."""
+    start, rng = process_time(), np.random.default_rng(seed)
     task = Task(data.train_inputs, data.train_targets / TOLERANCE, np.ones((len(data.train_inputs), 1)))
-    grown = read_out(task, Trainer(task, kind, seed, NEURONS).start(1, NEURONS))
-    for state in chain([grown], islice(descend(task, grown), MAX_STEPS)):
-        errors = state.network(data.test_inputs) * TOLERANCE - data.test_targets
+    search = elm.Search(task, kind.swarm_iterations, rng, NEURONS)
+    if kind.hidden_layers == 1:
+        networks = search.improved(task, kind.revisits)
+    else:
+        hidden = (first := search.grown()), bpnn.second_layer(task, first, rng, NEURONS)
+        networks = (network for network, _ in converge(task, task, hidden))
+    for network in networks:
+        errors = network(data.test_inputs) * TOLERANCE - data.test_targets
         yield float(np.mean(errors**2)), process_time() - start
+
+
+def _neurons_row(name: str, files: list[Path]) -> Row:
+    """The neurons of all four S-parameters: PSO-ELM's, and those that each ELM needs for the same errors."""
+    data = complete(mask_faults(read(*files)))
+    counts = np.zeros(3, int)
+    for table in small_signal_tables(data.sparams, pass_bands_hz(data))[0].values():
+        task = smoothest_expansion(table, seed=0).task
+        network, _ = train_network(task, halfway_rows(task), KINDS["pso-elm"], seed=0)
+        cost = float(np.sum(task.residuals(network) ** 2))
+        counts += network.neurons[0], _neurons_for(task, cost, _drawn(task)), _neurons_for(task, cost, _picked(task))
+    swarm, plain, picked = counts
+    return Row(
+        f"Neurons for the same error, {name}",
+        f"plain ELM: {plain}; `elm`: {picked}",
+        f"PSO-ELM: {swarm}, {swarm / plain:.2f} of plain ELM's; {swarm / picked:.2f} of `elm`'s",
+        "two thirds of plain ELM's",
+        3 * swarm <= 2 * plain,
+    )
+
+
+def _drawn(task: Task) -> Layer:
+    """Plain ELM: neurons drawn at random from all that the swarm may choose, and every one kept."""
+    return elm.NeuronSpace(task.inputs).layer(np.random.default_rng(0).random((MAX_PLAIN, 2)))
+
+
+def _picked(task: Task) -> Layer:
+    """The kind `elm`, made to go on growing where it would stop."""
+
+    class Endless(Task):
+        significant_gain = 0.0
+
+    return elm.Search(Endless(task.inputs, task.targets, task.weights), 0, np.random.default_rng(0)).grown()
+
+
+def _neurons_for(task: Task, cost: float, layer: Layer) -> int:
+    """How many of the layer's first neurons reach this cost; all of them if they never do, which flatters the ELM."""
+
+    def reaches(neurons: int) -> bool:
+        return np.sum(task.residuals(read_out(task, (layer.first(neurons),)).network) ** 2) <= cost
+
+    return bisect_left(range(layer.bias.size), True, lo=1, key=reaches)

@@ -15,6 +15,7 @@ from pabehav.dataset import Array, Dataset
 from pabehav.interpolation import decibel, rectangular
 from pabehav.metrics import db
 from pabehav.progress import track
+from pabehav.surrogates.kinds import AUTO
 
 SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
 TABLES = {"table, dB and phase": decibel, "table, real and imaginary": rectangular}
@@ -50,7 +51,7 @@ def compare(data: Dataset, seed: int = 0, band_hz: tuple[float, float] | None = 
 
 def network_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
     completed = complete(train)
-    for kind in track(["auto", *surrogates.KINDS], "Comparing"):
+    for kind in track(surrogates.KINDS, "Comparing"):
         start = process_time()
         model = surrogates.train(train, completed, kind, seed, band_hz)
         seconds = process_time() - start
@@ -60,7 +61,8 @@ def network_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], 
             if pin_dbm and model.compression is not None:
                 surfaces += [model.compression.onset, model.compression.s21]
             size = sum(surface.network.weight_count for surface in surfaces)
-            yield _score(quantity, kind, wanted, model.s(freq_hz, temp_c, *pin_dbm)[:, 1, 0], size, seconds)
+            for method in (kind, "auto") if kind == AUTO else (kind,):
+                yield _score(quantity, method, wanted, model.s(freq_hz, temp_c, *pin_dbm)[:, 1, 0], size, seconds)
 
 
 def baseline_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:

@@ -1,4 +1,4 @@
-"""Where a two-hidden-layer network starts from. From random weights it needs hundreds of steps to draw level."""
+"""The random start of a back-propagation network's second hidden layer. It knows nothing of the targets."""
 
 from dataclasses import replace
 
@@ -7,19 +7,25 @@ import numpy as np
 from pabehav.surrogates.network import Layer
 from pabehav.surrogates.task import Task, read_out
 
-SWING = 0.2  # of a neuron that carries an output, which keeps it in the nearly straight part of tanh
+SPARE_NEURONS = 3  # beyond one for each output
+NOISE = 3.0  # in allowed errors; through the ridge, it sets how large the first weights may be
+SWING = (
+    0.3  # rms of a neuron's sum once it has turned to the targets; from much more, tanh saturates and learns nothing
+)
+MAX_BIAS = 0.5
 
 
-def second_layer(task: Task, first: Layer, neurons: int, rng: np.random.Generator) -> Layer:
-    """A layer that hands on the first layer's own best fit, with random neurons beside it to improve on that."""
-    centred = task.targets - task.targets.mean(axis=0)
-    directions = np.linalg.svd(centred * task.weights, full_matrices=False)[2]
-    components = centred @ directions[:neurons].T
-    reach = (abs(components).max(axis=0) + 1) / SWING
-    solved = read_out(replace(task, targets=reach * np.arctanh(components / reach)), (first,))
-    carriers, features = solved.network.output, solved.signals[-1]
+def second_layer(task: Task, first: Layer, rng: np.random.Generator, neurons: int | None = None) -> Layer:
+    """Each neuron starts as the first layer's fit to white noise.
 
-    spare = rng.standard_normal((first.bias.size, neurons - len(reach)))
-    spare *= 0.5 / ((features @ spare).std(axis=0) + 1e-3)
-    spare_bias = rng.uniform(-0.5, 0.5, spare.shape[1]) - features.mean(axis=0) @ spare
-    return Layer(np.hstack([carriers.weights / reach, spare]), np.append(carriers.bias / reach, spare_bias))
+    The first layer's signals are much alike. Independent random weights would give every neuron nearly the same
+    smooth sum, whereas these sums hold fine and coarse detail equally (LeCun et al., "Efficient BackProp", 1998).
+    Training makes them about sqrt(first layer / second layer) times larger.
+    """
+    neurons = neurons or task.targets.shape[1] + SPARE_NEURONS
+    noise = NOISE * rng.standard_normal((len(task.inputs), neurons)) / task.weights
+    fit = read_out(replace(task, targets=noise), (first,))
+    weights = fit.network.output.weights
+    sums = fit.signals[-1] @ weights  # (rows, neurons)
+    scale = SWING * min(np.sqrt(neurons / first.bias.size), 1) / np.maximum(sums.std(axis=0), 1e-3)
+    return Layer(weights * scale, rng.uniform(-MAX_BIAS, MAX_BIAS, neurons) - sums.mean(axis=0) * scale)

@@ -1,5 +1,6 @@
-"""The kinds of surrogate, each as a recipe over the same parts."""
+"""The kinds of network, each as a recipe over the same parts, and the choice of a network's size."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -7,59 +8,64 @@ import numpy as np
 
 from pabehav.surrogates import bpnn, elm, levenberg
 from pabehav.surrogates.network import Layer, Network
-from pabehav.surrogates.task import Task, read_out
+from pabehav.surrogates.task import Task
 
 
 @dataclass(frozen=True)
 class Kind:
-    label: str
-    swarm_iterations: int  # for each neuron of the first layer
-    hidden_layers: int
-    descends: bool  # by Levenberg-Marquardt
+    swarm_iterations: int = 0  # in each search for a neuron of the first layer
+    revisits: int = 0  # the most times that each of those neurons is searched for again
+    descends: bool = False  # by Levenberg-Marquardt
+    hidden_layers: int = 1
 
 
 KINDS = {
-    "elm": Kind("ELM", swarm_iterations=0, hidden_layers=1, descends=False),
-    "pso-elm": Kind("PSO-ELM", swarm_iterations=10, hidden_layers=1, descends=False),
-    "pso-lm": Kind("PSO-LM", swarm_iterations=4, hidden_layers=1, descends=True),
-    "bpnn": Kind("BPNN", swarm_iterations=0, hidden_layers=2, descends=True),
+    "elm": Kind(),
+    "pso-elm": Kind(swarm_iterations=5, revisits=8),
+    "pso-lm": Kind(swarm_iterations=4, descends=True),
+    "bpnn": Kind(descends=True, hidden_layers=2),
 }
-SPARE_NEURONS = 3  # in a second layer, beyond one for each output
+AUTO = "pso-lm"  # as accurate as the others, and far quicker than PSO-ELM and the BPNN
+
+# One hidden layer fits well before descent, which only refines it. Two start from nothing, and have no such limits.
 MAX_STEPS = 40
-DESCENT_BUDGET = 6e9  # multiplications; a count, not a time, so that every machine trains alike
+DESCENT_BUDGET = 9e9  # multiplications; a count, not a time, so that every machine trains alike
+
+MAX_SHRINKABLE = 50  # neurons; more mean ripple or fine detail, which takes them all
+SMALLER = {1: (0.4, 0.7), 2: (0.5,)}  # by hidden layers: the fractions of the grown neurons that are tried first
 
 
-@dataclass(frozen=True, eq=False)
-class Trained:
-    network: Network
-    costs: list[float]  # after each neuron, then after each step of descent
+def train_network(task: Task, unseen: Task, kind: Kind, seed: int) -> tuple[Network, list[float]]:
+    """The smallest network that fits as well as the grown layer does, and the cost as its training went on."""
+    rng = np.random.default_rng(seed)
+    search = elm.Search(task, kind.swarm_iterations, rng)
+    *_, full = search.improved(unseen, kind.revisits)
+    if not kind.descends:
+        return full, search.costs
+    (grown,) = full.hidden
+    # A second layer stands in for many neurons where inputs act together, but not for those that follow a ripple.
+    can_shrink = grown.bias.size <= MAX_SHRINKABLE or (kind.hidden_layers == 2 and task.inputs.shape[1] > 1)
+    for fraction in (*SMALLER[kind.hidden_layers] * can_shrink, 1):
+        neurons = int(np.ceil(fraction * grown.bias.size))
+        networks, costs = zip(*_descent(task, unseen, kind, grown.first(neurons), rng), strict=True)
+        if _fits_as_well(task, networks[-1], full):
+            break
+    growth_costs = search.costs[: neurons - 1] if kind.hidden_layers == 1 else []
+    return networks[-1], [*growth_costs, *costs]
 
 
-class Trainer:
-    """Grows a first layer once, then trains networks on any share of it."""
+def _descent(
+    task: Task, unseen: Task, kind: Kind, first: Layer, rng: np.random.Generator
+) -> Iterator[tuple[Network, float]]:
+    if kind.hidden_layers == 2:
+        return levenberg.converge(task, unseen, (first, bpnn.second_layer(task, first, rng)))
+    steps = min(max(int(DESCENT_BUDGET / levenberg.step_cost(task, first)), 1), MAX_STEPS)
+    return islice(levenberg.converge(task, unseen, (first,)), 1 + steps)
 
-    def __init__(self, task: Task, kind: str, seed: int, max_neurons: int = elm.MAX_NEURONS) -> None:
-        self.task, self.kind, self.seed = task, KINDS[kind], seed
-        self.grown, self.costs = elm.grow(task, self.kind.swarm_iterations, np.random.default_rng(seed), max_neurons)
 
-    def start(self, share: float, second_neurons: int | None = None) -> tuple[Layer, ...]:
-        count = int(np.ceil(share * self.grown.bias.size))
-        first = Layer(self.grown.weights[:, :count], self.grown.bias[:count])
-        if self.kind.hidden_layers == 1:
-            return (first,)
-        neurons = second_neurons or self.task.targets.shape[1] + SPARE_NEURONS
-        return first, bpnn.second_layer(self.task, first, neurons, np.random.default_rng(self.seed))
-
-    def steps(self, hidden: tuple[Layer, ...]) -> int:
-        affordable = int(DESCENT_BUDGET / levenberg.step_cost(self.task, hidden))
-        return min(max(affordable, 1), MAX_STEPS) if self.kind.descends else 0
-
-    def train(self, hidden: tuple[Layer, ...], steps: int) -> Trained:
-        """Descend until the steps run out, or gain no more than following the noise would."""
-        state = read_out(self.task, hidden)
-        costs = [state.cost]
-        for state in islice(levenberg.descend(self.task, state), steps):  # noqa: B020
-            costs.append(state.cost)
-            if len(costs) > 3 and costs[-4] - costs[-1] < self.task.significant_gain / 2:
-                break
-        return Trained(state.network, self.costs[: hidden[0].bias.size - 1] + costs)
+def _fits_as_well(task: Task, network: Network, full: Network) -> bool:
+    """By Mallows' Cp, cost + 2 x output weights, and with no row that stands out."""
+    own_errors, full_errors = task.residuals(network), task.residuals(full)
+    spared_weights = (full.neurons[0] - network.neurons[0]) * task.targets.shape[1]
+    as_close = np.sum(own_errors**2) <= np.sum(full_errors**2) + 2 * spared_weights
+    return bool(as_close and abs(own_errors).max() <= task.outlier_error(full))

@@ -23,6 +23,9 @@ class Layer:
         sums += self.bias[:, None]
         return sums.T
 
+    def first(self, neurons: int) -> "Layer":
+        return Layer(self.weights[:, :neurons], self.bias[:neurons])
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

@@ -39,14 +39,6 @@ class Table:
     def temps_c(self) -> Array:
         return self.conditions["temp_c"]
 
-    def with_frequencies(self, rows: Array) -> "Table":
-        parts = {name: getattr(self, name)[rows] for name in ("freq_hz", "values", "allowed", "in_band")}
-        return replace(self, **parts)
-
-    def with_temperatures(self, columns: Array) -> "Table":
-        conditions = {name: values[columns] for name, values in self.conditions.items()}
-        return replace(self, conditions=conditions, values=self.values[:, :, columns])
-
 
 def tabulate(traces: Sequence[Trace], bands_hz: Bands, tolerance: Array | float, limit: int = MAX_FREQUENCIES) -> Table:
     """One trace for each set of conditions, ascending. `tolerance` is the error in band not worth another neuron."""

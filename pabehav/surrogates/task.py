@@ -13,11 +13,16 @@ from pabehav.surrogates.network import Layer, Network, activations, with_ones
 # An output weight of this many times the signal costs as much as one row that is off by its tolerance.
 # That keeps pairs of huge, cancelling neurons from hiding a spike between two rows.
 LARGE_WEIGHT = 10.0
+NOISE_PEAK = 3.0  # times its rms
+SPIKE = 1.2  # times the worst error on a task's own rows
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Weights are set so that a weighted residual of 1 is what noise and tolerance allow."""
+    """cost = sum of ((targets - network(inputs)) weights)^2 + sum of (ridge x output weights)^2
+
+    The weights are set so that a weighted residual of 1 is what noise and tolerance allow.
+    """
 
     inputs: Array  # (rows, inputs)
     targets: Array  # (rows, outputs)
@@ -29,12 +34,27 @@ class Task:
 
     @cached_property
     def significant_gain(self) -> float:
-        """The fall in cost that the best of many neurons would reach on noise alone."""
+        """The fall in cost that the best of many neurons would reach on noise alone.
+
+        One neuron's is chi-squared, with a degree of freedom for each output. About one in four rows gives a neuron
+        that is unlike the others.
+        """
         rows, outputs = self.targets.shape
         return float(chdtri(outputs, 1 / max(rows / 4, 20)))
 
     def residuals(self, network: Network) -> Array:
         return (self.targets - network(self.inputs)) * self.weights
+
+    def outlier_error(self, network: Network) -> float:
+        """A weighted residual beyond this is neither noise nor a misfit that the network has elsewhere."""
+        return max(float(abs(self.residuals(network)).max()), NOISE_PEAK)
+
+    def with_spikes(self, unseen: "Task", network: Network) -> "Task | None":
+        """With the unseen rows that the network misses by more than any of these rows; None if there are none."""
+        spikes = abs(unseen.residuals(network)).max(axis=1) > SPIKE * self.outlier_error(network)
+        names = "inputs", "targets", "weights"
+        joined = (np.vstack([getattr(self, name), getattr(unseen, name)[spikes]]) for name in names)
+        return Task(*joined) if spikes.any() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +69,7 @@ class Readout:
 
 
 def read_out(task: Task, hidden: tuple[Layer, ...]) -> Readout:
+    """Least squares by QR: [H w; ridge I] B = [targets w; 0], for the last layer's signals H (rows, neurons + 1)."""
     signals = activations(hidden, task.inputs)
     neurons = signals[-1].shape[1]
     design = np.vstack([with_ones(signals[-1]) * task.weights, task.ridge * np.eye(neurons, neurons + 1)])

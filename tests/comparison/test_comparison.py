@@ -13,6 +13,7 @@ from pabehav.errors import InputError
 from pabehav.interpolation import decibel, rectangular
 from pabehav.metrics import from_db
 from pabehav.readers import read
+from pabehav.surrogates import KINDS
 from tests.surrogates.analytic import Analytic
 
 FREQ_HZ = np.linspace(1e9, 3e9, 21)
@@ -57,13 +58,15 @@ def test_networks_beat_tables_on_curved_drift():
     for quantity in ("S21", "Gain under drive"):
         errors_db = {score.method: score.rms_db for score in scores if score.quantity == quantity}
         table_db = min(errors_db["table, dB and phase"], errors_db["table, real and imaginary"])
-        assert max(errors_db[kind] for kind in ("auto", "elm", "pso-elm", "bpnn")) < table_db / 5
+        assert max(errors_db[kind] for kind in ("auto", *KINDS)) < table_db / 5
+        assert len({errors_db[kind] for kind in KINDS}) == len(KINDS)
         assert errors_db["SVM"] < 0.3
 
 
 def test_the_published_swarm_beats_a_random_draw(reference_pa):
     inputs, targets = amplifier_rows(read(reference_pa / "train"))
-    assert targets[0] == pytest.approx([-4.115, 20.01, targets[0, 2], 20.0123, 20.0123], abs=0.01)
+    # As the files have them at -40 C, 200 MHz and 0 dBm: S11, Pout and gain in the sweep, S21 and S22 in pa_m40C.s2p.
+    assert targets[0] == pytest.approx([-4.115, 20.01726, -8.54876, 20.0123, 20.0123], abs=1e-3)
     rng = np.random.default_rng(0)
     data = halves(inputs[::5], targets[::5], rng)
     elm = published_elm.mean_of_runs(lambda: published_elm.elm(data, 12, rng))

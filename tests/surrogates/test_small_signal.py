@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -49,8 +50,13 @@ def test_transistor_gain_at_unseen_temperatures(reference_pa, check, kind, folde
         assert "too few" in str(model.expected_error)
 
 
-@pytest.mark.parametrize("kind", ["pso-elm", "bpnn"])
-@pytest.mark.parametrize("files", ["QPA2962/*", "ZX60-V63+/*", "TAMP-72LN+/*", "ERA-3SM+/*35mA*", "passive*/*"])
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        *product(["QPA2962/*", "ZX60-V63+/*", "TAMP-72LN+/*", "ERA-3SM+/*35mA*", "passive*/*"], ["auto"]),
+        *product(["QPA2962/*", "ERA-3SM+/*35mA*"], ["pso-elm", "bpnn"]),  # the benchmarks have the larger parts
+    ],
+)
 def test_measured_parts_use_little_of_the_limits(shared_data, files, kind):
     data = mask_faults(read(*sorted((shared_data / "measured").glob(files))))
     model = train(data, complete(data), kind)
