@@ -84,7 +84,7 @@ def _write_peer(circuit: Circuit, path: Path) -> tuple[int, bool]:
     judged = block.take((block.freq_hz >= low_hz) & (block.freq_hz <= high_hz))
 
     def errors(s: np.ndarray) -> np.ndarray:
-        shares = {name: share.max() for name, share in tolerances.shares(s, judged.s).items()}
+        shares = {name: share.max() for name, share in tolerances.in_limits(s, judged.s).items()}
         return np.array([shares["s21"], max(shares.values())])
 
     ours = errors(circuit.s(judged.freq_hz, block.temp_c))

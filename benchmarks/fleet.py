@@ -14,19 +14,20 @@ from pabehav.dataset import Dataset
 from pabehav.exports import Manifest
 from pabehav.metrics import db, mu
 from pabehav.simulators import SmallSignal, TwoPort, measure
-from pabehav.validation import Validation, floors
+from pabehav.validation import Validation
+from pabehav.validation import causes as cause_texts
 from pabehav.validation.results import worst
 from tests.circuit.benches import ring_down_of_file
 
 USED_DB = 6.0  # under the peak gain: where a part is used
 MOST_EXCESS_DB = 0.15
 CAUSES = {
-    floors.NOT_CAUSAL: "not causal",
-    floors.NOISY: "noise",
-    floors.KEPT_STABLE: "S12 kept stable",
-    floors.GLITCH: "glitch",
-    floors.COARSE: "coarse grid",
-    floors.NOT_PHYSICAL: "impossible noise data",
+    cause_texts.NOT_CAUSAL: "not causal",
+    cause_texts.NOISY: "noise",
+    cause_texts.KEPT_STABLE: "S12 kept stable",
+    cause_texts.GLITCH: "glitch",
+    cause_texts.COARSE: "coarse grid",
+    cause_texts.NOT_PHYSICAL: "impossible noise data",
 }
 ALONE, IN_CASCADE = (
     "rs in 0 50\nx1 in out 0 pa\nrl out 0 50",

@@ -16,8 +16,8 @@ NOISE_FIGURE_DB = 0.1
 GAIN_RELATIVE = min(1 - 10 ** (-GAIN_DB / 20), float(np.sin(np.radians(GAIN_DEG))))
 
 
-def shares(s: Array, reference: Array) -> dict[str, Array]:
-    """The difference between two S (..., 2, 2) as a share of the limit, by S-parameter."""
+def in_limits(s: Array, reference: Array) -> dict[str, Array]:
+    """The difference between two S (..., 2, 2) over its limit, by S-parameter."""
     difference = abs(s - reference)
     gain = np.maximum(abs(reference[..., 1, 0]), 1e-20)
     return {

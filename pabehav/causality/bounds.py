@@ -13,7 +13,7 @@ GAIN_HEADROOM_DB = 2.7
 EDGE_HEADROOM = 2.0
 STABLE_MU = 1.003
 NEARLY_STABLE_MU = 0.98  # a smooth model of stable data may dip this far
-MU_SHARE = 0.5  # of the data's mu, where that is under 1
+MU_FRACTION = 0.5  # of the data's mu, where that is under 1
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Bounds:
     def stability(self, others: Callable[[Array], Array], other_poles_hz: Array) -> Callable[[Array], Bound]:
         """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges."""
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
-        wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_SHARE * np.maximum(least_mu, 0.2))
+        wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_FRACTION * np.maximum(least_mu, 0.2))
         size = magnitude_bound(self.freq_hz, self.temp_basis, self._isolation_limit()).excess
 
         def bound(poles_hz: Array) -> Bound:

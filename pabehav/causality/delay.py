@@ -9,14 +9,14 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.rational.nearest import robust_fit, with_enough_poles
-from pabehav.rational.search import Task
+from pabehav.rational.search import FitTask
 
 # Of phase across the band. Each is a quarter more than the one before, and every third is tried first.
 TURNS = 2 ** np.arange(-6, 6.1, 1 / 3)
 COARSE_STEP = 3
-# A delay must bring this share of the band within reach: some for any delay, and more for each turn.
+# A delay must bring this fraction of the band within reach: some for any delay, and more for each turn.
 PRICE_OF_ANY, PRICE_PER_TURN = 0.015, 0.03
-CHANCE = 1.3  # of the share missed; two fits differ by about that for no reason
+CHANCE = 1.3  # of the fraction missed; two fits differ by about that for no reason
 DEAREST = 0.6  # so that a response that is all wrong gets any delay that it needs
 
 
@@ -26,25 +26,25 @@ def transmission_factor(freq_hz: Array, delay_s: tuple[float, float]) -> Array:
     return np.exp(-2j * np.pi * np.asarray(freq_hz)[..., None, None] * np.array([[0, reverse_s], [forward_s, 0]]))
 
 
-def delayed(task: Task, delay_s: float) -> Task:
+def delayed(task: FitTask, delay_s: float) -> FitTask:
     target = task.target
     values = target.values * np.exp(-2j * np.pi * target.freq_hz * delay_s)[:, None]
     return replace(task, target=replace(target, values=values))
 
 
-def least_delay_s(task: Task) -> float:
-    """The delay that best trades the share of the band that a circuit misses against its own length; often none."""
-    width_hz = np.ptp(task.target.freq_hz[task.target.judged])
+def least_delay_s(task: FitTask) -> float:
+    """The delay that best trades the fraction of the band that a circuit misses against its own length; often none."""
+    width_hz = np.ptp(task.target.freq_hz[task.target.in_band])
     order, fit = with_enough_poles(task)
     if fit.is_beyond_reach:  # it has too much delay already
         return 0.0
-    costs = {0.0: fit.missed_share}
+    costs = {0.0: fit.missed_fraction}
 
     def try_out(turns: float) -> None:
         price = PRICE_OF_ANY + DEAREST * turns / (turns + DEAREST / PRICE_PER_TURN)
         if price < min(costs.values()):
             delay_s = float(f"{turns / width_hz:.2g}")
-            costs[delay_s] = price + CHANCE * robust_fit(delayed(task, delay_s), order).missed_share
+            costs[delay_s] = price + CHANCE * robust_fit(delayed(task, delay_s), order).missed_fraction
 
     for turns in TURNS[::COARSE_STEP] if width_hz else ():
         try_out(turns)

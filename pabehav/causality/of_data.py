@@ -11,7 +11,7 @@ from pabehav.causality.delay import delayed, least_delay_s
 from pabehav.causality.traces import Traces
 from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.rational.nearest import with_enough_poles
-from pabehav.rational.search import Task
+from pabehav.rational.search import FitTask
 
 MOST_POINTS = 800
 LEAST_POINTS = 16  # in band; a circuit can pass through fewer, causal or not
@@ -55,11 +55,11 @@ def curing_delay_s(data: Dataset, bands_hz: Bands) -> tuple[float, float]:
     return float(f"{input_s + lacking_s / 2:.3g}"), float(f"{output_s + lacking_s / 2:.3g}")
 
 
-def _worst(tasks: list[Task]) -> float:
-    return max((float(with_enough_poles(task)[1].errors[task.target.judged].max()) for task in tasks), default=0.0)
+def _worst(tasks: list[FitTask]) -> float:
+    return max((float(with_enough_poles(task)[1].errors[task.target.in_band].max()) for task in tasks), default=0.0)
 
 
-def _tasks(data: Dataset, bands_hz: Bands, name: str) -> Iterator[Task]:
+def _tasks(data: Dataset, bands_hz: Bands, name: str) -> Iterator[FitTask]:
     """One for each frequency grid, with a trace for each temperature that uses it."""
     by_grid: dict[bytes, list[Array]] = {}
     for block in data.sparams:

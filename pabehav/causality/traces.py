@@ -10,7 +10,7 @@ from pabehav.causality.bounds import Bounds
 from pabehav.dataset import S_INDEX, Array
 from pabehav.rational.aims import Target
 from pabehav.rational.bounded import Bound
-from pabehav.rational.search import Task
+from pabehav.rational.search import FitTask
 from pabehav.scatter import scatter, strays
 
 # Times the tolerance:
@@ -32,15 +32,15 @@ class Traces:
     bounds: Bounds
     gain_scale: Array  # by temperature; S21 is fitted over this
 
-    def task(self, name: str) -> Task:
+    def task(self, name: str) -> FitTask:
         values, bound = self.s[..., *S_INDEX[name]], self.bound(name)
         if name == "s21":
             gain = values / self.gain_scale
             target = self._target(gain, self._gain_limit(gain), zero_at_dc=self.freq_hz[0] > 0, zero_at_infinity=True)
-            return Task(target, bound, is_gain=True)
+            return FitTask(target, bound, is_gain=True)
         if name == "s12":
-            return Task(self._target(values, self._isolation_limit()), bound, ISOLATION_IMPORTANCE)
-        return Task(self._target(values, tolerances.REFLECTION), bound)
+            return FitTask(self._target(values, self._isolation_limit()), bound, ISOLATION_IMPORTANCE)
+        return FitTask(self._target(values, tolerances.REFLECTION), bound)
 
     def bound(self, name: str) -> Callable[[Array], Bound]:
         if name in ("s11", "s22"):

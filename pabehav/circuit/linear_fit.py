@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from pabehav.bands import in_band
+from pabehav import bands
 from pabehav.causality.bounds import Bounds
 from pabehav.causality.delay import delayed, least_delay_s
 from pabehav.causality.traces import Traces
@@ -25,7 +25,7 @@ from pabehav.rational.aims import Target
 from pabehav.rational.bounded import Rational, worst_error
 from pabehav.rational.nearest import WELL_MET, WITHIN_LIMIT, Nearest, nearest
 from pabehav.rational.poles import order_of
-from pabehav.rational.search import Task, best_fit, cheapest, fit_on
+from pabehav.rational.search import FitTask, best_fit, cheapest, fit_on
 from pabehav.surrogates import Model
 
 MOST_ORDER_TO_SHARE = 48
@@ -74,9 +74,9 @@ def _sampled(model: Model, drift: DriftBasis) -> tuple[Traces, Array]:
     """The model's S-parameters, and the drifting scale that is taken out of S21."""
     samples, extremes = drift.samples(), drift.extremes
     freq_hz, measured = small_signal_grid(model)
-    judged = in_band(freq_hz, circuit_bands(model))
+    in_band = bands.in_band(freq_hz, circuit_bands(model))
     s = model.s(freq_hz[:, None], **samples)
-    log_gain = drift.fit_scale(np.sqrt(np.mean(abs(s[judged, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
+    log_gain = drift.fit_scale(np.sqrt(np.mean(abs(s[in_band, :, 1, 0]) ** 2, axis=0)) + 1e-12, degree=2)
     in_range = np.all([extremes[axis.name] == extremes[axis.name].clip(*axis.range) for axis in drift.axes], axis=0)
     bounds = Bounds(
         freq_hz,
@@ -86,7 +86,7 @@ def _sampled(model: Model, drift: DriftBasis) -> tuple[Traces, Array]:
         drift.scale(log_gain, extremes),
     )
     scale = drift.scale(log_gain, samples)
-    return Traces(freq_hz, s, drift.orthonormal(samples), judged, measured, bounds, scale), log_gain
+    return Traces(freq_hz, s, drift.orthonormal(samples), in_band, measured, bounds, scale), log_gain
 
 
 def _with_lowest_degree(target: Target) -> Target:
@@ -94,13 +94,13 @@ def _with_lowest_degree(target: Target) -> Target:
 
     def cost(kept: Array) -> float:
         left = target.in_tolerances(target.values - target.values @ kept @ kept.T)
-        return left[target.judged].max() + TERM_PRICE * kept.shape[1] ** 2
+        return left[target.in_band].max() + TERM_PRICE * kept.shape[1] ** 2
 
     choices = [target.temp_basis[:, : terms + 1] for terms in range(target.temp_basis.shape[1])]
     return replace(target, temp_basis=min(choices, key=cost))
 
 
-def _own_or_shared_poles(tasks: list[Task]) -> list[Rational]:
+def _own_or_shared_poles(tasks: list[FitTask]) -> list[Rational]:
     """Clean data has the same poles in every S-parameter; measured data loses accuracy on shared ones."""
     own = [best_fit([task]) for task in tasks]
     order = sum(order_of(each.poles_hz) for each in own)
@@ -135,4 +135,4 @@ def _is_as_good(response: Nearest, other: Nearest) -> bool:
     target = other.wanted.target
     enough = WELL_MET if other.wanted.is_gain else WITHIN_LIMIT
     allowed = np.maximum(maximum_filter1d(other.errors, 9) + NOTABLE_LOSS, enough)
-    return bool((response.errors <= allowed)[target.judged].all())
+    return bool((response.errors <= allowed)[target.in_band].all())

@@ -30,10 +30,6 @@ class FittedParts:
     def compresses(self) -> bool:
         return self.compression is not None
 
-    @property
-    def noisy(self) -> bool:
-        return self.noise is not None
-
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
         return self.linear.s(freq_hz, {"temp_c": temp_c})
 

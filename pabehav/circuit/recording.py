@@ -51,33 +51,33 @@ def _at_data(circuit: FittedParts) -> Dataset:
     model = circuit.model
     data = model.data.delayed(model.port_delay_s)
 
-    def kept(misses: list[Array]) -> Array:
-        misses = [np.nan_to_num(miss) for miss in misses]
-        rows = [
-            np.append(thinned(np.flatnonzero(miss > 1), MOST_KEPT, favour_low=True), miss.argmax()) for miss in misses
-        ]
-        return np.unique(np.concatenate(rows))
-
     sparams = []
     for block in data.sparams:
         if (block := block.take(bands.in_band(block.freq_hz, model.bands_hz))).freq_hz.size:
             own = circuit.undelayed_s(block.freq_hz, block.temp_c)
-            shares = tolerances.shares(own if block.has_phase else abs(own), block.s)
-            sparams.append(replace(block, s=own).take(kept(list(shares.values()))))
+            misses = tolerances.in_limits(own if block.has_phase else abs(own), block.s)
+            sparams.append(replace(block, s=own).take(np.unique(_worst_rows(*misses.values()))))
     noise = [circuit.noise.parameters(block.freq_hz, block.temp_c) for block in data.noise if circuit.noise]
-    sweep = data.sweep if circuit.compresses else None
-    if sweep and (rows := np.flatnonzero(bands.in_band(sweep.freq_hz, model.bands_hz))).size:
-        sweep = sweep.take(thinned(rows, MOST_SEARCHED, favour_low=True))
-        at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
-        gain = circuit.undelayed_gain(*at)
-        miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / model.s(*at)[:, 1, 0], deg=True)
-        sweep = PowerSweep(
-            sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, sweep.pin_dbm + db(gain), np.angle(gain, deg=True)
-        )
-        sweep = sweep.take(kept([abs(miss_db) / tolerances.POUT_DB, abs(miss_deg) / tolerances.POUT_DEG]))
-    else:
-        sweep = None
-    return Dataset(tuple(sparams), sweep, tuple(noise))
+    return Dataset(tuple(sparams), _at_sweep(circuit, data.sweep) if data.sweep else None, tuple(noise))
+
+
+def _at_sweep(circuit: FittedParts, sweep: PowerSweep) -> PowerSweep | None:
+    rows = thinned(np.flatnonzero(bands.in_band(sweep.freq_hz, circuit.model.bands_hz)), MOST_SEARCHED)
+    if not rows.size:
+        return None
+    sweep = sweep.take(rows)
+    at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
+    gain = circuit.undelayed_gain(*at)
+    miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / circuit.model.s(*at)[:, 1, 0], deg=True)
+    own = PowerSweep(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, sweep.pin_dbm + db(gain), np.angle(gain, deg=True))
+    return own.take(_worst_rows(abs(miss_db) / tolerances.POUT_DB, abs(miss_deg) / tolerances.POUT_DEG))
+
+
+def _worst_rows(*misses: Array) -> Array:
+    """The two worst of each quantity, and then a spread of those over its limit of 1."""
+    worst = [np.argsort(-np.nan_to_num(miss))[:2] for miss in misses]
+    rows = np.concatenate([*worst, *(thinned(np.flatnonzero(miss > 1), MOST_KEPT) for miss in misses)])
+    return np.array(list(dict.fromkeys(rows)))
 
 
 def _out_of_reach(circuit: FittedParts) -> dict[str, Array]:
@@ -100,9 +100,9 @@ def _out_of_reach(circuit: FittedParts) -> dict[str, Array]:
 
 
 def _explains(response: Nearest, alone: Nearest) -> bool:
-    judged = response.wanted.target.judged
-    misses_gain = response.wanted.is_gain and np.mean(response.errors_that_matter[judged] > 1) > MUCH
-    is_met = response.errors[judged].max() < WELL_MET / 2
+    in_band = response.wanted.target.in_band
+    misses_gain = response.wanted.is_gain and np.mean(response.errors_that_matter[in_band] > 1) > MUCH
+    is_met = response.errors[in_band].max() < WELL_MET / 2
     return not (is_met or misses_gain or alone.is_beyond_reach)
 
 
@@ -135,9 +135,9 @@ def _polar_errors(name: str, ratio: Array) -> dict[str, float]:
 def _small_signal_errors(circuit: FittedParts) -> dict[str, float]:
     points = _band_points(circuit)
     own, wanted = circuit.undelayed_s(*points), circuit.model.s(*points)
-    shares = tolerances.shares(own, wanted)
+    in_limits = tolerances.in_limits(own, wanted)
     limits = {"s11": tolerances.REFLECTION, "s22": tolerances.REFLECTION, "s12": tolerances.LOOP_GAIN}
-    differences = {name: float(shares[name].max() * limit) for name, limit in limits.items()}
+    differences = {name: float(in_limits[name].max() * limit) for name, limit in limits.items()}
     return _polar_errors("s21", own[..., 1, 0] / wanted[..., 1, 0]) | differences
 
 

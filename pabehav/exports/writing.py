@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import grids, netlists
 from pabehav.exports.folder import replacing
@@ -12,10 +14,11 @@ from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest
 from pabehav.exports.options import Options
 from pabehav.exports.rendering import Templates
 from pabehav.exports.statements import coefficients, statements
-from pabehav.exports.weak_points import weak_points
 from pabehav.output.ownership import fingerprint
 from pabehav.progress import track
 from pabehav.surrogates import Model
+
+WEAK_POINTS = 4  # of the circuit under drive, which the validator's few simulated points must include
 
 
 def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: Options | None = None) -> Manifest:
@@ -34,7 +37,9 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
             files[output.path] = _recorded(output.file, path)
-        record, weakest = circuit.record if circuit else None, weak_points(model, circuit)
+        record = circuit.record if circuit else None
+        sweep = record and record.at_data and record.at_data.sweep  # its worst points come first
+        weakest = np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm])[:WEAK_POINTS] if sweep else np.empty(0)
         delay_s = circuit.linear.delay_s if circuit else (0.0, 0.0)
         manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest, delay_s)
         manifest.save(folder)

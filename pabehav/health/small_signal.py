@@ -68,7 +68,7 @@ def single_points(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
     places: dict[str, None] = {}
     for block in data.sparams:
         off = block.s + np.apply_along_axis(partial(strays, block.freq_hz), 0, block.s)
-        is_off = np.any([share > 1 for share in tolerances.shares(off, block.s).values()], axis=0)
+        is_off = np.any([share > 1 for share in tolerances.in_limits(off, block.s).values()], axis=0)
         is_off[0] = False  # a DC block's roll-off may show in the first row alone
         rows = is_off & in_band(block.freq_hz, bands_hz)
         places |= dict.fromkeys(f"{format_freq(freq_hz)}{_at(block.temp_c)}" for freq_hz in block.freq_hz[rows])

@@ -21,7 +21,7 @@ class Target:
     values: Array  # (frequencies, temperatures)
     temp_basis: Array  # (temperatures, terms): orthonormal functions, of which each residue is a sum
     tolerance: Array  # by frequency
-    judged: Array  # by frequency: where the worst error counts
+    in_band: Array  # by frequency: where the worst error counts
     zero_at_dc: bool = False
     zero_at_infinity: bool = False
 
@@ -53,15 +53,15 @@ def toward_worst(target: Target, fitted: Array, last: Weighting) -> Weighting:
     """Lawson's step toward minimax: w <- w sqrt(error)."""
     error = target.in_tolerances(fitted - target.values)
     raised = last.along * np.sqrt(error + 1e-12)
-    emphasis = np.maximum(raised / np.sqrt(np.mean(raised[target.judged] ** 2)), LEAST_EMPHASIS)
-    return Weighting.even(target, np.where(target.judged, emphasis, 1.0), float(np.linalg.norm(error[target.judged])))
+    emphasis = np.maximum(raised / np.sqrt(np.mean(raised[target.in_band] ** 2)), LEAST_EMPHASIS)
+    return Weighting.even(target, np.where(target.in_band, emphasis, 1.0), float(np.linalg.norm(error[target.in_band])))
 
 
 def past_outliers(target: Target, fitted: Array, last: Weighting) -> Weighting:
     """Lets go of the frequencies that cannot be met."""
     error = target.in_tolerances(fitted - target.values)
-    emphasis = cauchy_weights(error, target.judged)
-    return Weighting.even(target, emphasis, float(np.linalg.norm((emphasis * error)[target.judged])))
+    emphasis = cauchy_weights(error, target.in_band)
+    return Weighting.even(target, emphasis, float(np.linalg.norm((emphasis * error)[target.in_band])))
 
 
 def magnitude_first(target: Target, fitted: Array, last: Weighting) -> Weighting:
@@ -71,13 +71,13 @@ def magnitude_first(target: Target, fitted: Array, last: Weighting) -> Weighting
     """
     size, missed_rad = abs(target.values), np.angle(target.values * fitted.conj())
     magnitude_error, phase_error = target.in_tolerances(size - abs(fitted)), target.in_tolerances(size * missed_rad)
-    along = cauchy_weights(magnitude_error, target.judged, least_outlier=1.0)
+    along = cauchy_weights(magnitude_error, target.in_band, least_outlier=1.0)
     across = PHASE_EMPHASIS / np.hypot(1, phase_error)
     values = size * np.exp(1j * np.angle(fitted)) * (1 + 1j * missed_rad)
-    misfit = float(np.linalg.norm((along * magnitude_error)[target.judged]))
+    misfit = float(np.linalg.norm((along * magnitude_error)[target.in_band]))
     return Weighting(values, np.exp(1j * np.angle(fitted.sum(axis=1))), along, across, misfit)
 
 
-def cauchy_weights(error: Array, judged: Array, least_outlier: float = LEAST_OUTLIER) -> Array:
+def cauchy_weights(error: Array, in_band: Array, least_outlier: float = LEAST_OUTLIER) -> Array:
     """1 / sqrt(1 + (error / scale)^2). The scale follows the median: an error that is everywhere is no outlier."""
-    return 1 / np.hypot(1, error / max(least_outlier, OUTLIER_PER_MEDIAN * float(np.median(error[judged]))))
+    return 1 / np.hypot(1, error / max(least_outlier, OUTLIER_PER_MEDIAN * float(np.median(error[in_band]))))

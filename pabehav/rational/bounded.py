@@ -18,7 +18,7 @@ from pabehav.rational.poles import basis, real_rows
 REWEIGHTINGS = 8
 MAX_ROUNDS = 80
 MARGIN = 0.002  # a cut goes this far inside the bound, so that the rounds end
-# Outside the data, values as large as the data's cost this share of the error inside it. A fit then keeps quiet
+# Outside the data, values as large as the data's cost this fraction of the error inside it. A fit then keeps quiet
 # there unless that buys real accuracy.
 OUTSIDE_PULL = 0.3
 RIDGE = 1e-4
@@ -73,7 +73,7 @@ def errors(fit: Rational, target: Target) -> Array:
 
 
 def worst_error(fit: Rational, target: Target) -> float:
-    return float(errors(fit, target)[target.judged].max())
+    return float(errors(fit, target)[target.in_band].max())
 
 
 def least_squares_error(target: Target, poles_hz: Array) -> float:

@@ -15,7 +15,7 @@ from pabehav.dataset import Array
 from pabehav.rational.aims import Target, cauchy_weights, magnitude_first, past_outliers
 from pabehav.rational.bounded import Rational, fit_residues, worst_error
 from pabehav.rational.poles import guards
-from pabehav.rational.search import Task, most_order, place_poles
+from pabehav.rational.search import FitTask, most_order, place_poles
 
 GENEROUS_ORDERS = (44, 66, 100, 128, 160)
 LOSS_PER_STATE = {True: 0.003, False: 0.01}  # that a higher order must save, for a gain and for another trace
@@ -33,7 +33,7 @@ MOST_LEFT_OF_GAIN = 0.5  # or the cheap fit would pay for a hard place with the 
 
 @dataclass(frozen=True, eq=False)
 class Nearest:
-    wanted: Task
+    wanted: FitTask
     fit: Rational
     gave_up_phase: bool = False  # for the sake of magnitude, and with poles enough
 
@@ -52,39 +52,39 @@ class Nearest:
         return target.in_tolerances(abs(self.values) - abs(target.values)) if self.wanted.is_gain else self.errors
 
     @property
-    def missed_share(self) -> float:
+    def missed_fraction(self) -> float:
         """Of the band. A frequency counts by how far it is missed."""
-        return float(np.mean(np.interp(self.errors[self.wanted.target.judged], MISSED, (0, 1))))
+        return float(np.mean(np.interp(self.errors[self.wanted.target.in_band], MISSED, (0, 1))))
 
     @property
     def is_beyond_reach(self) -> bool:
         """Whether much is missed for want of poles: what is left is the late part of the response, and so it lags."""
         target = self.wanted.target
-        left = ((self.values - target.values) / target.tolerance[:, None])[target.judged]
+        left = ((self.values - target.values) / target.tolerance[:, None])[target.in_band]
         left /= np.maximum(abs(left), 1)
         turn = np.sum(left[1:] * left[:-1].conj()) / max(np.sum(abs(left) ** 2), 1e-30)
         lags = abs(turn) > LAGGING and turn.imag < 0
-        return bool(lags and self.missed_share > MUCH and not self.gave_up_phase)
+        return bool(lags and self.missed_fraction > MUCH and not self.gave_up_phase)
 
     def loss(self, errors: Array) -> float:
         """Cauchy's. Half of a gain's weight follows its power, since a part is used where it has most gain."""
         target = self.wanted.target
-        power = abs(target.values[target.judged, 0]) ** 2
+        power = abs(target.values[target.in_band, 0]) ** 2
         weights = 1 + self.wanted.is_gain * power / (power.mean() + 1e-300)
-        return float(np.average(np.log1p((errors[target.judged] / WELL_MET) ** 2), weights=weights))
+        return float(np.average(np.log1p((errors[target.in_band] / WELL_MET) ** 2), weights=weights))
 
-    def as_task(self) -> Task:
+    def as_task(self) -> FitTask:
         """With these values as its target, and what they leave of the tolerance."""
         task, target = replace(self.wanted, known_poles_hz=self.fit.poles_hz), self.wanted.target
-        if self.errors[target.judged].max() < NEGLIGIBLE:
+        if self.errors[target.in_band].max() < NEGLIGIBLE:
             return task
         lost = maximum_filter1d(self.errors_that_matter, 3)
-        left = np.minimum(1 - lost, MOST_LEFT_OF_GAIN if task.is_gain and lost[target.judged].max() > 1 else 1)
+        left = np.minimum(1 - lost, MOST_LEFT_OF_GAIN if task.is_gain and lost[target.in_band].max() > 1 else 1)
         tolerance = target.tolerance * np.maximum(left, LEAST_LEFT * np.maximum(lost, 1))
         return replace(task, target=replace(target, values=self.values, tolerance=tolerance))
 
 
-def nearest(task: Task) -> Nearest:
+def nearest(task: FitTask) -> Nearest:
     """Robust. Then a gain gives up phase for magnitude, and another trace is minimax if that meets it everywhere."""
     order, robust = with_enough_poles(task)
     if worst_error(robust.fit, task.target) <= WITHIN_LIMIT or robust.is_beyond_reach:
@@ -102,13 +102,13 @@ def nearest(task: Task) -> Nearest:
     return even if worst_error(even.fit, task.target) <= WITHIN_LIMIT else robust
 
 
-def with_enough_poles(task: Task) -> tuple[int, Nearest]:
+def with_enough_poles(task: FitTask) -> tuple[int, Nearest]:
     """An order past which a robust fit gains little, and that fit."""
     order = min(GENEROUS_ORDERS[0], most_order(task.target))
     return _grown((order, robust_fit(task, order)), lambda higher: robust_fit(task, higher))
 
 
-def robust_fit(task: Task, order: int) -> Nearest:
+def robust_fit(task: FitTask, order: int) -> Nearest:
     target = task.target
 
     def on_poles_for(weighted: Target) -> Nearest:
@@ -119,7 +119,7 @@ def robust_fit(task: Task, order: int) -> Nearest:
     if worst_error(first.fit, target) < WELL_MET:
         return first
     # What cannot be met must not draw the poles to itself either.
-    second = on_poles_for(replace(target, tolerance=target.tolerance / cauchy_weights(first.errors, target.judged)))
+    second = on_poles_for(replace(target, tolerance=target.tolerance / cauchy_weights(first.errors, target.in_band)))
     return min(first, second, key=lambda each: each.loss(each.errors))
 
 
@@ -130,7 +130,7 @@ def _grown(
         return response.errors_that_matter if by_magnitude else response.errors
 
     def worst(response: Nearest) -> float:
-        return float(errors_of(response)[response.wanted.target.judged].max())
+        return float(errors_of(response)[response.wanted.target.in_band].max())
 
     best_order, best = first
     task = best.wanted

@@ -19,7 +19,7 @@ PLATEAU_FROM_ORDER = (20, 46)  # for an error of nothing and for one at its limi
 
 
 @dataclass(frozen=True)
-class Task:
+class FitTask:
     target: Target
     bound: Callable[[Array], Bound]  # given the poles
     importance: float = 1.0
@@ -53,7 +53,7 @@ def place_poles(targets: Sequence[Target], order: int) -> Array:
     if order == 0:
         return np.zeros(0, complex)
     first = targets[0]
-    poles_hz = first_guess(first.freq_hz[first.judged], order)
+    poles_hz = first_guess(first.freq_hz[first.in_band], order)
     groups = [(1 / target.tolerance, target.values @ target.temp_basis[:, :3]) for target in targets]
     for _ in range(RELOCATIONS):
         poles_hz = relocate(first.freq_hz, groups, poles_hz)
@@ -63,7 +63,7 @@ def place_poles(targets: Sequence[Target], order: int) -> Array:
     return min(choices, key=lambda own_hz: sum(least_squares_error(target, own_hz) for target in targets))
 
 
-def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
+def best_fit(tasks: Sequence[FitTask], max_order: int = ORDERS[-1]) -> Candidate:
     """Fits on shared poles."""
     freq_hz = tasks[0].target.freq_hz
     guards_hz = guards(freq_hz)
@@ -84,14 +84,14 @@ def best_fit(tasks: Sequence[Task], max_order: int = ORDERS[-1]) -> Candidate:
     return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz), *known])
 
 
-def fit_on(task: Task, poles_hz: Array) -> Candidate:
+def fit_on(task: FitTask, poles_hz: Array) -> Candidate:
     """A fit on the given poles, and on the guards that earn their price."""
     guards_hz = np.setdiff1d(guards(task.target.freq_hz), poles_hz)
     guarded = candidate([task], np.concatenate([poles_hz, guards_hz]))
     return cheapest([candidate([task], poles_hz), _pruned([task], guarded, guards_hz)])
 
 
-def candidate(tasks: Sequence[Task], poles_hz: Array) -> Candidate:
+def candidate(tasks: Sequence[FitTask], poles_hz: Array) -> Candidate:
     fits = [fit_residues(task.target, poles_hz, task.bound(poles_hz)) for task in tasks]
     errors = [worst_error(fit, task.target) for task, fit in zip(tasks, fits, strict=True)]
     # The square makes an error near its limit worth many states.
@@ -105,7 +105,7 @@ def cheapest(candidates: Sequence[Candidate]) -> Candidate:
 
 def _size(target: Target) -> float:
     """The error of no fit at all."""
-    return float((abs(target.values).max(axis=1) / target.tolerance)[target.judged].max())
+    return float((abs(target.values).max(axis=1) / target.tolerance)[target.in_band].max())
 
 
 def _has_levelled(tried: list[Candidate], error: float) -> bool:
@@ -115,7 +115,7 @@ def _has_levelled(tried: list[Candidate], error: float) -> bool:
     return cheapest(recent).cost > 0.95 * cheapest(tried[:-PLATEAU_STEPS]).cost
 
 
-def _pruned(tasks: Sequence[Task], best: Candidate, spare_hz: Array) -> Candidate:
+def _pruned(tasks: Sequence[FitTask], best: Candidate, spare_hz: Array) -> Candidate:
     for pole_hz in spare_hz[::-1]:
         rest_hz = best.poles_hz[best.poles_hz != pole_hz]
         if order_of(rest_hz) > 1:

@@ -8,14 +8,14 @@ from pabehav import tolerances
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
 from pabehav.interpolation import thinned
 from pabehav.metrics import db, p1db_dbm, psat_dbm
-from pabehav.validation.differences import LIMITS, Errors, Floor, differences, judge, points
+from pabehav.validation.differences import LIMITS, Errors, Explain, differences, judge, points
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Figures, Knee, Row
 
 MATCHED = 1e-6  # a reflection under this was not measured
 
 
-def compared(row: Row, measured: Dataset, reference: Reference, explain: Floor) -> Row:
+def compared(row: Row, measured: Dataset, reference: Reference, explain: Explain) -> Row:
     """The row with its checks against the data in band. `measured` has the export's values at the data's points."""
     data, sweep = reference.data, reference.data.sweep
     in_band = [

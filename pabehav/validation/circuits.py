@@ -68,7 +68,7 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
     delay_s = manifest.transmission_delay_s
     measured = _undelayed(measured, delay_s)
     row = replace(row, checks=row.checks + _against_model(part, record, manifest, reference, measured))
-    return _with_delay_stated(compared(row, measured, reference, reference.floors.of_circuit(record)), record, delay_s)
+    return _with_delay_stated(compared(row, measured, reference, reference.causes.of_circuit(record)), record, delay_s)
 
 
 def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: Model) -> Row:
@@ -77,7 +77,7 @@ def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: M
         return row
     reference = prepare(model, None)
     worked_out = compared(
-        row, at_points(record.at_data, reference.data), reference, reference.floors.of_circuit(record)
+        row, at_points(record.at_data, reference.data), reference, reference.causes.of_circuit(record)
     )
     checks = _with_delay_stated(worked_out, record, manifest.transmission_delay_s).checks
     return replace(row, checks=tuple(check for check in checks if check.verdict != "pass"))
@@ -129,7 +129,7 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
         _at_blocks(blocks, gains, None if full else spread_hz(blocks, model.bands_hz, most)),
         _at_sweep(part, Baseband, manifest, reference, full),
     )
-    return compared(row, measured, reference, reference.floors.of_table)
+    return compared(row, measured, reference, reference.causes.of_table)
 
 
 def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:

@@ -34,7 +34,7 @@ class Errors:
     where: Array
 
 
-Floor = Callable[[str, Array], dict[str, Array]]  # a quantity and points, to the error that each cause explains there
+Explain = Callable[[str, Array], dict[str, Array]]  # a quantity and points, to the error that each cause explains there
 Found = Iterator[tuple[str, Array, Array]]
 
 
@@ -70,7 +70,7 @@ def judge(
     against: Literal["model", "circuit", "data"],
     errors: Mapping[str, Errors],
     limits: Mapping[str, float],
-    explain: Floor | None = None,
+    explain: Explain | None = None,
 ) -> tuple[Check, ...]:
     """A check for each quantity. It is `limited` if every error over the limit is one that `explain` accounts for."""
     checks = []
@@ -133,7 +133,7 @@ def _small_signal(own: SParameters, wanted: SParameters) -> Found:
     if wanted.has_phase:
         yield "s21_deg", np.angle(gain * wanted_gain.conj(), deg=True), where
     over_limit = (
-        tolerances.shares(own.s, wanted.s) if wanted.has_phase else tolerances.shares(abs(own.s), abs(wanted.s))
+        tolerances.in_limits(own.s, wanted.s) if wanted.has_phase else tolerances.in_limits(abs(own.s), abs(wanted.s))
     )
     for name in ("s11", "s22", "s12"):
         yield name, over_limit[name] * LIMITS[name], where

@@ -16,8 +16,8 @@ from pabehav.interpolation import interpolate, polar
 from pabehav.metrics import complex_gain, db, phase_is_relative
 from pabehav.surrogates import Model
 from pabehav.units import format_bands
+from pabehav.validation.causes import Causes
 from pabehav.validation.differences import points
-from pabehav.validation.floors import Floors
 
 Block = TypeVar("Block", SParameters, NoiseParameters)
 
@@ -28,7 +28,7 @@ PRINTED_ABSOLUTE, PRINTED_RELATIVE = 1e-5, 1e-11  # how far printing can move a 
 class Reference:
     model: Model
     data: Dataset  # what the model can answer: S-parameters over its whole span, noise and the sweep in band
-    floors: Floors
+    causes: Causes
     notes: tuple[str, ...]
 
     @cached_property
@@ -79,7 +79,7 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
     if not (sweep or any(in_band(block.freq_hz, model.bands_hz).any() for block in data.sparams)):
         bands = format_bands(model.bands_hz)
         raise InputError(f"The data has nothing to compare within the export's band, {bands}. {' '.join(notes)}")
-    return Reference(model, data, Floors(whole, model.bands_hz), tuple(notes))
+    return Reference(model, data, Causes(whole, model.bands_hz), tuple(notes))
 
 
 def _with_absolute_phase(sweep: PowerSweep, model: Model) -> PowerSweep:

@@ -136,4 +136,4 @@ def _against_data(row: Row, table: Dataset, manifest: Manifest, reference: Refer
     # A set at the user's own temperatures may be too sparse to interpolate.
     temps_c = [block.temp_c for block in table.sparams]
     is_dense = table.sweep is not None or len(temps_c) == len(manifest.grids.temps_c)
-    return compared(row, table_at(table, reference.data, is_dense), reference, reference.floors.of_table)
+    return compared(row, table_at(table, reference.data, is_dense), reference, reference.causes.of_table)

@@ -49,7 +49,7 @@ def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = Fa
     else:
         reference = prepare(model, data)
         checker = _Checker(folder, manifest, reference, full, cache(readers.read))
-        rows = [compared(first, reference.modelled, reference, reference.floors.of_table)]
+        rows = [compared(first, reference.modelled, reference, reference.causes.of_table)]
         for row in track(others, "Validating"):
             rows.append(checker.checked(row, rows))
         shown = figures(reference.data, reference)

@@ -62,7 +62,7 @@ def test_measured_parts_use_little_of_the_limits(shared_data, files, kind):
     model = train(data, complete(data), kind)
     for block in data.sparams:
         block = block.take((block.freq_hz >= model.band_hz[0]) & (block.freq_hz <= model.band_hz[1]))
-        for share in tolerances.shares(model.s(block.freq_hz, block.temp_c), block.s).values():
+        for share in tolerances.in_limits(model.s(block.freq_hz, block.temp_c), block.s).values():
             assert not np.any(share > 0.6)
 
 

@@ -14,7 +14,7 @@ from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, Po
 from pabehav.health.sweeps import gap_db
 from pabehav.metrics import db, noise_figure_db
 from pabehav.scatter import roughness, scatter, strays
-from pabehav.validation.differences import NOISE_SOURCES, Floor
+from pabehav.validation.differences import NOISE_SOURCES, Explain
 
 FEWEST_POINTS = 12  # to tell noise from shape
 # An rms from a few differences is itself uncertain, so the highest of many rows counts; but only up to a few times the
@@ -46,7 +46,7 @@ SMALL_SIGNAL = {"pout_db": "s21_db", "pout_deg": "s21_deg"}  # an error of these
 
 
 @dataclass(frozen=True)
-class Floors:
+class Causes:
     """Each is worked out only when a limit is exceeded. `where` has rows of temp_c, freq_hz and pin_dbm."""
 
     data: Dataset
@@ -58,16 +58,16 @@ class Floors:
             return self._driven(quantity, where, self.data.sweep)
         blocks = [self._in_band(block) for block in (self.data.noise if quantity == "nf_db" else self.data.sparams)]
         count = sum(len(block.freq_hz) for block in blocks)
-        floors: dict[str, Array] = {}
+        explained: dict[str, Array] = {}
         for block in blocks:
             for cause, sizes in _of_block(quantity, block, count).items():
                 # A polynomial over temperature carries a glitch to the other temperatures.
                 rows = (where[:, 0] == block.temp_c) | (cause == GLITCH)
                 here = rows * np.interp(where[:, 1], block.freq_hz, sizes)
-                floors[cause] = np.maximum(floors.get(cause, 0), here)
-        return floors
+                explained[cause] = np.maximum(explained.get(cause, 0), here)
+        return explained
 
-    def of_circuit(self, record: CircuitRecord) -> Floor:
+    def of_circuit(self, record: CircuitRecord) -> Explain:
         """Those, and what is out of reach of any stable circuit."""
 
         def recorded(name: str, freq_hz: Array) -> Array:
@@ -76,15 +76,15 @@ class Floors:
             rows = record.out_of_reach.get(name)
             return np.zeros(len(freq_hz)) if rows is None else np.interp(freq_hz, *rows.T)
 
-        def floor(quantity: str, where: Array) -> dict[str, Array]:
-            floors = self.of_table(quantity, where)
+        def explain(quantity: str, where: Array) -> dict[str, Array]:
+            explained = self.of_table(quantity, where)
             not_causal = recorded(SMALL_SIGNAL.get(quantity, quantity), where[:, 1])
-            floors[NOT_CAUSAL] = np.maximum(not_causal - floors.get(GLITCH, 0), 0)
+            explained[NOT_CAUSAL] = np.maximum(not_causal - explained.get(GLITCH, 0), 0)
             if quantity == "s12":
-                floors[KEPT_STABLE] = np.maximum(recorded("stable_s12", where[:, 1]) - not_causal, 0)
-            return floors
+                explained[KEPT_STABLE] = np.maximum(recorded("stable_s12", where[:, 1]) - not_causal, 0)
+            return explained
 
-        return floor
+        return explain
 
     @cached_property
     def _worst_not_causal(self) -> dict[str, float]:
