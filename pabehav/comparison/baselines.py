@@ -16,15 +16,15 @@ SVM_WIDTHS = (1.0, 10.0, 100.0)  # gamma, for inputs that run from 0 to 1
 
 def interpolate(known: Samples, points: Array, blend: Law) -> Array:
     """Linear along each axis in turn, as a simulator reads a table; each line of it may have its own grid."""
-    levels, firsts = np.unique(known.points[:, 0], return_index=True)
-    place = np.interp(points[:, 0], levels, np.arange(len(levels)))
+    grid, firsts = np.unique(known.points[:, 0], return_index=True)
+    place = np.interp(points[:, 0], grid, np.arange(len(grid)))
     sides = np.array([np.floor(place), np.ceil(place)], dtype=int)
     values = known.values[firsts][sides]
     if points.shape[1] > 1:
-        for level in np.unique(sides):
-            rows = known.points[:, 0] == levels[level]
+        for index in np.unique(sides):
+            rows = known.points[:, 0] == grid[index]
             line = Samples(known.points[rows, 1:], known.values[rows], known.has_phase)
-            values[sides == level] = interpolate(line, points[np.nonzero(sides == level)[1], 1:], blend)
+            values[sides == index] = interpolate(line, points[np.nonzero(sides == index)[1], 1:], blend)
     return blend(values[0], values[1], place - sides[0])
 
 
@@ -53,9 +53,9 @@ def svm(known: Samples, points: Array, rng: np.random.Generator) -> tuple[Array,
     """Predictions from one SVM for dB and one for phase less its mean delay; and the numbers that they keep."""
     freq_hz, firsts, columns = np.unique(known.points[:, 1], return_index=True, return_inverse=True)
     phase_deg = np.angle(known.values, deg=True)
-    course_deg = np.unwrap(phase_deg[firsts], period=360)
-    delay = np.polynomial.Polynomial.fit(freq_hz, course_deg, 1) if len(freq_hz) > 1 else np.zeros_like
-    phase_deg = course_deg[columns] + wrap_deg(phase_deg - course_deg[columns]) - delay(known.points[:, 1])
+    unwrapped_deg = np.unwrap(phase_deg[firsts], period=360)
+    delay = np.polynomial.Polynomial.fit(freq_hz, unwrapped_deg, 1) if len(freq_hz) > 1 else np.zeros_like
+    phase_deg = unwrapped_deg[columns] + wrap_deg(phase_deg - unwrapped_deg[columns]) - delay(known.points[:, 1])
 
     # Temperature is squeezed, or the kernel would fall to nothing between the few that there are.
     scale, squeeze = unit_scaler(known.points), np.array([0.2, 1, 1])[: points.shape[1]]

@@ -1,7 +1,7 @@
 """ELM and PSO-ELM as they were published. They are for comparison: between temperatures they are not safe."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from time import process_time
 
 import numpy as np
@@ -30,12 +30,14 @@ class Result:
 
 
 def elm(data: Halves, neurons: int, rng: np.random.Generator, activation: str = "sigmoid") -> Result:
+    """B = pinv(H) T with H = g(X W), for a random W (Huang, Zhu and Siew, "Extreme learning machine", 2006)."""
     start = process_time()
     weights = rng.uniform(-1, 1, (data.train_inputs.shape[1] + 1, neurons))
     return _result(data, weights, ACTIVATIONS[activation], start)
 
 
 def pso_elm(data: Halves, neurons: int, rng: np.random.Generator) -> Result:
+    """A particle is the whole of W ("Temperature Characteristics Modeling for GaN PA Based on PSO-ELM")."""
     start = process_time()
     inputs = with_ones(data.train_inputs).T
 
@@ -51,8 +53,7 @@ def pso_elm(data: Halves, neurons: int, rng: np.random.Generator) -> Result:
 
 def mean_of_runs(run: Callable[[], Result]) -> Result:
     results = [run() for _ in range(RUNS)]
-    figures = [(result.train_mse, result.test_mse, result.nash_sutcliffe, result.seconds) for result in results]
-    return Result(results[0].neurons, *np.mean(figures, axis=0).tolist())
+    return Result(results[0].neurons, *np.mean([astuple(result)[1:] for result in results], axis=0).tolist())
 
 
 def sized_elm(data: Halves, rng: np.random.Generator) -> Result:

@@ -61,10 +61,8 @@ class Search:
                 for position in self.positions:
                     self.span.add(self.space.layer(position[None]))
             yield read_out(self.task, hidden).network
-            settled = (
-                len(self.positions) == neurons and abs(cost - self.costs[-1]) < SETTLED * self.task.significant_gain
-            )
-            if settled and not wider:
+            cost_changed = abs(cost - self.costs[-1]) > SETTLED * self.task.significant_gain
+            if not (cost_changed or wider or len(self.positions) != neurons):
                 return
 
     def _revisit(self) -> None:
@@ -103,7 +101,7 @@ class NeuronSpace:
         neuron = tanh(sum of slope (x - centre)),    slope = sinh(steepness asinh(span / step)) / span
 
     `step` is that between the rows at the centre. So no neuron is steeper than the rows around it are close, and none
-    can act unseen between two rows. Centres are placed by rank, so dense rows get more of them.
+    alone can act unseen between two rows. Centres are placed by rank, so dense rows get more of them.
     """
 
     def __init__(self, inputs: Array) -> None:
@@ -142,8 +140,7 @@ class _Span:
 
     def misfit(self) -> Array:
         """The squared residual of each row."""
-        residuals = self.residuals[: self.rows]
-        return np.einsum("rk,rk->r", residuals, residuals)
+        return np.sum(self.residuals[: self.rows] ** 2, axis=1)
 
     def gains(self, neurons: Layer) -> Array:
         """How far each neuron, added alone, would lower the cost."""
@@ -160,16 +157,15 @@ class _Span:
         self._extend(column)
 
     def remove_oldest(self) -> None:
-        size = self.size
-        basis, triangle = qr_delete(
-            self.basis[:size].T, self.triangle[:size, :size], 1, which="col", check_finite=False
-        )
-        self.size = size = size - 1
-        self.basis[:size], self.triangle[:size, :size] = basis.T, triangle
+        factors = self.basis[: self.size].T, self.triangle[: self.size, : self.size]
+        basis, triangle = qr_delete(*factors, 1, which="col", check_finite=False)
+        self.size -= 1
+        self.basis[: self.size], self.triangle[: self.size, : self.size] = basis.T, triangle
         self.residuals = self.targets - basis @ (basis.T @ self.targets)
         self.ridge_rows = np.roll(self.ridge_rows, -1)
 
     def _columns(self, neurons: Layer) -> Array:
+        """h of each neuron, (neurons, rows)."""
         columns = activations((neurons,), self.task.inputs)[-1].T
         columns *= self.task.weights.T
         return columns

@@ -1,13 +1,13 @@
-"""The kinds of network, each as a recipe over the same parts, and the choice of a network's size."""
+"""The kinds of network, each as a recipe over the same parts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 
 import numpy as np
 
 from pabehav.surrogates import bpnn, elm, levenberg
-from pabehav.surrogates.network import Layer, Network
+from pabehav.surrogates.network import Network
 from pabehav.surrogates.task import Task
 
 
@@ -31,36 +31,27 @@ AUTO = "pso-lm"  # as accurate as the others, and far quicker than PSO-ELM and t
 MAX_STEPS = 40
 DESCENT_BUDGET = 9e9  # multiplications; a count, not a time, so that every machine trains alike
 
-MAX_SHRINKABLE = 50  # neurons; more mean ripple or fine detail, which takes them all
-SMALLER = {1: (0.4, 0.7), 2: (0.5,)}  # by hidden layers: the fractions of the grown neurons that are tried first
-
 
 def train_network(task: Task, unseen: Task, kind: Kind, seed: int) -> tuple[Network, list[float]]:
-    """The smallest network that fits as well as the grown layer does, and the cost as its training went on."""
+    """The network, and its cost as training went on. `unseen` has rows between the task's, to show over-learning."""
     rng = np.random.default_rng(seed)
     search = elm.Search(task, kind.swarm_iterations, rng)
-    *_, full = search.improved(unseen, kind.revisits)
+    *_, grown = search.improved(unseen, kind.revisits)
     if not kind.descends:
-        return full, search.costs
-    (grown,) = full.hidden
-    # A second layer stands in for many neurons where inputs act together, but not for those that follow a ripple.
-    can_shrink = grown.bias.size <= MAX_SHRINKABLE or (kind.hidden_layers == 2 and task.inputs.shape[1] > 1)
-    for fraction in (*SMALLER[kind.hidden_layers] * can_shrink, 1):
-        neurons = int(np.ceil(fraction * grown.bias.size))
-        networks, costs = zip(*_descent(task, unseen, kind, grown.first(neurons), rng), strict=True)
-        if _fits_as_well(task, networks[-1], full):
+        return grown, search.costs
+    (first,) = grown.hidden
+    if kind.hidden_layers == 1:
+        steps = min(max(int(DESCENT_BUDGET / levenberg.step_cost(task, first)), 1), MAX_STEPS)
+        networks, costs = zip(*islice(levenberg.converge(task, unseen, (first,)), 1 + steps), strict=True)
+        return networks[-1], [*search.costs[:-1], *costs]
+    # Where two inputs act together, a second layer may stand in for half of the first. Along a ripple it cannot.
+    for layer in [first.first(ceil(first.bias.size / 2)), first] if task.inputs.shape[1] > 1 else [first]:
+        networks, costs = zip(
+            *levenberg.converge(task, unseen, (layer, bpnn.second_layer(task, layer, rng))), strict=True
+        )
+        if _fits_as_well(task, networks[-1], grown):
             break
-    growth_costs = search.costs[: neurons - 1] if kind.hidden_layers == 1 else []
-    return networks[-1], [*growth_costs, *costs]
-
-
-def _descent(
-    task: Task, unseen: Task, kind: Kind, first: Layer, rng: np.random.Generator
-) -> Iterator[tuple[Network, float]]:
-    if kind.hidden_layers == 2:
-        return levenberg.converge(task, unseen, (first, bpnn.second_layer(task, first, rng)))
-    steps = min(max(int(DESCENT_BUDGET / levenberg.step_cost(task, first)), 1), MAX_STEPS)
-    return islice(levenberg.converge(task, unseen, (first,)), 1 + steps)
+    return networks[-1], list(costs)
 
 
 def _fits_as_well(task: Task, network: Network, full: Network) -> bool:

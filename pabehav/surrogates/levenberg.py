@@ -24,6 +24,7 @@ FIRST_DAMPING, MIN_DAMPING, MAX_DAMPING = 1e-2, 1e-9, 1e4
 DAMPING_FALL, DAMPING_RISE = 3, 5  # after a step that helped, and one that did not
 CONVERGED_STEPS, CONVERGED_FALL = 5, 0.01  # so many steps that together lower the cost by less than this fraction
 MAX_CHANGE = 0.6  # of a neuron's signal, at any row, in one step
+OVERHEAD_WEIGHTS = 150  # the rest of a step costs about as much as this many more weights
 IDLE_DAMPING = 0.01  # a weight that has no effect is damped by this fraction of a typical one's damping
 CANCELLING_DAMPING = 3e-5  # likewise, second-layer weights whose effects cancel
 
@@ -74,7 +75,7 @@ def _is_near(trial: Readout, state: Readout) -> bool:
 def step_cost(task: Task, layer: Layer) -> float:
     """About how many multiplications one step takes, with one hidden layer."""
     weights = layer.weights.size + layer.bias.size
-    return len(task.inputs) * (weights + 150) ** 2 + weights**3
+    return len(task.inputs) * (weights + OVERHEAD_WEIGHTS) ** 2 + weights**3
 
 
 def _normal_equations(task: Task, state: Readout) -> tuple[Array, Array, Array]:
