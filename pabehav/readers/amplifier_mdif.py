@@ -9,8 +9,8 @@ from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array
 from pabehav.metrics import db, from_db
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.mdif import Block, Section, generalized_tables, read_blocks, section_numbers, with_variables
-from pabehav.readers.option_line import Options, noise_columns, parse_options
+from pabehav.readers.mdif import MdifBlock, Section, generalized_tables, read_blocks, section_numbers, with_variables
+from pabehav.readers.option_line import OptionLine, noise_columns, parse_options
 from pabehav.readers.raw_table import RawTable, make_table, pair_to_complex, stack
 
 _DATASHEET_TITLES = {"1dbc": "p1db_dbm", "ps": "psat_dbm", "ip3": "oip3_dbm"}
@@ -38,7 +38,7 @@ def read_mdif(file: InputFile) -> list[RawTable]:
     return stack(tables)
 
 
-def _options(file: InputFile, block: Block) -> Options:
+def _options(file: InputFile, block: MdifBlock) -> OptionLine:
     if block.option_line is None:
         raise file.error("no option line gives this block's units. Add one such as '# GHz S RI R 50'.", block.line)
     line, text = block.option_line
@@ -59,14 +59,16 @@ def _named(file: InputFile, section: Section, *required: str) -> tuple[Array, di
     return lines, columns
 
 
-def _s_columns(file: InputFile, section: Section, options: Options, axis: str) -> tuple[Array, Array, dict[str, Array]]:
+def _s_columns(
+    file: InputFile, section: Section, options: OptionLine, axis: str
+) -> tuple[Array, Array, dict[str, Array]]:
     lines, columns = _named(file, section, axis, *(f"n{name[1:]}{part}" for name in S_INDEX for part in "xy"))
     s = {name: pair_to_complex(columns[f"n{name[1:]}x"], columns[f"n{name[1:]}y"], options.form) for name in S_INDEX}
     reference = {f"PortZ{port}": np.array(ohm) for port, ohm in enumerate(options.reference_ohm, 1)}
     return lines, columns[axis], s | reference
 
 
-def _at_frequencies(file: InputFile, sections: list[Section], options: Options) -> Iterator[tuple[Array, Section]]:
+def _at_frequencies(file: InputFile, sections: list[Section], options: OptionLine) -> Iterator[tuple[Array, Section]]:
     """Power tables come in pairs of sections: `% F` with one frequency, then the table."""
     for index in range(0, len(sections), 2):
         _, columns = _named(file, sections[index], "f")
@@ -75,7 +77,7 @@ def _at_frequencies(file: InputFile, sections: list[Section], options: Options) 
         yield columns["f"] * options.hz_per_unit, sections[index + 1]
 
 
-def _network(file: InputFile, block: Block) -> Iterator[RawTable]:
+def _network(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
     options = _options(file, block)
     lines, freq, s = _s_columns(file, block.sections[0], options, "f")
     yield make_table(file, lines, {"freq_hz": freq * options.hz_per_unit, **s})
@@ -84,7 +86,7 @@ def _network(file: InputFile, block: Block) -> Iterator[RawTable]:
         yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": pin_dbm, "gain_db": db(s["s21"]), **s})
 
 
-def _noise(file: InputFile, block: Block) -> Iterator[RawTable]:
+def _noise(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
     options, titles = _options(file, block), ("f", "nfmin", "n11x", "n11y", "rn")
     for section in block.sections:
         lines, columns = _named(file, section, *titles)
@@ -92,7 +94,7 @@ def _noise(file: InputFile, block: Block) -> Iterator[RawTable]:
         yield make_table(file, lines, noise_columns(rows, options, options.form, options.reference_ohm[0]))
 
 
-def _compression(file: InputFile, block: Block, small_signal: Block | None) -> Iterator[RawTable]:
+def _compression(file: InputFile, block: MdifBlock, small_signal: MdifBlock | None) -> Iterator[RawTable]:
     if block.name != "GCOMP7":
         lines, columns = _named(file, block.sections[0])
         yield make_table(

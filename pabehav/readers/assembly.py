@@ -9,7 +9,7 @@ from pabehav.dataset import S_INDEX, Array, Dataset, Datasheet, NoiseParameters,
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.readers.conditions import group_codes
 from pabehav.readers.quantities import DATASHEET_COLUMNS
-from pabehav.readers.records import AXES, DATASHEET, NOISE, RESULTS, S_PARAMETERS, SWEEP, Record
+from pabehav.readers.records import AXES, DATASHEET, NOISE, RESULTS, S_PARAMETERS, SWEEP, DataRecord
 
 _SAME_POINT_DB = 0.5  # further apart than this, two values of one point are not two readings of one thing
 _ZERO_DB = -400.0
@@ -19,12 +19,12 @@ _ZERO_DB = -400.0
 class _Points:
     """The records of one kind, joined on their axes and sorted. NaN where no record has the value."""
 
-    records: list[Record]
+    records: list[DataRecord]
     values: dict[str, Array]
     rows: Array  # for each point, one of the rows that it came from, counted through all the records
     notes: list[str]
 
-    def place(self, row: int) -> tuple[Record, int]:
+    def place(self, row: int) -> tuple[DataRecord, int]:
         for record in self.records:
             if row < len(record.lines):
                 break
@@ -49,7 +49,7 @@ class _Points:
         ]
 
 
-def assemble(records: list[Record], input_loss_db: float, output_loss_db: float) -> Dataset:
+def assemble(records: list[DataRecord], input_loss_db: float, output_loss_db: float) -> Dataset:
     what = f"{records[0].table.file.name}: the number of temperatures in the data"
     limits.check(len(_temps_c(records)), limits.MAX_TEMPERATURES, what, "Give the set points, not a sensor's readings.")
     notes = [note for record in records for note in record.notes]
@@ -64,7 +64,7 @@ def assemble(records: list[Record], input_loss_db: float, output_loss_db: float)
     )
 
 
-def _join(records: list[Record], notes: list[str]) -> _Points:
+def _join(records: list[DataRecord], notes: list[str]) -> _Points:
     axes = AXES[records[0].kind]
     names = dict.fromkeys(name for record in records for name in record.values)
     stacked = {
@@ -161,8 +161,8 @@ def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> Powe
     return PowerSweep(temp_c, freq_hz, pin_dbm - input_loss_db, pout_dbm + output_loss_db, **optional)
 
 
-def _sources(records: list[Record]) -> tuple[Source, ...]:
-    by_file: dict[tuple[str, str], list[Record]] = {}
+def _sources(records: list[DataRecord]) -> tuple[Source, ...]:
+    by_file: dict[tuple[str, str], list[DataRecord]] = {}
     for record in records:
         by_file.setdefault((str(record.table.file.location), record.table.file.title), []).append(record)
     sources = (
@@ -172,5 +172,5 @@ def _sources(records: list[Record]) -> tuple[Source, ...]:
     return tuple(sorted(sources, key=lambda source: source.temps_c))
 
 
-def _temps_c(records: list[Record]) -> tuple[float, ...]:
+def _temps_c(records: list[DataRecord]) -> tuple[float, ...]:
     return tuple(sorted({temp_c for record in records for temp_c, _ in record.places} - {np.inf}))

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from pabehav.readers.labels import NONE, drive_token
-from pabehav.readers.records import AXES, DATASHEET, RESULTS, S_PARAMETERS, SWEEP, Record
+from pabehav.readers.records import AXES, DATASHEET, RESULTS, S_PARAMETERS, SWEEP, DataRecord
 
 _NOTE = "The drive of a sweep was taken from its files' names. Any S12 and noise are those of small signal."
 
 
-def with_drives(records: list[Record], neighbours: list[str]) -> list[Record]:
+def with_drives(records: list[DataRecord], neighbours: list[str]) -> list[DataRecord]:
     """S-parameters at several drives become a power sweep. If no temperature has several, they are small signal.
 
     A sweep has no S12 and no noise, so the lowest drive at each temperature also stays as it is, unless that
@@ -38,7 +38,7 @@ def with_drives(records: list[Record], neighbours: list[str]) -> list[Record]:
     return kept + [_as_sweep(record, pins_dbm[record]) for record in swept]
 
 
-def _drive_dbm(record: Record, neighbours: list[str]) -> float:
+def _drive_dbm(record: DataRecord, neighbours: list[str]) -> float:
     token = drive_token(record.table.file)
     if len(values := token.values(neighbours) if token else ()) != 1:
         choices = " or ".join(f"{value:g}" for value in values)
@@ -46,7 +46,7 @@ def _drive_dbm(record: Record, neighbours: list[str]) -> float:
     return values[0]
 
 
-def _as_sweep(record: Record, pin_dbm: float) -> Record:
+def _as_sweep(record: DataRecord, pin_dbm: float) -> DataRecord:
     values = {name: cells for name, cells in record.values.items() if name in (*AXES[SWEEP], *RESULTS[SWEEP])}
     columns = {title: quantity for title, quantity in record.columns.items() if not quantity.startswith("s12")}
     sweep = replace(record, kind=SWEEP, values=values, columns=columns, notes=(*record.notes, _NOTE))

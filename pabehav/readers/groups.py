@@ -14,7 +14,7 @@ from pabehav.errors import InputError
 from pabehav.readers.conditions import same_name
 from pabehav.readers.labels import FILE_LABELS, NONE
 from pabehav.readers.raw_table import to_floats
-from pabehav.readers.records import SWEEP, Record
+from pabehav.readers.records import SWEEP, DataRecord
 from pabehav.readers.tokens import tokenise
 
 # The fractions by which the bias of one data set may differ: as read on a meter, and as it drifts with temperature.
@@ -25,7 +25,7 @@ _QUIESCENT = re.compile(r"i_?[dc]q", re.IGNORECASE)
 _MAX_LISTED = 24
 
 
-def require_one_set(records: list[Record], where_names: Sequence[str]) -> tuple[str, ...]:
+def require_one_set(records: list[DataRecord], where_names: Sequence[str]) -> tuple[str, ...]:
     """Refuse a mixture, naming its groups. The notes say what was taken as one set in spite of a difference."""
     titles = [title for title in dict.fromkeys(t for record in records for t in record.labels) if title != "file"]
     titles.sort(key=lambda title: title in FILE_LABELS)  # a table's own columns come first
@@ -44,20 +44,20 @@ def require_one_set(records: list[Record], where_names: Sequence[str]) -> tuple[
     return (f"Taken as one data set whose bias follows temperature: {', '.join(biases)}.",) if len(biases) > 1 else ()
 
 
-def _grouped(records: list[Record], titles: Sequence[str]) -> dict[tuple[str, ...], list[Record]]:
-    groups: dict[tuple[str, ...], list[Record]] = {}
+def _grouped(records: list[DataRecord], titles: Sequence[str]) -> dict[tuple[str, ...], list[DataRecord]]:
+    groups: dict[tuple[str, ...], list[DataRecord]] = {}
     for record in records:
         groups.setdefault(tuple(record.labels.get(title, NONE) for title in titles), []).append(record)
     return groups
 
 
-def _overlaps(records: list[Record], titles: Sequence[str]) -> int:
+def _overlaps(records: list[DataRecord], titles: Sequence[str]) -> int:
     """How many traces are there more than once, within the groups that these labels make."""
     groups = _grouped(records, titles).values()
     return sum(len(record.traces) for record in records) - sum(len({t for r in g for t in r.traces}) for g in groups)
 
 
-def _shows_other_things(records: list[Record], title: str, separating: list[str]) -> bool:
+def _shows_other_things(records: list[DataRecord], title: str, separating: list[str]) -> bool:
     """Whether a label's values differ too much for one data set, even though no temperature is repeated."""
     # Whoever states a file's temperature with @ vouches for its name and header.
     stating = [
@@ -71,7 +71,7 @@ def _shows_other_things(records: list[Record], title: str, separating: list[str]
     return any(_differ(group, title) for by_key in groups for group in by_key.values())
 
 
-def _differ(records: list[Record], title: str) -> bool:
+def _differ(records: list[DataRecord], title: str) -> bool:
     values = list(dict.fromkeys(record.labels[title] for record in records))
     if len(values) < 2 or title in ("folder", "run", "drive"):
         return False
@@ -101,7 +101,7 @@ def _spread(values: list[float]) -> float:
     return 1 - min(values) / max(values) if any(values) else 0.0
 
 
-def _list_groups(records: list[Record], titles: list[str]) -> str:
+def _list_groups(records: list[DataRecord], titles: list[str]) -> str:
     families = {key: {record.family for record in group} for key, group in _grouped(records, titles).items()}
     # A sweep that all the groups share is not a group of its own.
     varied = {family for family, count in Counter(f for own in families.values() for f in own).items() if count > 1}
@@ -125,7 +125,7 @@ def _quoted(text: str) -> str:
     return text if re.fullmatch(r"[\w=.+-]+", text) else '"' + re.sub(r'["$`%]', "", text) + '"'
 
 
-def _repeated(records: list[Record]) -> InputError:
+def _repeated(records: list[DataRecord]) -> InputError:
     ((trace, _),) = Counter(trace for record in records for trace in sorted(record.traces)).most_common(1)
     first, second, *_ = (f"{r.table.file.title} (from line {r.lines[0]})" for r in records if trace in r.traces)
     return InputError(

@@ -24,7 +24,7 @@ class Section:
 
 
 @dataclass
-class Block:
+class MdifBlock:
     line: int
     name: str
     variables: dict[str, str]
@@ -32,7 +32,7 @@ class Block:
     sections: list[Section] = field(default_factory=list)
 
 
-def read_blocks(file: InputFile) -> tuple[list[Block], list[Line]]:
+def read_blocks(file: InputFile) -> tuple[list[MdifBlock], list[Line]]:
     """The blocks, each with the variables in force, and the comments."""
     blocks, comments, block = [], [], None
     variables: dict[str, str] = {}
@@ -48,7 +48,7 @@ def read_blocks(file: InputFile) -> tuple[list[Block], list[Line]]:
         elif block is not None and keyword not in ("BEGIN", "VAR"):
             _add_line(file, block, number, text.strip(), words)
         elif block is None and keyword == "BEGIN":
-            block = Block(number, " ".join(words[1:]).upper(), dict(variables))
+            block = MdifBlock(number, " ".join(words[1:]).upper(), dict(variables))
         elif block is None and (match := re.fullmatch(r"\s*VAR\s+([^=]+)=(.+)", text, re.IGNORECASE)):
             variables[_untyped(match[1].strip())[0]] = match[2].strip().strip('"')
         elif block is not None:
@@ -64,7 +64,7 @@ def read_blocks(file: InputFile) -> tuple[list[Block], list[Line]]:
     return blocks, comments
 
 
-def _add_line(file: InputFile, block: Block, number: int, text: str, words: list[str]) -> None:
+def _add_line(file: InputFile, block: MdifBlock, number: int, text: str, words: list[str]) -> None:
     is_in_titles = bool(block.sections) and not block.sections[-1].rows
     if text.startswith("#"):
         block.option_line = number, text
@@ -104,7 +104,7 @@ def section_numbers(file: InputFile, section: Section) -> tuple[Array, Array]:
     return split_rows(file, section, len(section.titles)), numbers(file, section.rows).reshape(-1, len(section.titles))
 
 
-def generalized_tables(file: InputFile, block: Block) -> Iterator[RawTable]:
+def generalized_tables(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
     for section in block.sections:
         titles = [_untyped(title) for title in section.titles]
         widths = [2 if kind in ("complex", "3") else 1 for _, kind in titles]
@@ -126,7 +126,7 @@ def _numbers_or_text(texts: list[str]) -> Array:
     return values if np.isfinite(values).all() else np.array(texts, dtype=object)
 
 
-def with_variables(table: RawTable, block: Block, comments: list[Line]) -> RawTable:
+def with_variables(table: RawTable, block: MdifBlock, comments: list[Line]) -> RawTable:
     variables = tuple(
         Column(name, np.repeat(_numbers_or_text([value]), len(table.lines)), swept=True)
         for name, value in block.variables.items()

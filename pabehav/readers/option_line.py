@@ -14,14 +14,14 @@ _TIME_UNITS = {"sec", "ms", "us", "ns", "ps"}  # and an "s" that stands beside t
 
 
 @dataclass(frozen=True)
-class Options:
+class OptionLine:
     hz_per_unit: float
     parameter: str
     form: str
     reference_ohm: tuple[float, float]
 
 
-def parse_options(file: InputFile, line: int, text: str, default_form: str = "ma") -> Options:
+def parse_options(file: InputFile, line: int, text: str, default_form: str = "ma") -> OptionLine:
     """Its fields may come in any order."""
     text = " ".join(text.lower().replace(",", ".").split())
     reference = _REFERENCE.search(text)
@@ -41,7 +41,7 @@ def parse_options(file: InputFile, line: int, text: str, default_form: str = "ma
         raise file.error(f"{unknown[0][:40]!r} does not belong in an option line such as '# GHz S MA R 50'.", line)
     if twice := [found for found in (units, parameters, forms) if len(set(found)) > 1]:
         raise file.error(f"this option line says both {' and '.join(twice[0][:2]).upper()}. Delete one.", line)
-    return Options(
+    return OptionLine(
         hz_per_unit=HZ_PER_UNIT[units[0] if units else "ghz"],
         parameter=parameters[0] if parameters else "s",
         form=forms[0] if forms else default_form,
@@ -49,7 +49,7 @@ def parse_options(file: InputFile, line: int, text: str, default_form: str = "ma
     )
 
 
-def noise_columns(rows: Array, options: Options, form: str, rn_unit_ohm: float) -> dict[str, Array]:
+def noise_columns(rows: Array, options: OptionLine, form: str, rn_unit_ohm: float) -> dict[str, Array]:
     """From rows of frequency, NFmin, the optimum source as a pair, and Rn."""
     return {
         "freq_hz": rows[:, 0] * options.hz_per_unit,

@@ -19,7 +19,7 @@ from pabehav.readers.records import (
     DATASHEET,
     S_PARAMETERS,
     SWEEP,
-    Record,
+    DataRecord,
     to_records,
     with_common_set_points,
     with_frequency,
@@ -98,8 +98,8 @@ def _check_tables(tables: list[RawTable], passed_over: list[str], meanings: dict
 
 
 def _chosen(
-    records: list[Record], conditions: list[tuple[str, str]], neighbours: list[str], default_c: float | None
-) -> list[Record]:
+    records: list[DataRecord], conditions: list[tuple[str, str]], neighbours: list[str], default_c: float | None
+) -> list[DataRecord]:
     """The records that --where asks for, with their temperatures. One that is left out need not have any."""
     for name, value in conditions:
         records = records if quantity_named(name) == "temp_c" else with_label(records, name, value)
@@ -109,7 +109,7 @@ def _chosen(
     return records
 
 
-def _check_temperatures(records: list[Record], is_required: bool) -> None:
+def _check_temperatures(records: list[DataRecord], is_required: bool) -> None:
     measured = [record for record in records if record.kind != DATASHEET]
     lacking = [record for record in measured if np.isnan(record.values["temp_c"]).any()]
     files_with_s = {record.table.file for record in measured if record.kind == S_PARAMETERS}
@@ -122,7 +122,7 @@ def _check_temperatures(records: list[Record], is_required: bool) -> None:
         raise file.error(f"no temperature was found in its name, folder, header or columns. {remedy}")
 
 
-def _check_options(records: list[Record], temp_c: float | None, freq_hz: float | None, *losses_db: float) -> None:
+def _check_options(records: list[DataRecord], temp_c: float | None, freq_hz: float | None, *losses_db: float) -> None:
     """An option that would change nothing is a misunderstanding."""
     if temp_c is not None and not any((record.values["temp_c"] == temp_c).any() for record in records):
         raise InputError("--temp is for files that state no temperature, and all do. To overrule one, write FILE@85.")
@@ -134,7 +134,7 @@ def _check_options(records: list[Record], temp_c: float | None, freq_hz: float |
         raise InputError("--input-loss and --output-loss correct a power sweep, and there is none. Leave them out.")
 
 
-def _with_results(records: list[Record]) -> tuple[list[Record], list[str]]:
+def _with_results(records: list[DataRecord]) -> tuple[list[DataRecord], list[str]]:
     """Leave out a file of other results, such as efficiency, over a sweep whose Pout another file has."""
     useful = [record for record in records if record.results]
     covered = set().union(*(record.places for record in useful if record.kind == SWEEP))
@@ -160,7 +160,7 @@ def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
     return replace(data, datasheet=Datasheet(**longer))
 
 
-def _unused_columns(records: list[Record]) -> list[str]:
+def _unused_columns(records: list[DataRecord]) -> list[str]:
     """Those of unknown meaning in brief, and each known one that its kind of data has no place for."""
     held = {(record.table, _stored_as(name)) for record in records for name in record.values}
     left_out = (

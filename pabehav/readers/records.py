@@ -35,7 +35,7 @@ RESULTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class DataRecord:
     table: RawTable
     kind: str
     lines: Array
@@ -69,14 +69,14 @@ class Record:
         kind = f"a drive of {self.values['pin_dbm'][0]:g} dBm" if is_one_drive else self.kind
         return {(kind, result, *place) for place in self.places for result in self.results}
 
-    def take(self, rows: Array | slice) -> "Record":
+    def take(self, rows: Array | slice) -> "DataRecord":
         return replace(self, lines=self.lines[rows], values={name: cells[rows] for name, cells in self.values.items()})
 
-    def holding(self, name: str, value: float) -> "Record":
+    def holding(self, name: str, value: float) -> "DataRecord":
         return replace(self, values=self.values | {name: np.full(len(self.lines), value)})
 
 
-def to_records(tables: list[RawTable], meanings: Mapping[str, str], where_names: Sequence[str]) -> list[Record]:
+def to_records(tables: list[RawTable], meanings: Mapping[str, str], where_names: Sequence[str]) -> list[DataRecord]:
     """`meanings` is what --column says, and `where_names` are the names given to --where."""
     records = []
     for _, group in groupby(tables, key=lambda table: table.file.location):
@@ -89,7 +89,7 @@ def to_records(tables: list[RawTable], meanings: Mapping[str, str], where_names:
     return records
 
 
-def without_typical_gain(records: list[Record]) -> list[Record]:
+def without_typical_gain(records: list[DataRecord]) -> list[DataRecord]:
     """The gain and return losses in a datasheet's table serve only where nothing was measured.
 
     Gain beside a noise figure alone may be a measurement itself, and yields only to others at its temperatures.
@@ -111,7 +111,7 @@ def without_typical_gain(records: list[Record]) -> list[Record]:
 
 def _records(
     table: RawTable, meanings: Mapping[str, str], where_names: Sequence[str], is_optional: bool
-) -> Iterator[Record]:
+) -> Iterator[DataRecord]:
     found, labels = read_quantities(table, meanings), file_labels(table.file, table.comments)
     values, notes = _complete_powers(found.values), to_set_points(found.values)
     kinds = _kinds(values, has_named_drive=labels["drive"] != NONE)
@@ -125,7 +125,7 @@ def _records(
         columns = {column.title: "" for column in found.unused if column.title not in conditions} | found.quantity_of
         for kind in kinds:
             own = {name: values[name] for name in (*AXES[kind], *RESULTS[kind]) if name in values}
-            yield Record(table, kind, table.lines, own, labels | conditions, error, columns, notes).take(rows)
+            yield DataRecord(table, kind, table.lines, own, labels | conditions, error, columns, notes).take(rows)
 
 
 def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
@@ -171,7 +171,7 @@ def _unrecognised(table: RawTable) -> InputError:
     )
 
 
-def with_common_set_points(records: list[Record]) -> list[Record]:
+def with_common_set_points(records: list[DataRecord]) -> list[DataRecord]:
     """A sweep saved a curve a file may state a slightly different reading in each."""
     if len(sweeps := [record for record in records if record.kind == SWEEP]) < 2:
         return records
@@ -182,7 +182,7 @@ def with_common_set_points(records: list[Record]) -> list[Record]:
     return [replace(r, values=r.values | own[r], notes=r.notes + notes) if r in own else r for r in records]
 
 
-def with_temperature(record: Record, neighbours: Sequence[str], default_c: float | None) -> Record:
+def with_temperature(record: DataRecord, neighbours: Sequence[str], default_c: float | None) -> DataRecord:
     """NaN if nothing states one."""
     file = record.table.file
     if file.temp_c is not None:
@@ -204,7 +204,7 @@ def with_temperature(record: Record, neighbours: Sequence[str], default_c: float
     return replace(record.holding("temp_c", temp_c), temp_origin=origin)
 
 
-def with_frequency(record: Record, default_hz: float | None) -> Record:
+def with_frequency(record: DataRecord, default_hz: float | None) -> DataRecord:
     file = record.table.file
     if "freq_hz" in record.values:
         return record

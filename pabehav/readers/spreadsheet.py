@@ -22,7 +22,7 @@ _ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB
 
 
 @dataclass
-class _Block:
+class _TitledRows:
     titles: list[str]
     comments: list[Line]
     rows: list[Row] = field(default_factory=list)
@@ -101,7 +101,7 @@ def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> li
 
 def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[RawTable]:
     tables, blocks = [], list(_blocks(rows))
-    longest = max(blocks, key=lambda block: len(block.rows), default=_Block([], []))
+    longest = max(blocks, key=lambda block: len(block.rows), default=_TitledRows([], []))
     for block in blocks:
         # Settings above the data, such as `Pin range,-10,15`, need not line up.
         is_preamble = block.rows[0] < longest.rows[0] and block.titles != longest.titles
@@ -120,7 +120,7 @@ def _numbers_or_text(cells: tuple[str, ...]) -> np.ndarray:
     return np.array(cells, dtype=object)
 
 
-def _check_widths(file: InputFile, block: _Block) -> None:
+def _check_widths(file: InputFile, block: _TitledRows) -> None:
     """A row that is short or long may have its cells under the wrong titles."""
     fewest = min(int(np.median([len(cells) for _, cells in block.rows])), len(block.titles))
     for line, cells in block.rows:
@@ -132,7 +132,7 @@ def _check_widths(file: InputFile, block: _Block) -> None:
             )
 
 
-def _blocks(rows: Iterable[Row]) -> Iterator[_Block]:
+def _blocks(rows: Iterable[Row]) -> Iterator[_TitledRows]:
     """Runs of data rows. A new one starts under other titles, or under text that states a condition."""
     block, text_rows = None, []
     for line, cells in (row for row in rows if any(row[1])):
@@ -167,15 +167,15 @@ def _is_data(cells: list[str], under_titles: bool) -> bool:
     return not _is_comment(cells) and count >= (1 if goes_on or _NO_VALUE.fullmatch(cells[0]) else 2)
 
 
-def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Block | None) -> _Block:
+def _block_under(text_rows: list[Row], first_cells: list[str], previous: _TitledRows | None) -> _TitledRows:
     titles = _titles([cells for _, cells in text_rows], sum(map(bool, first_cells)))
     comments = [(line, " ".join(cells)) for line, cells in text_rows]
     if previous is None:
-        return _Block(titles or [""] * len(first_cells), comments)
+        return _TitledRows(titles or [""] * len(first_cells), comments)
     if in_header(comments):  # a new temperature replaces the old; any other condition is added
-        return _Block(titles or previous.titles, comments)
+        return _TitledRows(titles or previous.titles, comments)
     if header_labels(comments) or frequency_in_header(comments) or titles not in ([], previous.titles):
-        return _Block(titles or previous.titles, comments + previous.comments)
+        return _TitledRows(titles or previous.titles, comments + previous.comments)
     return previous
 
 
@@ -207,7 +207,7 @@ def _with_unit(name: str, unit: str) -> str:
     return name if is_repeated or not compact(unit) else f"{name} {unit}"
 
 
-def _table(file: InputFile, block: _Block, lines: np.ndarray, cells: list[np.ndarray]) -> RawTable:
+def _table(file: InputFile, block: _TitledRows, lines: np.ndarray, cells: list[np.ndarray]) -> RawTable:
     written = [title.partition("\n")[0].strip() for title in block.titles]
     columns = tuple(
         Column(title or f"column {index}", values, alias=alias, number=index)

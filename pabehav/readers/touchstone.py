@@ -14,7 +14,7 @@ from skrf.io import Touchstone
 from pabehav import limits
 from pabehav.dataset import S_INDEX, Array
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.option_line import Options, noise_columns, parse_options
+from pabehav.readers.option_line import OptionLine, noise_columns, parse_options
 from pabehav.readers.raw_table import Line, RawTable, Row, make_table, matrix, numbers, to_floats
 
 _NOISE_WIDTH = 5
@@ -97,7 +97,7 @@ def _check_ports(file: InputFile, sections: _Sections, first_row: int) -> None:
         raise file.error(f"this is mixed-mode data. {_NOT_A_TWO_PORT}", sections.keywords["mixed mode order"][0])
 
 
-def _options(file: InputFile, sections: _Sections, first_row: int) -> Options:
+def _options(file: InputFile, sections: _Sections, first_row: int) -> OptionLine:
     if not sections.option_lines:
         raise file.error("no option line gives the units. Add one such as '# GHz S MA R 50' above the data.", first_row)
     first, *others = (parse_options(file, line, text) for line, text in sections.option_lines)
@@ -106,7 +106,7 @@ def _options(file: InputFile, sections: _Sections, first_row: int) -> Options:
     return first
 
 
-def _words(lines: list[Line], options: Options) -> list[Row]:
+def _words(lines: list[Line], options: OptionLine) -> list[Row]:
     text = "\n".join(text for _, text in lines)
     has_decimal_commas = "." not in text and not re.search(r",\s|\s,|,[^\s;]*,", text)
     text = text.replace(",", "." if has_decimal_commas else " ").replace(";", " ").replace("\u2212", "-")
@@ -157,7 +157,7 @@ def _data_order(file: InputFile, sections: _Sections, is_version_2: bool) -> str
     return order
 
 
-def _reference_ohm(file: InputFile, sections: _Sections, options: Options, count: int) -> Array:
+def _reference_ohm(file: InputFile, sections: _Sections, options: OptionLine, count: int) -> Array:
     """Shape (rows, 2). Field solvers and scikit-rf may give each row its own in a comment."""
     per_row, z0_ohm = _port_impedances(file, sections.comments), np.array(options.reference_ohm)
     if len(per_row) == count:
@@ -187,7 +187,7 @@ def _port_impedances(file: InputFile, comments: list[Line]) -> dict[int, Array]:
 
 
 def _convert(
-    file: InputFile, rows: list[Row], options: Options, order: str, layout: str, z0_ohm: Array | tuple[int, int]
+    file: InputFile, rows: list[Row], options: OptionLine, order: str, layout: str, z0_ohm: Array | tuple[int, int]
 ) -> tuple[Array, Array]:
     header = (
         f"[Version] 2.0\n# Hz {options.parameter} {options.form} R 50\n[Number of Ports] 2\n"

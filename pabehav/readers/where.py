@@ -7,12 +7,12 @@ import numpy as np
 from pabehav.errors import InputError
 from pabehav.readers.conditions import same_name
 from pabehav.readers.labels import NONE, PATH_LABELS, name_labels
-from pabehav.readers.records import DATASHEET, Record
+from pabehav.readers.records import DATASHEET, DataRecord
 from pabehav.readers.temperature import parse_stated
 from pabehav.readers.tokens import tokenise
 
 
-def at_temperatures(records: list[Record], name: str, wanted: str) -> list[Record]:
+def at_temperatures(records: list[DataRecord], name: str, wanted: str) -> list[DataRecord]:
     wanted_c = [parse_stated(text) for text in wanted.split(",")]
     kept = [r if r.kind == DATASHEET else r.take(np.isin(r.values["temp_c"], wanted_c)) for r in records]
     if not (kept := [record for record in kept if len(record.lines)]):
@@ -20,7 +20,7 @@ def at_temperatures(records: list[Record], name: str, wanted: str) -> list[Recor
     return kept
 
 
-def with_label(records: list[Record], name: str, wanted: str) -> list[Record]:
+def with_label(records: list[DataRecord], name: str, wanted: str) -> list[DataRecord]:
     """The records that meet `--where name=wanted`, and those that it does not concern. `name` may be empty."""
     known = dict.fromkeys(title for record in records for title in record.labels)
     option = f"--where {name}={wanted}" if name else f"--where {wanted}"
@@ -32,7 +32,7 @@ def with_label(records: list[Record], name: str, wanted: str) -> list[Record]:
         raise InputError(f"{option} matches nothing. The data has: {values[:400]}.")
     titles_met, families_met = set().union(*hits.values()), {record.family for record in hits}
 
-    def is_unconcerned(record: Record) -> bool:
+    def is_unconcerned(record: DataRecord) -> bool:
         """Such as a sweep that states no bias, where a bias picks among the S-parameters."""
         states_another = any(record.labels.get(title, NONE) != NONE for title in titles_met - set(PATH_LABELS))
         return not states_another and (record.family not in families_met or not titles_met & record.labels.keys())
