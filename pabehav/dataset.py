@@ -87,7 +87,8 @@ class Measurements:
     """A long table: one row a point, in any order and on any grid. Each column is also an attribute.
 
     Its coordinates are the columns that name an axis, frequency and Pin; any other column is a value. A kind of table
-    only names its usual columns, which may be given in that order. Any further one is given by its name.
+    only names its usual columns, which may be given in that order. A keyword must be one of those or an axis,
+    so that a misspelt one is not lost. `columns` takes any names, as a saved table may have them.
     """
 
     REQUIRED: ClassVar[tuple[str, ...]] = ()
@@ -97,10 +98,14 @@ class Measurements:
     from_datasheet: bool  # made from datasheet numbers, not measured
 
     def __init__(self, *ordered: Any, columns: Any = (), from_datasheet: Any = False, **named: Any) -> None:
-        given = dict(columns) | dict(zip(self.REQUIRED + self.OPTIONAL, ordered, strict=False)) | named
+        usual, kind = self.REQUIRED + self.OPTIONAL, type(self).__name__
+        known = dict.fromkeys([*usual, *AXES, *dict(columns)])
+        if unknown := [name for name in named if name not in known]:
+            raise InputError(f"A {kind} has no column {unknown[0]!r}. Name it as one of: {', '.join(known)}.")
+        given = dict(columns) | dict(zip(usual, ordered, strict=False)) | named
         given = {name: column for name, column in given.items() if column is not None}
-        if not given.keys() >= set(self.REQUIRED) or len(ordered) > len(self.REQUIRED + self.OPTIONAL):
-            raise InputError(f"A {type(self).__name__} takes {', '.join(self.REQUIRED)}, and other columns by name.")
+        if not given.keys() >= set(self.REQUIRED) or len(ordered) > len(usual):
+            raise InputError(f"A {kind} takes {', '.join(self.REQUIRED)}, and other columns by name.")
         vars(self).update(columns=_frozen(self, given), from_datasheet=bool(from_datasheet))
 
     def __getattr__(self, name: str) -> Any:
@@ -118,7 +123,7 @@ class Measurements:
 
     def with_columns(self, **columns: Any) -> Self:
         """With these added or replaced. None takes a column away."""
-        return replace(self, columns=self.columns | columns)
+        return replace(self, **columns)
 
     def take(self, rows: Array | slice) -> Self:
         """The given rows, by index, mask or slice."""

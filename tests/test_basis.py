@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pabehav.axes import TEMPERATURE, Axis
+from pabehav.axes import AXES, TEMPERATURE, Axis
 from pabehav.basis import Basis
-from pabehav.dataset import PowerSweep
+from pabehav.dataset import Datasheet, PowerSweep
 from pabehav.errors import InputError
 from pabehav.primitives import Formula, Parameter
 
@@ -36,9 +36,21 @@ def test_its_primitives_give_the_same_terms(temp_c, vdd_v):
 
 
 def test_a_long_table_carries_any_named_column():
-    sweep = PowerSweep([85, 25, 25], 1e9, [0, 1, 0], [19, 21, 20], idd_a=[0.3, 0.2, 0.1])
+    sweep = PowerSweep([85, 25, 25], 1e9, [0, 1, 0], [19, 21, 20], columns={"idd_a": [0.3, 0.2, 0.1]})
     assert [curve.idd_a.tolist() for curve in pickle.loads(pickle.dumps(sweep)).curves()] == [[0.1, 0.2], [0.3]]
     assert sweep.phase_deg is None and replace(sweep, phase_deg=5).phase_deg.tolist() == [5, 5, 5]
     assert not hasattr(sweep.with_columns(idd_a=None), "idd_a")
     with pytest.raises(InputError, match="pout_dbm"):
         PowerSweep(25, 1e9, [0, 1])
+
+
+def test_a_misspelt_column_is_refused_and_an_axis_is_not(monkeypatch):
+    sweep = PowerSweep(25, 1e9, [0, 1], [20, 21])
+    with pytest.raises(InputError, match=r"PowerSweep has no column 'phase'.*phase_deg"):
+        PowerSweep(25, 1e9, [0, 1], [20, 21], phase=[0, 5])
+    with pytest.raises(InputError, match="no column 'phase'"):
+        sweep.with_columns(phase=[0, 5])
+    with pytest.raises(InputError, match=r"Datasheet has no column 'nf'.*nf_db"):
+        Datasheet(25, 1e9, 30, 32, 40, nf=3)
+    monkeypatch.setitem(AXES, "vdd_v", Axis("vdd_v", "V", "v", reach=1.0))
+    assert sweep.with_columns(vdd_v=28).conditions["vdd_v"].tolist() == [28, 28]

@@ -24,9 +24,8 @@ def stored(data: Dataset) -> schema.Data:
 def restored(data: schema.Data) -> Dataset:
     parts: dict[str, Any] = {tag: [] for tag in ONE_FOR_EACH_CONDITION}
     for table in data.tables:
-        entries: dict[str, Any] = table.columns | table.constants
         if table.tag in ONE_FOR_EACH_CONDITION:
-            parts[table.tag].append(ONE_FOR_EACH_CONDITION[table.tag].of(entries))
+            parts[table.tag].append(ONE_FOR_EACH_CONDITION[table.tag].of(table.columns | table.constants))
         else:
-            parts[table.tag] = LONG_TABLES[table.tag](**entries)
+            parts[table.tag] = LONG_TABLES[table.tag](columns=table.columns, **table.constants)
     return Dataset(**parts, sources=recast(data.sources, tuple[Source, ...]), notes=data.notes)

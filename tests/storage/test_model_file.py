@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pabehav import limits
-from pabehav.dataset import Datasheet
+from pabehav.dataset import Datasheet, PowerSweep
 from pabehav.errors import InputError
 from pabehav.metrics import noise_figure_db
 from pabehav.storage.documents import checksum
@@ -76,7 +76,7 @@ def test_a_new_block_and_a_new_column_are_saved_and_leave_older_files_readable(m
         def evaluate(self, point):
             return {"margin_db": point["gain_db"] - self.needed_db - self.spare_db}
 
-    data = replace(model.data, sweep=model.data.sweep.with_columns(idd_a=0.5))
+    data = replace(model.data, sweep=PowerSweep(columns=model.data.sweep.columns | {"idd_a": 0.5}))
     replace(model, blocks=(*model.blocks, Margin(10.0)), data=data).save(path := tmp_path / "m.json")
     with pytest.raises(InputError, match=r"the block 'margin'.*Upgrade"):
         load(path)
