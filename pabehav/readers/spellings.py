@@ -6,6 +6,7 @@ that "deg c" is also `degC` and `Deg_C`.
 
 import re
 from functools import cache
+from itertools import product
 
 UNITS = {
     "c": "c, oc, ° c, deg c, degree c, degrees c, celsius, ° celsius, deg celsius, degrees celsius",
@@ -75,3 +76,10 @@ def any_of(*entries: str) -> str:
 def look_up(table: dict[str, str], text: str | None) -> str:
     """The first entry of a table that has this spelling, or "" if none has."""
     return next((name for name in table if text and re.fullmatch(any_of(table[name]), text, re.IGNORECASE)), "")
+
+
+@cache
+def spelt_out(*names: str) -> set[str]:
+    """Every way to write these names, without blanks: "[rf] freq/f" gives rffreq, rff, freq and f."""
+    choices = ([word.replace("[", "/").removesuffix("]").split("/") for word in name.split()] for name in names)
+    return {"".join(words) for own in choices for words in product(*own)}

@@ -10,7 +10,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.metrics import KELVIN_AT_0C, db
-from pabehav.readers.spellings import TITLE_UNITS, UNITS, look_up
+from pabehav.readers.spellings import TITLE_UNITS, UNITS, look_up, spelt_out
 from pabehav.units import HZ_PER_UNIT
 
 Convert = Callable[[Array], Array]
@@ -33,67 +33,79 @@ _LOSS: dict[str, Convert] = {"db": lambda values: -abs(values)}  # people write 
 _VSWR: dict[str, Convert] = {"": lambda vswr: np.where(vswr >= 1, db((vswr - 1) / (vswr + 1)), np.nan)}
 _MAGNITUDE: dict[str, Convert] = {"db": _SAME, "mag": lambda values: np.where(values >= 0, db(values), np.nan)}
 
-_PHASE = "(?:phase|phs|angle|ang|arg)"
-_REAL, _IMAGINARY = "re(?:al(?:part)?)?", "im(?:ag(?:inary)?(?:part)?)?"
+_PHASE = "phase/phs/angle/ang/arg"
+_REAL, _IMAGINARY = "re/real/realpart", "im/imag/imaginary/imagpart/imaginarypart"
 _PLACE = (
-    "ambient|amb|case|base|(?:base|hot|cold)?plate|heatsink|chamber|chuck|oven|dut|dev(?:ice)?|sim|flange|set(?:point)?"
+    "ambient/amb/case/base/plate/baseplate/hotplate/coldplate/heatsink/chamber/chuck/oven/dut/dev/device/sim/flange/"
+    "set/setpoint"
 )
-_AT_PART = "dut|corr(?:ected)?|cal(?:ibrated)?|deembedded|avg"
-_MEASURED = "measured|meas|actual"
-_COMPLEX = {"s11": "s11", "s21": "s21", "s12": "s12", "s22": "s22", "gamma_opt": "(?:sopt|gammaopt|gopt)"}
+_AT_PART = "dut/corr/corrected/cal/calibrated/deembedded/avg"
+_MEASURED = "measured|meas|actual"  # may stand anywhere in a title
+_COMPLEX = {"s11": "s11", "s21": "s21", "s12": "s12", "s22": "s22", "gamma_opt": "sopt/gammaopt/gopt"}
 
-# Quantity, the pattern of its usual names without spaces or signs, and its units. The first unit is ours.
-_NAMES: list[tuple[str, str, dict[str, Convert]]] = [
+# A quantity, its units with ours first, and its usual names. In a name, a/b is either word, and [a] may be left out.
+_NAMES: list[tuple[str, dict[str, Convert], list[str]]] = [
     (
         "freq_hz",
-        "(?:rf|test|carrier|cw|center|centre|fund|signal|input)?(?:frequency|frequenz|freq|frq|f)(?:0|o|in)?|stimulus",
         _FREQUENCY,
+        ["[rf/test/carrier/cw/center/centre/fund/signal/input] frequency/frequenz/freq/frq/f [0/o/in]", "stimulus"],
     ),
     (
         "temp_c",
-        f"(?:{_PLACE}|test)?(?:temperature?|temp|t)(?:{_PLACE}|a|c)?(?:set(?:point)?)?|ambient|chamber|thermocouple",
         _TEMPERATURE,
+        [
+            f"[{_PLACE}/test] temperature/temperatur/temp/t [{_PLACE}/a/c] [set/setpoint]",
+            "ambient/chamber/thermocouple",
+        ],
     ),
     (
         "pin_dbm",
-        f"(?:rf|{_AT_PART})?(?:pinc?|(?:input|in|source|available|avail|availablesource|availableinput|drive|incident)(?:rf)?"
-        "(?:power|pwr|level)|(?:power|pwr|p)(?:in|input|source|src)|pavs?|pavail|pinav(?:ail|s)?)"
-        f"(?:{_AT_PART})?|rfpower|rfin|drive|input",
         _POWER,
+        [
+            f"[rf/{_AT_PART}] pin/pinc/pav/pavs/pavail/pinav/pinavs/pinavail [{_AT_PART}]",
+            f"[rf/{_AT_PART}] input/in/source/available/avail/drive/incident [rf] power/pwr/level [{_AT_PART}]",
+            f"[rf/{_AT_PART}] available source/input [rf] power/pwr/level [{_AT_PART}]",
+            f"[rf/{_AT_PART}] power/pwr/p in/input/source/src [{_AT_PART}]",
+            "rfpower/rfin/drive/input",
+        ],
     ),
     (
         "pout_dbm",
-        f"(?:rf|fund|fundamental|{_AT_PART})?(?:pout(?:fund|f0)?|(?:output|out|load|delivered)(?:rf)?(?:power|pwr|level)"
-        f"|(?:power|pwr|p)(?:out|output|load)|pdel|po)(?:{_AT_PART})?|rfout|output",
         _POWER,
+        [
+            f"[rf/fund/fundamental/{_AT_PART}] pout/poutfund/poutf0/pdel/po [{_AT_PART}]",
+            f"[rf/fund/fundamental/{_AT_PART}] output/out/load/delivered [rf] power/pwr/level [{_AT_PART}]",
+            f"[rf/fund/fundamental/{_AT_PART}] power/pwr/p out/output/load [{_AT_PART}]",
+            "rfout/output",
+        ],
     ),
     (
         "gain_db",
-        "(?:rf|power|trans|transducer|transducerpower|largesignal|smallsignal)?gain(?:transducer)?|gt|g",
         {"db": _SAME},
+        ["[rf/power/trans/transducer/transducerpower/largesignal/smallsignal] gain [transducer]", "gt/g"],
     ),
-    ("s21_deg", f"(?:gain|output|out|insertion|transmission)?{_PHASE}(?:shift|out)?|am(?:to)?pm", _ANGLE),
-    ("s11_db", "(?:input|in)(?:returnloss|rl)|(?:returnloss|rl)(?:input|in)|irl", _LOSS),
-    ("s22_db", "(?:output|out)(?:returnloss|rl)|(?:returnloss|rl)(?:output|out)|orl", _LOSS),
-    ("s12_db", "(?:reverse)?isolation", _LOSS),
-    ("s11_db", "(?:input|in)vswr|vswr(?:input|in)", _VSWR),
-    ("s22_db", "(?:output|out)vswr|vswr(?:output|out)", _VSWR),
-    ("p1db_dbm", "(?:output|o)?p1db|poutat1db|1dbc", _POWER),
-    ("psat_dbm", "(?:output|o)?psat|saturated(?:output)?power", _POWER),
-    ("oip3_dbm", "(?:output|o)(?:ip3|toi)|ip3out(?:put)?", _POWER),
-    ("nf_db", "nf(?:50(?:ohms?)?)?|noisefig(?:ure)?(?:nf)?", {"db": _SAME, "": _SAME}),  # dB by definition
-    ("nfmin_db", "n?fmin", {"db": _SAME}),
-    ("rn_ohm", "rn", {"ohm": _SAME}),
-    ("z1_ohm", "portz1", {"ohm": _SAME, "": _SAME}),
-    ("z2_ohm", "portz2", {"ohm": _SAME, "": _SAME}),
+    ("s21_deg", _ANGLE, [f"[gain/output/out/insertion/transmission] {_PHASE} [shift/out]", "am [to] pm"]),
+    ("s11_db", _LOSS, ["input/in returnloss/rl", "returnloss/rl input/in", "irl"]),
+    ("s22_db", _LOSS, ["output/out returnloss/rl", "returnloss/rl output/out", "orl"]),
+    ("s12_db", _LOSS, ["[reverse] isolation"]),
+    ("s11_db", _VSWR, ["input/in vswr", "vswr input/in"]),
+    ("s22_db", _VSWR, ["output/out vswr", "vswr output/out"]),
+    ("p1db_dbm", _POWER, ["[output/o] p1db", "pout at 1db", "1dbc"]),
+    ("psat_dbm", _POWER, ["[output/o] psat", "saturated [output] power"]),
+    ("oip3_dbm", _POWER, ["output/o ip3/toi", "ip3 output/out"]),
+    ("nf_db", {"db": _SAME, "": _SAME}, ["nf [50/50ohm/50ohms]", "noise figure/fig [nf]"]),  # dB by definition
+    ("nfmin_db", {"db": _SAME}, ["nfmin/fmin"]),
+    ("rn_ohm", {"ohm": _SAME}, ["rn"]),
+    ("z1_ohm", {"ohm": _SAME, "": _SAME}, ["port z1"]),
+    ("z2_ohm", {"ohm": _SAME, "": _SAME}, ["port z2"]),
     *(
         entry
         for name, spelt in _COMPLEX.items()
         for entry in (
-            (f"{name}_db", f"(?:mag|magnitude|amplitude)?{spelt}(?:amplitude)?", _MAGNITUDE),
-            (f"{name}_deg", f"{spelt}{_PHASE}?|{_PHASE}{spelt}", _ANGLE),
-            (f"{name}_re", f"{spelt}{_REAL}|{_REAL}{spelt}", {"": _SAME}),
-            (f"{name}_im", f"{spelt}{_IMAGINARY}|{_IMAGINARY}{spelt}", {"": _SAME}),
+            (f"{name}_db", _MAGNITUDE, [f"[mag/magnitude/amplitude] {spelt} [amplitude]"]),
+            (f"{name}_deg", _ANGLE, [f"{spelt} [{_PHASE}]", f"{_PHASE} {spelt}"]),
+            (f"{name}_re", {"": _SAME}, [f"{spelt} {_REAL}", f"{_REAL} {spelt}"]),
+            (f"{name}_im", {"": _SAME}, [f"{spelt} {_IMAGINARY}", f"{_IMAGINARY} {spelt}"]),
         )
     ),
 ]
@@ -122,7 +134,7 @@ def unit_named(text: str) -> str:
 
 
 def is_unit(text: str) -> bool:
-    return any(unit_named(text) in units for *_, units in _NAMES if "" not in units)
+    return any(unit_named(text) in units for _, units, _ in _NAMES if "" not in units)
 
 
 @lru_cache(maxsize=4096)
@@ -134,8 +146,8 @@ def recognise(title: str, ads_units: bool = False) -> Meaning | None:
     splits = [(word[:cut], word[cut:].removeprefix("in")) for cut in range(1, len(word))]
     splits += [(word[cut:], word[:cut]) for cut in range(2, len(word) - 1)]
     for name, unit in [*((name, unit_named(unit)) for name, unit in splits if unit), (word, None)]:
-        for quantity, pattern, units in _NAMES:
-            if (unit is None or unit in units) and re.fullmatch(pattern, name):
+        for quantity, units, usual_names in _NAMES:
+            if (unit is None or unit in units) and name in spelt_out(*usual_names):
                 is_ads_phase = word.startswith("phase") and word != "phase"  # ADS's phase() gives degrees
                 implied = ("deg" if is_ads_phase else _ADS_UNITS.get(quantity)) if ads_units else None
                 return Meaning(quantity, unit or ("" if "" in units else implied), units)
@@ -150,8 +162,8 @@ def quantity_named(title: str) -> str:
 def preference(title: str) -> int:
     """Of two columns of one quantity the lower counts: the temperature as set, Pin as measured, dBm before watts."""
     meaning, word = recognise(title) or Meaning("", None, {}), compact(title)
-    if (meaning.unit or "").endswith("w") or re.match("smallsignalgain|powergain|am(to)?pm", word):
+    if (meaning.unit or "").endswith("w") or word.startswith(("smallsignalgain", "powergain", "ampm", "amtopm")):
         return 2  # watts are often rounded to nothing at low drive
     if meaning.quantity == "temp_c":
         return 0 if "set" in word else 2 if re.search(_MEASURED, word) else 1
-    return 0 if meaning.quantity == "pin_dbm" and re.search(f"{_MEASURED}|{_AT_PART}", word) else 1
+    return 0 if meaning.quantity == "pin_dbm" and re.search("|".join([_MEASURED, *spelt_out(_AT_PART)]), word) else 1
