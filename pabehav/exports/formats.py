@@ -114,7 +114,7 @@ def _veriloga(job: Job) -> Iterator[Output]:
         "carrier_hz": job.bench.carrier_hz,
         "small_signal": job.model.small_signal,
         "compression": job.model.compression,
-        "parts_of": lambda basis: netlists.veriloga_parts(basis.primitives()),
+        "parts_of": lambda basis: netlists.printable(basis.primitives()),
     }
     yield Output(f"veriloga/{job.options.name}_baseband.va", "veriloga/baseband.va.j2", File("baseband"), context)
 

@@ -1,7 +1,7 @@
 """Prepares a list of primitives for the Verilog-A and SPICE templates."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +11,7 @@ from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Pri
 
 KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", Parameter: "parameter", PortCurrent: "port"}
 LITERAL = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+SIGNAL = re.compile(r"\{(\w+)\}")
 
 # The sections of the Verilog-A, by the names of their signals. A name not listed stays in the section before it.
 SECTIONS = {
@@ -26,36 +27,21 @@ SECTIONS = {
 }
 
 
-class _Spelling(dict[str, str]):
-    """How each signal is written: as listed, or else by the given pattern."""
-
-    def __init__(self, pattern: Callable[[str], str], **listed: str) -> None:
-        super().__init__(listed)
-        self._pattern = pattern
-
-    def __missing__(self, signal: str) -> str:
-        return self._pattern(signal)
-
-
-def _parts(primitives: Iterable[Primitive], spelling: _Spelling) -> list[dict[str, Any]]:
+def printable(primitives: Iterable[Primitive], spelling: str = "{}", **exceptions: str) -> list[dict[str, Any]]:
+    """In an expression, each signal is written by the pattern `spelling`, or as `exceptions` lists it."""
     parts = [{"kind": KINDS[type(primitive)], **vars(primitive)} for primitive in primitives]
     for part in parts:
         if "expression" in part:  # Verilog-A would divide whole numbers as integers
-            part["expression"] = LITERAL.sub(lambda match: number(float(match[0])), part["expression"])
-            part["expression"] = part["expression"].format_map(spelling)
+            text = LITERAL.sub(lambda match: number(float(match[0])), part["expression"])
+            part["expression"] = SIGNAL.sub(lambda match: exceptions.get(match[1], spelling.format(match[1])), text)
     return parts
-
-
-def veriloga_parts(primitives: Iterable[Primitive]) -> list[dict[str, Any]]:
-    """Of primitives without nodes, whose signals are all variables."""
-    return _parts(primitives, _Spelling(str))
 
 
 def veriloga_context(primitives: Sequence[Primitive]) -> dict[str, Any]:
     nodes = {part.name: f"v_{part.name}" for part in primitives if isinstance(part, Node | Noise)}
     slopes = _slopes(primitives)
     read_as = nodes | {name: f"as_{name}" for name in slopes}
-    parts = _parts(primitives, _Spelling(str, **read_as))
+    parts = printable(primitives, **read_as)
     signals = [part for part in parts if part["kind"] in ("sum", "formula")]
     branches = [part for part in parts if part["kind"] in ("node", "noise", "port")]
     sections = {"signal_sections": _sections(signals), "branch_sections": _sections(branches)}
@@ -85,5 +71,5 @@ def _slopes(primitives: Sequence[Primitive]) -> dict[str, tuple[str, float, floa
 
 
 def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, Any]:
-    spelling = _Spelling("V({})".format, v1="V(rf_in,ref)", v2="V(rf_out,ref)")
-    return {"parts": _parts(primitives, spelling), "dialect": DIALECTS[dialect]}
+    parts = printable(primitives, "V({})", v1="V(rf_in,ref)", v2="V(rf_out,ref)")
+    return {"parts": parts, "dialect": DIALECTS[dialect]}

@@ -9,6 +9,7 @@ from pabehav.dataset import S_INDEX, Array, Dataset, Datasheet, NoiseParameters,
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.readers.conditions import group_codes
 from pabehav.readers.quantities import DATASHEET_COLUMNS
+from pabehav.readers.raw_table import grouped
 from pabehav.readers.records import AXES, DATASHEET, NOISE, RESULTS, S_PARAMETERS, SWEEP, DataRecord
 
 _SAME_POINT_DB = 0.5  # further apart than this, two values of one point are not two readings of one thing
@@ -25,11 +26,9 @@ class _Points:
     notes: list[str]
 
     def place(self, row: int) -> tuple[DataRecord, int]:
-        for record in self.records:
-            if row < len(record.lines):
-                break
-            row -= len(record.lines)
-        return record, record.lines[row]
+        ends = np.cumsum([len(record.lines) for record in self.records])
+        index = np.searchsorted(ends, row, side="right")
+        return self.records[index], self.records[index].lines[row - ends[index]]
 
     def refuse(self, is_bad: Array, message: str) -> None:
         if is_bad.any():
@@ -128,12 +127,11 @@ def _noise(points: _Points) -> NoiseParameters:
 
 
 def _datasheet(points: _Points) -> Datasheet:
-    powers = {name: points.column(name) for name in DATASHEET_COLUMNS - {"nf_db"}}
-    return Datasheet(**powers | points.values)
+    return Datasheet(*map(points.column, Datasheet.REQUIRED), nf_db=points.values.get("nf_db"))
 
 
 def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> PowerSweep:
-    pin_dbm, pout_dbm, gain_db = map(points.column, ("pin_dbm", "pout_dbm", "gain_db"))
+    temp_c, freq_hz, pin_dbm, pout_dbm, gain_db = map(points.column, (*AXES[SWEEP], "pout_dbm", "gain_db"))
     gap_db = gain_db - (pout_dbm - pin_dbm)
     disagrees = np.minimum(abs(gap_db), abs(gap_db - input_loss_db - output_loss_db)) > _SAME_POINT_DB
     points.refuse(
@@ -144,9 +142,7 @@ def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> Powe
     for other_db in (gain_db, points.column("s21_db")):
         pout_dbm = np.where(np.isnan(pout_dbm), pin_dbm + other_db, pout_dbm)
     points.refuse(np.isnan(pout_dbm), "no file gives Pout or gain at this point. Joined files need the same sweep.")
-    points.refuse(
-        points.values["freq_hz"] == 0, "a power sweep cannot be at 0 Hz. Keep only the rows of the fundamental."
-    )
+    points.refuse(freq_hz == 0, "a power sweep cannot be at 0 Hz. Keep only the rows of the fundamental.")
     optional = {}
     for name in ("s21_deg", "s11_db", "s11_deg", "s22_db", "s22_deg"):
         if np.isfinite(points.column(name)).all():
@@ -157,14 +153,11 @@ def _sweep(points: _Points, input_loss_db: float, output_loss_db: float) -> Powe
         points.notes.append(
             f"The sweep is corrected for {input_loss_db:g} dB of input and {output_loss_db:g} dB of output loss."
         )
-    temp_c, freq_hz = points.values["temp_c"], points.values["freq_hz"]
     return PowerSweep(temp_c, freq_hz, pin_dbm - input_loss_db, pout_dbm + output_loss_db, **optional)
 
 
 def _sources(records: list[DataRecord]) -> tuple[Source, ...]:
-    by_file: dict[tuple[str, str], list[DataRecord]] = {}
-    for record in records:
-        by_file.setdefault((str(record.table.file.location), record.table.file.title), []).append(record)
+    by_file = grouped(records, lambda record: (str(record.table.file.location), record.table.file.title))
     sources = (
         Source(title, " and ".join(dict.fromkeys(record.kind for record in own)), _temps_c(own), own[0].temp_origin)
         for (_, title), own in by_file.items()

@@ -38,8 +38,14 @@ def read_citi(file: InputFile) -> list[RawTable]:
             raise file.error("a CITIfile starts with the word CITIFILE.", line)
         elif keyword in _LISTS:
             (packages[-1].data if keyword == "BEGIN" else packages[-1].sweeps).append(_until(file, rows, line, keyword))
-        else:
-            _declare(file, packages[-1], line, words)
+        elif keyword == "VAR" and len(words) == 4 and re.fullmatch(r"[1-9][0-9]{0,17}", words[3]):
+            packages[-1].variables.append((words[1], int(words[3])))
+        elif keyword == "DATA" and len(words) >= 3 and words[-1].upper() in _FORMS:
+            packages[-1].arrays.append(("".join(words[1:-1]), _FORMS[words[-1].upper()]))
+        elif keyword == "CONSTANT" and len(words) == 3:
+            packages[-1].constants[words[1]] = words[2]
+        elif keyword not in ("NAME", "CONSTANT"):
+            raise file.error(f"{' '.join(words)[:60]!r} is not a line of a CITIfile. Correct or delete it.", line)
     return [_table(file, package, comments) for package in packages]
 
 
@@ -59,18 +65,6 @@ def _until(file: InputFile, rows: Iterator[Row], start: int, keyword: str) -> li
             return found
         found.append((line, words))
     raise file.error(f"this {keyword} has no {_LISTS[keyword]}. Is the file cut short?", start)
-
-
-def _declare(file: InputFile, package: _Package, line: int, words: list[str]) -> None:
-    keyword = words[0].upper()
-    if keyword == "VAR" and len(words) == 4 and re.fullmatch(r"[1-9][0-9]{0,17}", words[3]):
-        package.variables.append((words[1], int(words[3])))
-    elif keyword == "DATA" and len(words) >= 3 and words[-1].upper() in _FORMS:
-        package.arrays.append(("".join(words[1:-1]), _FORMS[words[-1].upper()]))
-    elif keyword == "CONSTANT" and len(words) == 3:
-        package.constants[words[1]] = words[2]
-    elif keyword not in ("NAME", "CONSTANT"):
-        raise file.error(f"{' '.join(words)[:60]!r} is not a line of a CITIfile. Correct or delete it.", line)
 
 
 def _table(file: InputFile, package: _Package, comments: list[Line]) -> RawTable:

@@ -29,11 +29,7 @@ def find_files(source: str | os.PathLike[str], temp_c: float | None = None) -> l
             temp_c = parse_stated(tail)
     if not paths:
         raise InputError(f"{text}: there is no such file or folder.")
-    files = []
-    for path in paths:
-        file = InputFile(path, path.name, temp_c)
-        files += _inside(file, path) if path.is_dir() else [file]
-    return [member for file in files for member in _unpacked(file)]
+    return [file for path in paths for file in _unpacked(InputFile(path, path.name, temp_c))]
 
 
 def _matches(text: str) -> list[Path]:
@@ -46,6 +42,8 @@ def _matches(text: str) -> list[Path]:
 
 
 def _unpacked(file: InputFile) -> list[InputFile]:
+    if file.location.is_dir():
+        return [member for inner in _inside(file, file.location) for member in _unpacked(inner)]
     if file.suffix != ".zip":
         return [file]
     archive = file.open_archive()

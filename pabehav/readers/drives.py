@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pabehav.readers.labels import NONE, drive_token
+from pabehav.readers.raw_table import grouped
 from pabehav.readers.records import AXES, DATASHEET, RESULTS, S_PARAMETERS, SWEEP, DataRecord
 
 _NOTE = "The drive of a sweep was taken from its files' names. Any S12 and noise are those of small signal."
@@ -21,9 +22,8 @@ def with_drives(records: list[DataRecord], neighbours: list[str]) -> list[DataRe
     pins_dbm = {record: _drive_dbm(record, neighbours) for record in (driven if is_sweep else swept)}
     kept = [record for record in records if record not in pins_dbm]
     undriven_c = {at for record in kept if record.kind == S_PARAMETERS for at, _ in record.places}
-    drives_at: dict[float, set[float]] = {}
-    for record in temp_of.keys() & pins_dbm.keys():
-        drives_at.setdefault(temp_of[record], set()).add(pins_dbm[record])
+    by_temperature = grouped(temp_of if is_sweep else (), temp_of.get)
+    drives_at = {at: {pins_dbm[record] for record in own} for at, own in by_temperature.items()}
     for record in temp_of if is_sweep else ():
         pin_dbm, drives_dbm = pins_dbm[record], drives_at[temp_of[record]]
         if len(drives_dbm) == 1 and all(pin_dbm > min(others) for others in drives_at.values() if len(others) > 1):

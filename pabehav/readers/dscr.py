@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from typing import cast
 
 from pabehav.readers.input_file import InputFile, Location
 from pabehav.readers.mdif import generalized_tables, read_blocks
@@ -36,7 +37,7 @@ def _rows(index: InputFile, table: RawTable, meanings: dict[str, str]) -> Iterat
 
 def _locate(index: InputFile, name: str, line: int) -> Location:
     """As written, from the index's folder; else beside the index, since such folders get moved."""
-    path, folder = PureWindowsPath(name), index.folder
+    path, folder = PureWindowsPath(name), cast(Location, index.location.parent)
     for location in (folder / path.as_posix(), folder / path.name):
         if location.is_file():
             return Path(os.path.normpath(location)) if isinstance(location, Path) else location

@@ -13,7 +13,7 @@ import numpy as np
 from pabehav.errors import InputError
 from pabehav.readers.conditions import same_name
 from pabehav.readers.labels import FILE_LABELS, NONE
-from pabehav.readers.raw_table import to_floats
+from pabehav.readers.raw_table import grouped, to_floats
 from pabehav.readers.records import SWEEP, DataRecord
 from pabehav.readers.tokens import tokenise
 
@@ -45,10 +45,7 @@ def require_one_set(records: list[DataRecord], where_names: Sequence[str]) -> tu
 
 
 def _grouped(records: list[DataRecord], titles: Sequence[str]) -> dict[tuple[str, ...], list[DataRecord]]:
-    groups: dict[tuple[str, ...], list[DataRecord]] = {}
-    for record in records:
-        groups.setdefault(tuple(record.labels.get(title, NONE) for title in titles), []).append(record)
-    return groups
+    return grouped(records, lambda record: tuple(record.labels.get(title, NONE) for title in titles))
 
 
 def _overlaps(records: list[DataRecord], titles: Sequence[str]) -> int:

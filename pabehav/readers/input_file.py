@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BytesIO
-from pathlib import Path, PurePosixPath
-from typing import cast
+from pathlib import Path, PurePath, PurePosixPath
 
 from pabehav import limits
 from pabehav.errors import InputError
@@ -34,17 +33,9 @@ class InputFile:
         return PurePosixPath(self.name).suffix.lower()
 
     @property
-    def folder(self) -> Location:
-        return cast(Location, self.location.parent)
-
-    @property
     def folders(self) -> list[str]:
         """From its own folder outwards, as far as the one that the user gave."""
-        folder, names = self.folder, []
-        for _ in PurePosixPath(self.name).parts:
-            names.append(folder.name)
-            folder = cast(Location, folder.parent)
-        return names
+        return [folder.name for folder in PurePath(str(self.location)).parents][: len(PurePosixPath(self.name).parts)]
 
     @property
     def names(self) -> list[str]:

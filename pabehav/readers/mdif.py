@@ -8,7 +8,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers, to_floats
+from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers, numbers_or_text, to_floats, unwrapped
 
 _TYPED = re.compile(r"(.+?)\((real|integer|int|string|complex|[0-3])\)", re.IGNORECASE)
 _VALUE = re.compile(r'[-+.\d"].*')  # a number or a string, which no title starts like
@@ -82,26 +82,19 @@ def _untyped(title: str) -> tuple[str, str]:
     return (match[1].strip(), match[2].lower()) if (match := _TYPED.fullmatch(title)) else (title, "")
 
 
-def split_rows(file: InputFile, section: Section, width: int) -> Array:
-    """The line on which each row starts. A row may wrap over lines, but it ends where a line does."""
+def _row_lines(file: InputFile, section: Section, width: int) -> Array:
+    """The line on which each row starts."""
     if not section.rows or not width:
         raise file.error("there are no data rows under these column names.", section.line)
-    starts, filled = [], 0
-    for line, words in section.rows:
-        if not filled:
-            starts.append(line)
-        filled += len(words)
-        if filled > width:
-            break
-        filled %= width
-    if filled:
-        raise file.error(f"this row does not have the {width} values that its column names call for.", starts[-1])
-    return np.array(starts)
+    rows = unwrapped(section.rows, width)
+    if wrong := [line for line, words in rows if len(words) != width]:
+        raise file.error(f"this row does not have the {width} values that its column names call for.", wrong[0])
+    return np.array([line for line, _ in rows])
 
 
 def section_numbers(file: InputFile, section: Section) -> tuple[Array, Array]:
     """The line of each row, and the rows."""
-    return split_rows(file, section, len(section.titles)), numbers(file, section.rows).reshape(-1, len(section.titles))
+    return _row_lines(file, section, len(section.titles)), numbers(file, section.rows).reshape(-1, len(section.titles))
 
 
 def generalized_tables(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
@@ -111,9 +104,9 @@ def generalized_tables(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
         if 2 in widths and block.option_line and re.search(r"\b(ma|db)\b", block.option_line[1], re.IGNORECASE):
             message = "(complex) columns hold real and imaginary parts, which this option line contradicts."
             raise file.error(f"{message} Delete it, or name the columns F n11x n11y and so on.", block.option_line[0])
-        lines = split_rows(file, section, sum(widths))
+        lines = _row_lines(file, section, sum(widths))
         words = [word for _, row in section.rows for word in row]
-        parts = (_numbers_or_text([word.strip('"') for word in words[at :: sum(widths)]]) for at in range(sum(widths)))
+        parts = (numbers_or_text([word.strip('"') for word in words[at :: sum(widths)]]) for at in range(sum(widths)))
         columns = (
             Column(title, next(parts) if width == 1 else to_floats(next(parts)) + 1j * to_floats(next(parts)))
             for (title, _), width in zip(titles, widths, strict=True)
@@ -121,14 +114,9 @@ def generalized_tables(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
         yield RawTable(file, lines, tuple(columns), ads_units=True)
 
 
-def _numbers_or_text(texts: list[str]) -> Array:
-    values = to_floats(texts)
-    return values if np.isfinite(values).all() else np.array(texts, dtype=object)
-
-
 def with_variables(table: RawTable, block: MdifBlock, comments: list[Line]) -> RawTable:
     variables = tuple(
-        Column(name, np.repeat(_numbers_or_text([value]), len(table.lines)), swept=True)
+        Column(name, np.repeat(numbers_or_text([value]), len(table.lines)), swept=True)
         for name, value in block.variables.items()
     )
     return replace(table, columns=variables + table.columns, comments=tuple(comments))

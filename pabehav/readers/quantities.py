@@ -63,7 +63,8 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
             or (column not in stated and _is_spare(table, column, meaning, found.values, ranks))
         ):
             found.unused.append(column)
-        elif _lacks_unit(column, meaning):
+        elif meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning):
+            # Polar cells need a unit too, since magnitude/angle and dB/angle look alike.
             found.unitless[meaning.quantity] = column.title, meaning
         else:
             _add(found.values, table, column, _values(table, column, meaning))
@@ -150,11 +151,6 @@ def _stated(table: RawTable, column: Column, text: str) -> Meaning:
         raise table.file.error(f"--column cannot make {column.title!r} mean {text!r}. Give one such as {examples}.")
     own = _recognised(table, column)
     return own if meaning.unit is None and own and own.quantity == meaning.quantity else meaning
-
-
-def _lacks_unit(column: Column, meaning: Meaning) -> bool:
-    # Polar cells need one too, since magnitude/angle and dB/angle look alike.
-    return meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning)
 
 
 def _values(table: RawTable, column: Column, meaning: Meaning) -> dict[str, Array]:

@@ -1,7 +1,8 @@
 """What every format is parsed into: titled columns, before anything is known of their meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pabehav.readers.input_file import InputFile
 
 Line = tuple[int, str]  # its number, from 1, and its text
 Row = tuple[int, list[str]]  # the number of its line, and its words or cells
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +38,15 @@ def make_table(file: InputFile, lines: Array, columns: dict[str, Array], comment
     return RawTable(file, lines, titled, tuple(comments), ads_units=True)
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
+    groups: dict[Any, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def stack(tables: Sequence[RawTable]) -> list[RawTable]:
     """Join the tables that have the same titles."""
-    alike: dict[tuple[str, ...], list[RawTable]] = {}
-    for table in tables:
-        alike.setdefault(tuple(column.title for column in table.columns), []).append(table)
     return [
         replace(
             parts[0],
@@ -50,7 +56,7 @@ def stack(tables: Sequence[RawTable]) -> list[RawTable]:
                 for pieces in zip(*(part.columns for part in parts), strict=True)
             ),
         )
-        for parts in alike.values()
+        for parts in grouped(tables, lambda table: tuple(column.title for column in table.columns)).values()
     ]
 
 
@@ -69,6 +75,17 @@ def numbers(file: InputFile, rows: Sequence[Row]) -> Array:
     raise file.error(f"{word[:40]!r} is not a finite number. Correct or delete the row.", line)
 
 
+def unwrapped(lines: Sequence[Row], width: int) -> list[Row]:
+    """A row may wrap over lines, but it ends where a line does. The caller refuses one that is not `width` long."""
+    rows: list[Row] = []
+    for number, words in lines:
+        if rows and len(rows[-1][1]) + len(words) <= width:
+            rows[-1][1].extend(words)
+        else:
+            rows.append((number, list(words)))
+    return rows
+
+
 def matrix(file: InputFile, rows: Sequence[Row], width: int, what: str) -> Array:
     """Shape (rows, width). `what` has rows of that width, like "a two-port"."""
     for line, words in rows:
@@ -76,6 +93,11 @@ def matrix(file: InputFile, rows: Sequence[Row], width: int, what: str) -> Array
             message = f"this row has {len(words)} numbers where {what} has {width}."
             raise file.error(f"{message} Is it cut short, or something else? Correct or delete the row.", line)
     return numbers(file, rows).reshape(-1, width)
+
+
+def numbers_or_text(texts: Sequence[str]) -> Array:
+    is_numeric = np.isfinite(to_floats(texts[:1])).all() and np.isfinite(values := to_floats(texts)).all()
+    return values if is_numeric else np.array(texts, dtype=object)
 
 
 def to_floats(words: Sequence[str] | Array) -> Array:

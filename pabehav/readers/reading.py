@@ -139,9 +139,8 @@ def _with_results(records: list[DataRecord]) -> tuple[list[DataRecord], list[str
     useful = [record for record in records if record.results]
     covered = set().union(*(record.places for record in useful if record.kind == SWEEP))
     others = [record for record in records if not record.results]
-    for record in others:
-        if not record.places <= covered:
-            raise record.no_results_error
+    if uncovered := [record for record in others if not record.places <= covered]:
+        raise uncovered[0].no_results_error
     return useful, [record.table.file.title for record in others]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pabehav.readers import temperature
 from pabehav.readers.conditions import split_by_conditions
 from pabehav.readers.labels import NONE, file_labels, frequencies, frequency_in_header
 from pabehav.readers.quantities import DATASHEET_COLUMNS, PLAUSIBLE_TEMP_C, read_quantities
-from pabehav.readers.raw_table import RawTable
+from pabehav.readers.raw_table import RawTable, grouped
 from pabehav.readers.set_points import to_set_points
 from pabehav.readers.titles import Meaning
 from pabehav.units import format_freq
@@ -79,8 +78,7 @@ class DataRecord:
 def to_records(tables: list[RawTable], meanings: Mapping[str, str], where_names: Sequence[str]) -> list[DataRecord]:
     """`meanings` is what --column says, and `where_names` are the names given to --where."""
     records = []
-    for _, group in groupby(tables, key=lambda table: table.file.location):
-        own = list(group)
+    for own in grouped(tables, lambda table: table.file.location).values():
         # Beside the data a file may hold other things: a sheet of settings, a block of derived results.
         found = [record for table in own for record in _records(table, meanings, where_names, is_optional=len(own) > 1)]
         if not found:

@@ -13,7 +13,7 @@ from pabehav import limits
 from pabehav.readers.cells import is_number, plain_signs
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.labels import frequency_in_header, header_labels
-from pabehav.readers.raw_table import Column, Line, RawTable, Row, to_floats
+from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers_or_text
 from pabehav.readers.temperature import in_header
 from pabehav.readers.titles import compact, is_unit, recognise, unit_named
 
@@ -86,10 +86,9 @@ def _rows(lines: list[str], delimiter: str | None) -> Iterator[Row]:
 
 def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> list[RawTable]:
     """The quick way, for nothing but numbers under the titles. Anything else gives no tables."""
-    block = next(_blocks(_rows(lines[:200], delimiter)), None)
-    if block is None:
+    if not (blocks := _blocks(_rows(lines[:200], delimiter))):
         return []
-    first = block.rows[0][0]
+    block, first = blocks[0], blocks[0].rows[0][0]
     try:
         values = np.loadtxt(lines[first - 1 :], delimiter=delimiter, comments=None, ndmin=2)
     except ValueError:
@@ -100,7 +99,7 @@ def _plain_table(file: InputFile, lines: list[str], delimiter: str | None) -> li
 
 
 def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[RawTable]:
-    tables, blocks = [], list(_blocks(rows))
+    tables, blocks = [], _blocks(rows)
     longest = max(blocks, key=lambda block: len(block.rows), default=_TitledRows([], []))
     for block in blocks:
         # Settings above the data, such as `Pin range,-10,15`, need not line up.
@@ -109,15 +108,13 @@ def _tables(file: InputFile, rows: Iterable[Row], ragged: bool) -> list[RawTable
             _check_widths(file, block)
         columns = zip_longest(*(cells for _, cells in block.rows), fillvalue="")
         lines = np.array([line for line, _ in block.rows])
-        tables.append(_table(file, block, lines, [_numbers_or_text(cells) for cells in columns]))
+        tables.append(_table(file, block, lines, [_column_cells(cells) for cells in columns]))
     return tables
 
 
-def _numbers_or_text(cells: tuple[str, ...]) -> np.ndarray:
+def _column_cells(cells: tuple[str, ...]) -> np.ndarray:
     may_be_grouped = all(re.fullmatch(r"-?\d{1,3}(\.\d{3})?", cell) for cell in cells)  # 1.500 beside decimal commas
-    if not may_be_grouped and np.isfinite(to_floats(cells[:1])[0]) and np.isfinite(values := to_floats(cells)).all():
-        return values
-    return np.array(cells, dtype=object)
+    return np.array(cells, dtype=object) if may_be_grouped else numbers_or_text(cells)
 
 
 def _check_widths(file: InputFile, block: _TitledRows) -> None:
@@ -132,23 +129,21 @@ def _check_widths(file: InputFile, block: _TitledRows) -> None:
             )
 
 
-def _blocks(rows: Iterable[Row]) -> Iterator[_TitledRows]:
+def _blocks(rows: Iterable[Row]) -> list[_TitledRows]:
     """Runs of data rows. A new one starts under other titles, or under text that states a condition."""
-    block, text_rows = None, []
+    blocks: list[_TitledRows] = []
+    text_rows: list[Row] = []
     for line, cells in (row for row in rows if any(row[1])):
-        if not _is_data(cells, under_titles=block is not None):
+        if not _is_data(cells, under_titles=bool(blocks)):
             text_rows.append((line, cells))
             continue
-        if block is None or text_rows:
-            following = _block_under(text_rows, cells, block)
-            if block is not None and following is not block:
-                yield block
-            block, text_rows = following, []
-        block.rows.append((line, cells))
-    if block is not None:
-        # A last row of data that has lost its numbers is no footnote.
-        block.rows += [row for row in text_rows if not _is_comment(row[1]) and any(map(is_number, row[1]))]
-        yield block
+        if (text_rows or not blocks) and (new := _block_under(text_rows, cells, blocks[-1] if blocks else None)):
+            blocks.append(new)
+        blocks[-1].rows.append((line, cells))
+        text_rows = []
+    if blocks:  # a last row of data that has lost its numbers is no footnote
+        blocks[-1].rows += [row for row in text_rows if not _is_comment(row[1]) and any(map(is_number, row[1]))]
+    return blocks
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -167,7 +162,7 @@ def _is_data(cells: list[str], under_titles: bool) -> bool:
     return not _is_comment(cells) and count >= (1 if goes_on or _NO_VALUE.fullmatch(cells[0]) else 2)
 
 
-def _block_under(text_rows: list[Row], first_cells: list[str], previous: _TitledRows | None) -> _TitledRows:
+def _block_under(text_rows: list[Row], first_cells: list[str], previous: _TitledRows | None) -> _TitledRows | None:
     titles = _titles([cells for _, cells in text_rows], sum(map(bool, first_cells)))
     comments = [(line, " ".join(cells)) for line, cells in text_rows]
     if previous is None:
@@ -176,7 +171,7 @@ def _block_under(text_rows: list[Row], first_cells: list[str], previous: _Titled
         return _TitledRows(titles or previous.titles, comments)
     if header_labels(comments) or frequency_in_header(comments) or titles not in ([], previous.titles):
         return _TitledRows(titles or previous.titles, comments + previous.comments)
-    return previous
+    return None  # the rows go on
 
 
 def _titles(text_rows: list[list[str]], width: int) -> list[str]:

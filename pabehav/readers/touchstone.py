@@ -7,6 +7,7 @@ takes a row out of order for noise, misreads a misspelt data order and normalise
 import io
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from skrf.io import Touchstone
@@ -15,7 +16,7 @@ from pabehav import limits
 from pabehav.dataset import S_INDEX, Array
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.option_line import OptionLine, noise_columns, parse_options
-from pabehav.readers.raw_table import Line, RawTable, Row, make_table, matrix, numbers, to_floats
+from pabehav.readers.raw_table import Line, RawTable, Row, make_table, matrix, numbers, to_floats, unwrapped
 
 _NOISE_WIDTH = 5
 _NUMBERS = r"\s*[-+]?\.?\d[-+.\deE\s]*"
@@ -122,23 +123,11 @@ def _group_rows(file: InputFile, lines: list[Row], width: int) -> tuple[list[Row
     numbers(file, lines)
     if all(len(words) == 3 for _, words in lines) and (np.diff(to_floats([w[0] for _, w in lines])) > 0).all():
         raise file.error(f"rows of 3 numbers are those of a one-port. {_NOT_A_TWO_PORT}", lines[0][0])
-    rows: list[Row] = []
-    for index, (number, words) in enumerate(lines):
-        if rows and len(rows[-1][1]) < width:
-            if len(rows[-1][1]) + len(words) > width:
-                break
-            rows[-1][1].extend(words)
-        elif rows and _starts_noise(rows[-1][1], words, lines[index + 1 : index + 2]):
-            return rows, lines[index:]
-        else:
-            rows.append((number, list(words)))
+    rows = unwrapped(lines, width)
+    for index, ((_, before), (start, words)) in enumerate(pairwise(rows), 1):
+        if len(words) == _NOISE_WIDTH and float(words[0]) <= float(before[0]):  # noise does not go on upwards
+            return rows[:index], [line for line in lines if line[0] >= start]
     return rows, []
-
-
-def _starts_noise(last_row: list[str], words: list[str], following: list[Row]) -> bool:
-    """Noise rows have five numbers and do not go on upwards in frequency. A wrapped row has five, then four or two."""
-    is_wrapped = bool(following) and len(following[0][1]) < _NOISE_WIDTH and len(following[0][1]) % 2 == 0
-    return len(words) == _NOISE_WIDTH and float(words[0]) <= float(last_row[0]) and not is_wrapped
 
 
 def _check_count(file: InputFile, sections: _Sections, keyword: str, count: int) -> None:
