@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pabehav
-from pabehav.dataset import Dataset
+from pabehav.dataset import Dataset, PowerSweep
 from pabehav.report.plots import spread
+from pabehav.report.summary import remarks
 from pabehav.report.writing import extreme_rows
+from pabehav.validation.results import Check, Figures, Knee, Row, Validation
 from tests.report.pages import P1DB_DBM, TEMPS_C, gain_db, plots, sparams, written
 
 SIX_MEGABYTES = 6_000_000
@@ -98,3 +100,11 @@ def test_a_port_delay_is_not_advised_once_it_is_applied(shared_data, tmp_path):
     for delay, advised in ((0.0, True), ("auto", False)):
         pabehav.export(model, tmp_path, formats=["touchstone"], port_delay_s=delay)
         assert ("is not causal" in (tmp_path / "report.html").read_text("utf-8")) == advised
+
+
+def test_a_circuit_that_was_only_worked_out_is_not_said_to_be_simulated():
+    worked_out = Check("data", "pout_db", 0.6, 0.5, "limited", 9, 25, 1e9, 0.0, "A cause.")
+    row = Row("Verilog-A", (), "VACASK", "not run", (worked_out,))
+    figures, data = Figures(knees=(Knee(25, 1e9, 30, 32, 32),)), Dataset(sweep=PowerSweep(25, 1e9, 0, 20))
+    result = Validation("pa", (1e9, 2e9), False, (row,), figures=figures, data=data)
+    assert "simulated" not in " ".join(remarks(result))
