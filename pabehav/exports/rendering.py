@@ -1,7 +1,7 @@
 """Turns templates, ours or the user's, into plain ASCII text."""
 
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +35,11 @@ def rows(*columns: Array) -> str:
     return "\n".join([row] * len(cells)) % tuple(cells.ravel().tolist())
 
 
-def comment(lines: Iterable[str], mark: str) -> str:
-    return "\n".join(f"{mark} {line}" for line in lines)
-
-
 FILTERS = {
     "number": number,
     "short": lambda value: f"{value:.12g}",
     "real": real,
-    "comment": comment,
+    "comment": lambda lines, mark: "\n".join(f"{mark} {line}" for line in lines),
     "db": db,
     "deg": lambda values: np.angle(values, deg=True),
     "ri": lambda values: np.column_stack([values.real, values.imag]),

@@ -28,8 +28,10 @@ class _Package:
 
 def read_citi(file: InputFile) -> list[RawTable]:
     packages: list[_Package] = []
-    comments: list[Line] = []
-    rows = _rows(file, comments)
+    lines = list(enumerate(map(str.strip, file.read_lines()), 1))
+    comments = {line: text for line, text in lines if text.upper().startswith(("#", "!", "COMMENT"))}
+    spaced = ((line, text if text[:1].isalpha() else text.replace(",", " ")) for line, text in lines)
+    rows = ((line, text.split()) for line, text in spaced if text.strip() and line not in comments)
     for line, words in rows:
         keyword = words[0].upper()
         if keyword == "CITIFILE":
@@ -46,16 +48,7 @@ def read_citi(file: InputFile) -> list[RawTable]:
             packages[-1].constants[words[1]] = words[2]
         elif keyword not in ("NAME", "CONSTANT"):
             raise file.error(f"{' '.join(words)[:60]!r} is not a line of a CITIfile. Correct or delete it.", line)
-    return [_table(file, package, comments) for package in packages]
-
-
-def _rows(file: InputFile, comments: list[Line]) -> Iterator[Row]:
-    for number, line in enumerate(file.read_lines(), 1):
-        text = line.strip()
-        if text.upper().startswith(("#", "!", "COMMENT")):
-            comments.append((number, text))
-        elif words := (text if text[:1].isalpha() else text.replace(",", " ")).split():
-            yield number, words
+    return [_table(file, package, tuple(comments.items())) for package in packages]
 
 
 def _until(file: InputFile, rows: Iterator[Row], start: int, keyword: str) -> list[Row]:
@@ -67,7 +60,7 @@ def _until(file: InputFile, rows: Iterator[Row], start: int, keyword: str) -> li
     raise file.error(f"this {keyword} has no {_LISTS[keyword]}. Is the file cut short?", start)
 
 
-def _table(file: InputFile, package: _Package, comments: list[Line]) -> RawTable:
+def _table(file: InputFile, package: _Package, comments: tuple[Line, ...]) -> RawTable:
     if not 0 < len(package.variables) == len(package.sweeps) or not 0 < len(package.arrays) == len(package.data):
         raise file.error("each VAR and each DATA needs one list of values. Is the file cut short?", package.line)
     count = math.prod(size for _, size in package.variables)
@@ -84,7 +77,7 @@ def _table(file: InputFile, package: _Package, comments: list[Line]) -> RawTable
     swept = [Column(name, grid.ravel(), swept=True) for (name, _), grid in zip(package.variables, grids, strict=True)]
     constants = [Column(name, np.repeat(to_floats([text]), count)) for name, text in package.constants.items()]
     lines = np.array([line for line, _ in package.data[0]])
-    return RawTable(file, lines, (*swept, *constants, *arrays), tuple(comments), ads_units=True)
+    return RawTable(file, lines, (*swept, *constants, *arrays), comments, ads_units=True)
 
 
 def _sweep(file: InputFile, rows: list[Row], size: int, package_line: int) -> Array:

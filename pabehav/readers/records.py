@@ -211,16 +211,16 @@ def with_frequency(record: DataRecord, default_hz: float | None) -> DataRecord:
     if record.kind != SWEEP:
         raise file.error('it has no frequency column. Name it, like --column "TITLE=freq_mhz", or name the Pin column.')
     named_hz = list((frequencies(file.sheet) or frequencies(file.stem)).values())
-    written_hz = {
+    given_hz = {
         "file name": named_hz[0] if len(named_hz) == 1 else None,
         "header": frequency_in_header(record.table.comments),
+        "--freq": default_hz,
     }
-    stated_hz = {place: freq_hz for place, freq_hz in written_hz.items() if freq_hz is not None}
-    notes = [f"The frequency of a sweep was taken from its {place}." for place in stated_hz][:1]
-    stated_hz |= {} if default_hz is None else {"--freq": default_hz}
+    stated_hz = {place: freq_hz for place, freq_hz in given_hz.items() if freq_hz is not None}
+    notes = [f"The frequency of a sweep was taken from its {place}." for place in stated_hz if place != "--freq"]
     if not stated_hz:
         raise file.error('it states no frequency. Give one, like --freq 2.4GHz, or --column "TITLE=freq_mhz".')
     if len(set(stated_hz.values())) > 1:
         found = ", ".join(f"{format_freq(freq_hz)} ({place})" for place, freq_hz in stated_hz.items())
         raise file.error(f"its frequency is contradictory: {found}. Correct one, or leave it out.")
-    return replace(record, notes=(*record.notes, *notes)).holding("freq_hz", stated_hz.popitem()[1])
+    return replace(record, notes=(*record.notes, *notes[:1])).holding("freq_hz", stated_hz.popitem()[1])
