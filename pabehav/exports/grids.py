@@ -6,22 +6,33 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pabehav.axes import TEMPERATURE
 from pabehav.bands import in_band, into_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.exports.options import Options
-from pabehav.exports.refining import Refiner, Tolerance, distinct
 from pabehav.interpolation import decibel, polar, rectangular, thinned
 from pabehav.metrics import db
 from pabehav.surrogates import Model
 
+DEG_PER_DB = 10.0
+STOP_BAND_DB = 12.0  # further than this under the least gain in band, an error in dB counts for less
+MAX_HALVINGS = 10
 TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
 MOST_POWER_ROWS = 160_000
 TABLE_ERROR_DB = 0.02
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    gain_db: float
+    reflection: float
+    midpoints: tuple[Callable[[Array, Array], Array], ...]  # how a simulator may interpolate
+
 
 # The 0.02 dB, shared out among the two axes of a small-signal table and the three of a power table. A simulator may
 # interpolate a Touchstone file's real and imaginary parts, which is the worse case; power tables are written in dB.
@@ -30,6 +41,43 @@ OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002, midpoints=(polar, rectang
 OVER_HEAT = Tolerance(gain_db=0.004, reflection=0.02, midpoints=(decibel,))
 OVER_CARRIER = Tolerance(gain_db=0.008, reflection=0.01, midpoints=(decibel,))
 OVER_DRIVE = Tolerance(gain_db=0.007, reflection=0.01, midpoints=(decibel,))
+
+
+@dataclass(frozen=True)
+class Refiner:
+    """Adds points to an axis until S can be interpolated along it."""
+
+    least_gain: float
+    slack: float = 1.0  # multiplies every tolerance
+
+    def __call__(self, knots: Array, sample: Callable[[Array], Array], tolerance: Tolerance, most: int) -> Array:
+        """Halves every step whose middle is interpolated too poorly; the worst first, once `most` knots are near."""
+        for _ in range(MAX_HALVINGS if len(knots) > 1 else 0):
+            middles = (knots[:-1] + knots[1:]) / 2
+            s, true_s = sample(knots), sample(middles)
+            fractions = [
+                self._error_over_tolerance(midpoint(s[:-1], s[1:]), true_s, tolerance)
+                for midpoint in tolerance.midpoints
+            ]
+            worst = np.stack(fractions, axis=-1).reshape(len(middles), -1).max(axis=1)
+            coarse = np.argsort(-worst)[: min(np.sum(worst > self.slack), max(most - len(knots), 0))]
+            if not coarse.size:
+                break
+            knots = distinct(knots, middles[coarse])
+        return knots
+
+    def _error_over_tolerance(self, s: Array, true_s: Array, tolerance: Tolerance) -> Array:
+        ratio = s[..., 1, 0] / true_s[..., 1, 0]
+        gain_db = np.maximum(abs(db(ratio)), abs(np.angle(ratio, deg=True)) / DEG_PER_DB)
+        weight = np.minimum(10 ** (STOP_BAND_DB / 20) * abs(true_s[..., 1, 0]) / self.least_gain, 1)
+        reflection = abs(np.diagonal(s - true_s, axis1=-2, axis2=-1)).max(axis=-1)
+        return np.maximum(weight * gain_db / tolerance.gain_db, reflection / tolerance.reflection)
+
+
+def distinct(*groups: ArrayLike) -> Array:
+    """Ascending, and rounded so that no two are printed alike."""
+    values = np.unique(np.concatenate([np.empty(0), *map(np.ravel, groups)]))
+    return np.unique([float(f"{round(value, 6):.12g}") + 0.0 for value in values.tolist()])
 
 
 @dataclass(frozen=True)

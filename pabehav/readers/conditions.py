@@ -1,7 +1,11 @@
-"""Which of a table's other columns are conditions, such as a supply voltage, that tell data sets apart.
+"""What was set during a measurement, as against what was only read.
 
-A column is a condition if it is named as one, or if the sweep is run again for each of its values. A reading that only
-rises or flickers along the sweep, such as a drain current, is not one.
+A thermometer's or a counter's readings, which wander from point to point, are taken as the set points that they stand
+for.
+
+Of a table's other columns, some are conditions that tell data sets apart, such as a supply voltage. A column is one if
+it is named as one, or if the sweep is run again for each of its values. A reading that only rises or flickers along the
+sweep, such as a drain current, is not one.
 
 Every array here has one entry for each row of the table. A `codes` array numbers a column's different values from 0.
 """
@@ -11,6 +15,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
@@ -19,6 +24,10 @@ from pabehav.readers.raw_table import Column, to_floats
 from pabehav.readers.spellings import CONDITION_TITLES, any_of
 from pabehav.readers.titles import compact
 
+_GAPS_C = (3.0, 1.0)  # between the readings of one set point; the wider is for a case that warms with the drive
+_MAX_WANDER_C = 10.0
+_COUNTER_GAP = 1e-6  # of the frequency
+_FULL_GRID = 0.8  # close values that each have this fraction of all the points are a fine sweep, not readings
 _NAMED_AS_CONDITION = re.compile(rf"{any_of(CONDITION_TITLES)}\d?(v|ma|a|volts?|id|no|number|name)?")
 _MAX_PASSES = 64  # of a column that is not named as a condition
 _MAX_NAMED_VALUES = 10_000
@@ -27,6 +36,42 @@ _SAME_POINT = 0.15  # of the largest step nearby, by which a measured Pin may di
 _NEARBY_STEPS = 9
 _MIN_REPEATED_ROWS, _MIN_EXPLAINED_POINTS = 0.25, 0.9  # fractions
 _MIN_ROWS_PER_RUN, _MIN_CROSSINGS_PER_RUN = 4, 3
+
+
+def to_set_points(values: dict[str, Array]) -> tuple[str, ...]:
+    """Changes `values`, and says how."""
+    notes = []
+    if "pin_dbm" in values and "freq_hz" in values:
+        gap_hz = _COUNTER_GAP * np.fmax(values["freq_hz"].min(), 1)
+        if wander_hz := _round_runs(values, "freq_hz", gap_hz, 10 * gap_hz, step=10 ** np.ceil(np.log10(gap_hz))):
+            notes.append(f"Frequency readings that wander by up to {wander_hz:.0f} Hz were taken as their settings.")
+    for gap_c in _GAPS_C if "temp_c" in values else ():
+        if wander_c := _round_runs(values, "temp_c", gap_c, _MAX_WANDER_C, step=1):
+            notes.append(f"Temperature readings that wander by up to {wander_c:.1f} C were taken as their settings.")
+    return tuple(notes)
+
+
+def _round_runs(values: dict[str, Array], name: str, gap: float, max_wander: float, step: float) -> float:
+    """Replace each run of readings within `gap` by its median, rounded to `step`. Gives the largest change."""
+    readings, distinct = values[name], np.unique(values[name])
+    starts = distinct[1:][~(np.diff(distinct) <= gap)]
+    if len(starts) + 1 >= len(distinct):
+        return 0
+    run = np.searchsorted(starts, readings, side="right")
+    other_axes = [values[axis] for axis in ("temp_c", "freq_hz", "pin_dbm") if axis in values and axis != name]
+    points = group_codes([run, *other_axes], len(run))
+    pairs = group_codes([points, readings], len(run))
+    # For each run: a true sweep has every point at every value, so that pairs = values x points.
+    n_values, n_points, n_pairs = (
+        np.bincount(run[np.unique(codes, return_index=True)[1]]) for codes in (readings, points, pairs)
+    )
+    wanders = n_pairs < _FULL_GRID * n_values * n_points
+    medians = np.asarray(ndimage.median(readings, run, np.arange(len(n_pairs))))
+    set_points = np.where(wanders[run], np.round(medians / step)[run] * step + 0.0, readings)
+    if (wander := float(np.nanmax(abs(readings - set_points)))) > max_wander:
+        return 0
+    values[name] = set_points
+    return wander
 
 
 class _Values(NamedTuple):

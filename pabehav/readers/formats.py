@@ -1,14 +1,19 @@
-"""Which reader a file goes to, and which files in a folder are not data."""
+"""Which reader a file goes to, which files in a folder are not data, and which files a DSCR index stands for."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import cast
 
-from pabehav.readers.amplifier_mdif import read_mdif
 from pabehav.readers.citi import read_citi
-from pabehav.readers.dscr import listed_files
-from pabehav.readers.input_file import InputFile
+from pabehav.readers.input_file import InputFile, Location
+from pabehav.readers.mdif import generalized_tables, read_blocks, read_mdif
+from pabehav.readers.quantities import read_quantities
 from pabehav.readers.raw_table import RawTable
 from pabehav.readers.spreadsheet import read_delimited, read_workbook
+from pabehav.readers.titles import compact
 from pabehav.readers.touchstone import read_touchstone
 
 Reader = Callable[[InputFile], list[RawTable]]
@@ -52,7 +57,7 @@ def _by_content(file: InputFile) -> Reader:
 
 def follow_indexes(files: list[InputFile], meanings: dict[str, str]) -> list[InputFile]:
     """Each DSCR index replaced by the files that it lists, which are then not read a second time."""
-    listed = {file: listed_files(file, meanings) for file in files if _is_dscr(file)}
+    listed = {file: _listed_files(file, meanings) for file in files if _is_dscr(file)}
     indexed = {str(file.location) for entries in listed.values() for file in entries}
     return [entry for file in files if str(file.location) not in indexed for entry in listed.get(file) or [file]]
 
@@ -60,3 +65,34 @@ def follow_indexes(files: list[InputFile], meanings: dict[str, str]) -> list[Inp
 def _is_dscr(file: InputFile) -> bool:
     may_be = file.suffix in (".mdf", ".mdif", ".txt", ".dat")
     return file.suffix == ".dscr" or (may_be and bool(re.search(rb"(?i)begin\s+dscr", file.read_bytes()[:20_000])))
+
+
+def _listed_files(index: InputFile, meanings: dict[str, str]) -> list[InputFile]:
+    """Empty if the file is a table of values and not an index."""
+    tables = [table for block in read_blocks(index)[0] for table in generalized_tables(index, block)]
+    return [file for table in tables for file in _files_of(index, table, meanings)]
+
+
+def _files_of(index: InputFile, table: RawTable, meanings: dict[str, str]) -> Iterator[InputFile]:
+    names = next((c for c in table.columns if str(c.cells[0]).lower().endswith((".s2p", ".ts"))), None)
+    if names is None:
+        return
+    found = read_quantities(table, meanings)
+    conditions = [column for column in found.unused if column is not names and compact(column.title) != "index"]
+    temps_c = found.values["temp_c"].tolist() if "temp_c" in found.values else [index.temp_c] * len(table.lines)
+    for row, (line, name) in enumerate(zip(table.lines, names.cells, strict=True)):
+        location = _locate(index, name, line)
+        labels = {column.title: str(column.cells[row]).removesuffix(".0") for column in conditions}
+        origin = f"{index.name} line {line}" if "temp_c" in found.values else index.temp_origin
+        yield replace(
+            index, location=location, name=location.name, labels=labels, temp_c=temps_c[row], temp_origin=origin
+        )
+
+
+def _locate(index: InputFile, name: str, line: int) -> Location:
+    """As written, from the index's folder; else beside the index, since such folders get moved."""
+    path, folder = PureWindowsPath(name), cast(Location, index.location.parent)
+    for location in (folder / path.as_posix(), folder / path.name):
+        if location.is_file():
+            return Path(os.path.normpath(location)) if isinstance(location, Path) else location
+    raise index.error(f"it lists {name}, which is not there. Put that file beside the index.", line)

@@ -1,4 +1,7 @@
-"""The block structure of MDIF, which S2PMDIF, P2D, S2D and DSCR files share, and generalized MDIF."""
+"""MDIF: the block structure that its whole family shares, generalized MDIF, and S2PMDIF, P2D and S2D.
+
+The last three have the fixed blocks and column names of ADS's two-ports and amplifiers.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +9,28 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pabehav.dataset import Array
+from pabehav.bands import in_band
+from pabehav.dataset import S_INDEX, Array
+from pabehav.metrics import db, from_db
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers, numbers_or_text, to_floats, unwrapped
+from pabehav.readers.raw_table import (
+    Column,
+    Line,
+    RawTable,
+    Row,
+    make_table,
+    numbers,
+    numbers_or_text,
+    pair_to_complex,
+    stack,
+    to_floats,
+    unwrapped,
+)
+from pabehav.readers.touchstone import OptionLine, noise_columns, parse_options
 
 _TYPED = re.compile(r"(.+?)\((real|integer|int|string|complex|[0-3])\)", re.IGNORECASE)
 _VALUE = re.compile(r'[-+.\d"].*')  # a number or a string, which no title starts like
+_DATASHEET_TITLES = {"1dbc": "p1db_dbm", "ps": "psat_dbm", "ip3": "oip3_dbm"}
 
 
 @dataclass
@@ -120,3 +139,106 @@ def with_variables(table: RawTable, block: MdifBlock, comments: list[Line]) -> R
         for name, value in block.variables.items()
     )
     return replace(table, columns=variables + table.columns, comments=tuple(comments))
+
+
+def read_mdif(file: InputFile) -> list[RawTable]:
+    """Any file of the MDIF family but an index."""
+    blocks, comments = read_blocks(file)
+    small_signal = {tuple(b.variables.items()): b for b in blocks if b.name == "ACDATA" and b.sections}
+    tables = []
+    for block in blocks:
+        if block.name == "IMTDATA":
+            continue
+        if not block.sections:
+            raise file.error("this block is empty.", block.line)
+        if block.name.startswith("GCOMP"):
+            own = _compression(file, block, small_signal.get(tuple(block.variables.items())))
+        elif block.name == "NDATA":
+            own = _noise(file, block)
+        elif "n21x" in map(str.lower, block.sections[0].titles):
+            own = _network(file, block)
+        else:
+            own = generalized_tables(file, block)
+        tables += [with_variables(table, block, comments) for table in own]
+    return stack(tables)
+
+
+def _options(file: InputFile, block: MdifBlock) -> OptionLine:
+    if block.option_line is None:
+        raise file.error("no option line gives this block's units. Add one such as '# GHz S RI R 50'.", block.line)
+    line, text = block.option_line
+    text = re.sub(r"\bac *\(|[()]|\bdbm\b|\bfc +1(\.0*)? +0(\.0*)?(?![\d.])", " ", text.lower())
+    # ADS's own spelling, in brackets, defaults to real and imaginary parts; Touchstone's to magnitude and angle.
+    options = parse_options(file, line, text, "ri" if "(" in block.option_line[1] else "ma")
+    if options.parameter != "s":
+        raise file.error("only S-parameters can be read from this format. Save the block as S.", line)
+    return options
+
+
+def _named(file: InputFile, section: Section, *required: str) -> tuple[Array, dict[str, Array]]:
+    lines, rows = section_numbers(file, section)
+    titles = [re.sub("^freq(uency)?$", "f", title.lower()) for title in section.titles]
+    columns = dict(zip(titles, rows.T, strict=True))
+    if missing := [title for title in required if title not in columns]:
+        raise file.error(f"the column {missing[0]} is missing from these column names.", section.line)
+    return lines, columns
+
+
+def _s_columns(
+    file: InputFile, section: Section, options: OptionLine, axis: str
+) -> tuple[Array, Array, dict[str, Array]]:
+    lines, columns = _named(file, section, axis, *(f"n{name[1:]}{part}" for name in S_INDEX for part in "xy"))
+    s = {name: pair_to_complex(columns[f"n{name[1:]}x"], columns[f"n{name[1:]}y"], options.form) for name in S_INDEX}
+    reference = {f"PortZ{port}": np.array(ohm) for port, ohm in enumerate(options.reference_ohm, 1)}
+    return lines, columns[axis], s | reference
+
+
+def _at_frequencies(file: InputFile, sections: list[Section], options: OptionLine) -> Iterator[tuple[Array, Section]]:
+    """Power tables come in pairs of sections: `% F` with one frequency, then the table."""
+    for index in range(0, len(sections), 2):
+        _, columns = _named(file, sections[index], "f")
+        if len(columns) != 1 or len(columns["f"]) != 1 or index + 1 == len(sections):
+            raise file.error("expected '% F', one frequency, and then its power table.", sections[index].line)
+        yield columns["f"] * options.hz_per_unit, sections[index + 1]
+
+
+def _network(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
+    options = _options(file, block)
+    lines, freq, s = _s_columns(file, block.sections[0], options, "f")
+    yield make_table(file, lines, {"freq_hz": freq * options.hz_per_unit, **s})
+    for freq_hz, section in _at_frequencies(file, block.sections[1:], options):
+        lines, pin_dbm, s = _s_columns(file, section, options, "p1")
+        yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": pin_dbm, "gain_db": db(s["s21"]), **s})
+
+
+def _noise(file: InputFile, block: MdifBlock) -> Iterator[RawTable]:
+    options, titles = _options(file, block), ("f", "nfmin", "n11x", "n11y", "rn")
+    for section in block.sections:
+        lines, columns = _named(file, section, *titles)
+        rows = np.column_stack([columns[title] for title in titles])
+        yield make_table(file, lines, noise_columns(rows, options, options.form, options.reference_ohm[0]))
+
+
+def _compression(file: InputFile, block: MdifBlock, small_signal: MdifBlock | None) -> Iterator[RawTable]:
+    if block.name != "GCOMP7":
+        lines, columns = _named(file, block.sections[0])
+        yield make_table(
+            file, lines, {ours: columns[title] for title, ours in _DATASHEET_TITLES.items() if title in columns}
+        )
+        return
+    if small_signal is None:
+        raise file.error("GCOMP7 holds changes from the small-signal gain, so it needs an ACDATA block.", block.line)
+    options, linear_options = _options(file, block), _options(file, small_signal)
+    _, freq, s = _s_columns(file, small_signal.sections[0], linear_options, "f")
+    order = np.argsort(freq)
+    grid_hz, s21 = freq[order] * linear_options.hz_per_unit, s["s21"][order]
+    gain_db, phase_deg = db(s21), np.degrees(np.unwrap(np.angle(s21)))
+    for freq_hz, section in _at_frequencies(file, block.sections, options):
+        lines, columns = _named(file, section, "pin", "n21x", "n21y")
+        change = pair_to_complex(columns["n21x"], columns["n21y"], options.form)
+        if abs(db(change[np.argmin(columns["pin"])])) > 3:
+            raise file.error("GCOMP7 must hold changes from small signal, which start near 0 dB.", lines[0])
+        if not in_band(freq_hz[0], grid_hz[[0, -1]]):
+            raise file.error("the ACDATA block does not reach the frequency of this table.", section.line)
+        gain = change * from_db(np.interp(freq_hz, grid_hz, gain_db), np.interp(freq_hz, grid_hz, phase_deg))
+        yield make_table(file, lines, {"freq_hz": freq_hz, "pin_dbm": columns["pin"], "gain_db": db(gain), "S21": gain})

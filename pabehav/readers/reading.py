@@ -10,8 +10,7 @@ import numpy as np
 from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.readers.assembly import assemble
-from pabehav.readers.drives import with_drives
-from pabehav.readers.groups import require_one_set
+from pabehav.readers.groups import at_temperatures, require_one_set, with_label
 from pabehav.readers.labels import FILE_LABELS
 from pabehav.readers.quantities import given_meaning
 from pabehav.readers.raw_table import RawTable
@@ -22,6 +21,7 @@ from pabehav.readers.records import (
     DataRecord,
     to_records,
     with_common_set_points,
+    with_drives,
     with_frequency,
     with_temperature,
     without_typical_gain,
@@ -29,7 +29,6 @@ from pabehav.readers.records import (
 from pabehav.readers.sources import source_tables
 from pabehav.readers.temperature import how_to_state
 from pabehav.readers.titles import quantity_named
-from pabehav.readers.where import at_temperatures, with_label
 
 Pairs = Mapping[str, Any] | Iterable[str] | str | None
 _MAX_LISTED = 12

@@ -1,4 +1,7 @@
-"""Tables in long form: CSV, tab-separated text, XLSX, and the exports of the ADS Data Display."""
+"""Tables: CSV, tab-separated text, XLSX, and the exports of the ADS Data Display.
+
+They have one point a row, or a column for each frequency, such as `Pin, Pout 1 GHz, Pout 2 GHz`.
+"""
 
 import csv
 import re
@@ -12,10 +15,10 @@ import numpy as np
 from pabehav import limits
 from pabehav.readers.cells import is_number, plain_signs
 from pabehav.readers.input_file import InputFile
-from pabehav.readers.labels import frequency_in_header, header_labels
+from pabehav.readers.labels import frequencies, frequency_in_header, header_labels
 from pabehav.readers.raw_table import Column, Line, RawTable, Row, numbers_or_text
 from pabehav.readers.temperature import in_header
-from pabehav.readers.titles import compact, is_unit, recognise, unit_named
+from pabehav.readers.titles import compact, is_unit, quantity_named, recognise, unit_named
 
 _NO_VALUE = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|n/?a|nan|-?inf|<invalid>", re.IGNORECASE)
 _ADS_TITLE = re.compile(r"\nDependency :|^(indep|plot_vs|dBm)\(|S\(\d, ?\d\)|^HB\d*\.")
@@ -223,3 +226,20 @@ def _untangled(titles: list[str]) -> list[str]:
             title = x_title
         tidied.append(re.sub(r"^HB\d*\.|(?<=freq)\[1\]$|\[(::, *)*::\]$", "", title))
     return tidied
+
+
+def unstacked(table: RawTable) -> list[RawTable]:
+    """One table for each frequency that the titles state. Any other table stays as it is."""
+    shared = list(table.columns)
+    by_frequency: dict[float, list[Column]] = {}
+    for column in table.columns:
+        for token, freq_hz in list(frequencies(column.title).items())[:1]:
+            if quantity_named(title := (token.before + token.after).strip(" _@")):
+                by_frequency.setdefault(freq_hz, []).append(replace(column, title=title, alias=column.title))
+                shared.remove(column)
+    if len(by_frequency) < 2 or any(quantity_named(column.title) == "freq_hz" for column in shared):
+        return [table]
+    return [
+        replace(table, columns=(*shared, Column("freq_hz", np.full(len(table.lines), freq_hz)), *own))
+        for freq_hz, own in by_frequency.items()
+    ]

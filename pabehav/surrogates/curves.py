@@ -13,8 +13,8 @@ import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
 from pabehav.metrics import from_db, low_power_value, phase_is_relative, wrap_deg
-from pabehav.surrogates.resample import bin_means
 from pabehav.surrogates.small_signal import SmallSignal, as_pairs
+from pabehav.surrogates.table import bin_means
 from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 FINEST_STEP_DB = 0.45  # closer points are averaged

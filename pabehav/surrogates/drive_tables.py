@@ -22,9 +22,8 @@ from pabehav.dataset import Array
 from pabehav.scatter import scatter
 from pabehav.surrogates.compression import gate
 from pabehav.surrogates.curves import DriveCurve
-from pabehav.surrogates.resample import interpolate
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import Table, Trace, allowing_noise, credible_noise, tabulate
+from pabehav.surrogates.table import Table, Trace, allowing_noise, credible_noise, interpolate, tabulate
 
 KNEE_DB = (0.3, 1.5)  # curves are aligned at the deepest compression in this range that nearly all of them reach
 ONSET_CHANGE_DB = 0.2

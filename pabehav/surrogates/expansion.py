@@ -16,9 +16,8 @@ from pabehav.axes import TEMPERATURE, axes_over
 from pabehav.basis import Basis
 from pabehav.dataset import Array
 from pabehav.surrogates.network import Layer, Network
-from pabehav.surrogates.resample import interpolate
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import Table
+from pabehav.surrogates.table import Table, interpolate
 from pabehav.surrogates.task import Task
 
 MAX_DEGREE = 6
@@ -87,8 +86,7 @@ class Expansion:
 
     @cached_property
     def _polynomials(self) -> tuple[Array, Array]:
-        factors = np.linalg.qr(self.basis(self.table.conditions))
-        return factors.Q, factors.R
+        return np.linalg.qr(self.basis(self.table.conditions))  # Q and R
 
 
 def _rows(x: Array, values: Array, allowed: Array) -> Array:

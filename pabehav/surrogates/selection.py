@@ -8,9 +8,8 @@ from pabehav.dataset import Array
 from pabehav.surrogates.elm import Search
 from pabehav.surrogates.expansion import Expansion, highest_degree, interpolation_matrix
 from pabehav.surrogates.kinds import AUTO, KINDS, train_network
-from pabehav.surrogates.resample import interpolate
 from pabehav.surrogates.surface import Surface
-from pabehav.surrogates.table import Table
+from pabehav.surrogates.table import Table, interpolate
 from pabehav.surrogates.task import Task, read_out
 
 
