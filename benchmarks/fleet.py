@@ -90,7 +90,7 @@ def _outcome(data: Dataset) -> Outcome:
         folder = Path(name)
         result = pabehav.export(data, folder)
         lines = {line for row in result.rows for check in row.checks for line in check.cause.splitlines()}
-        causes = {CAUSES[line] for line in lines & CAUSES.keys()}
+        causes = {name for text, name in CAUSES.items() if any(line.startswith(text[:30]) for line in lines)}
         causes |= {"added delay"} if any(Manifest.load(folder).transmission_delay_s) else set()
         verdict = worst(row.verdict for row in result.rows if row.verdict not in ("read back", "unchanged"))
         is_stable = all(np.nanmin(mu(block.s), initial=1) >= 1 for block in result.data.sparams)

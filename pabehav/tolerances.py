@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pabehav.dataset import Array
+from pabehav.dataset import S_INDEX, Array
 
 GAIN_DB = 0.25
 GAIN_DEG = 2.0
@@ -14,15 +14,11 @@ NOISE_FIGURE_DB = 0.1
 
 # The largest relative error of S21, in any direction, that is within both of its limits.
 GAIN_RELATIVE = min(1 - 10 ** (-GAIN_DB / 20), float(np.sin(np.radians(GAIN_DEG))))
+S_LIMITS = {"s11": REFLECTION, "s21": GAIN_RELATIVE, "s12": LOOP_GAIN, "s22": REFLECTION}
 
 
 def in_limits(s: Array, reference: Array) -> dict[str, Array]:
     """The difference between two S (..., 2, 2) over its limit, by S-parameter."""
-    difference = abs(s - reference)
     gain = np.maximum(abs(reference[..., 1, 0]), 1e-20)
-    return {
-        "s11": difference[..., 0, 0] / REFLECTION,
-        "s21": difference[..., 1, 0] / gain / GAIN_RELATIVE,
-        "s12": difference[..., 0, 1] * gain / LOOP_GAIN,
-        "s22": difference[..., 1, 1] / REFLECTION,
-    }
+    scales = {"s11": 1, "s21": 1 / gain, "s12": gain, "s22": 1}
+    return {name: abs(s - reference)[..., *S_INDEX[name]] * scales[name] / limit for name, limit in S_LIMITS.items()}

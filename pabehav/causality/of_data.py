@@ -1,7 +1,7 @@
 """Which of the measured S-parameters are not causal, from the data alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,45 +18,31 @@ LEAST_POINTS = 16  # in band; a circuit can pass through fewer, causal or not
 CURE_MARGIN = 2.0  # moved planes must bring a circuit this many times within its limits
 
 
-@dataclass(frozen=True)
-class NotCausal:
-    """Errors are those of a stable, bounded fit of high order at its worst point, in the validator's limits."""
-
-    error: float
-    delay_s: float  # of this S-parameter; for a reflection that is there and back
-    error_after_delay: float
+def not_causal(data: Dataset, bands_hz: Bands) -> dict[str, float]:
+    """The delay that each such S-parameter needs, in seconds. For a reflection that is there and back."""
+    delays_s = {name: max(map(least_delay_s, _tasks(data, bands_hz, name)), default=0.0) for name in S_INDEX}
+    return {name: delay_s for name, delay_s in delays_s.items() if delay_s}
 
 
-def not_causal(data: Dataset, bands_hz: Bands) -> dict[str, NotCausal]:
-    found = {}
-    for name in S_INDEX:
-        tasks = list(_tasks(data, bands_hz, name))
-        if delay_s := max(map(least_delay_s, tasks), default=0.0):
-            found[name] = NotCausal(_worst(tasks), delay_s, _worst([delayed(task, delay_s) for task in tasks]))
-    return found
-
-
-def worst_causal_error(data: Dataset, bands_hz: Bands, name: str) -> float:
-    """As `NotCausal.error`."""
-    return _worst(list(_tasks(data, bands_hz, name)))
+def worst_causal_error(data: Dataset, bands_hz: Bands, name: str, delay_s: float = 0.0) -> float:
+    """What a stable, bounded fit of high order leaves at its worst point, in the validator's limits."""
+    fits = (with_enough_poles(delayed(task, delay_s))[1] for task in _tasks(data, bands_hz, name))
+    return max((float(fit.errors[fit.wanted.target.in_band].max()) for fit in fits), default=0.0)
 
 
 def curing_delay_s(data: Dataset, bands_hz: Bands) -> tuple[float, float]:
     """How far to move each reference plane outwards so that a circuit can match all four S-parameters."""
     needed_s = dict.fromkeys(S_INDEX, 0.0)
-    for name in S_INDEX:
-        for task in _tasks(data, bands_hz, name):
-            if least_s := least_delay_s(task):
-                strict = replace(task, target=replace(task.target, tolerance=task.target.tolerance / CURE_MARGIN))
-                needed_s[name] = max(needed_s[name], least_s, least_delay_s(strict))
+    for name, least_s in not_causal(data, bands_hz).items():
+        tasks = _tasks(data, bands_hz, name)
+        strict = (
+            replace(each, target=replace(each.target, tolerance=each.target.tolerance / CURE_MARGIN)) for each in tasks
+        )
+        needed_s[name] = max(least_s, *map(least_delay_s, strict))
     # A reflection passes its own line twice, and transmission passes each line once.
     input_s, output_s = needed_s["s11"] / 2, needed_s["s22"] / 2
     lacking_s = max(needed_s["s21"], needed_s["s12"], input_s + output_s) - input_s - output_s
     return float(f"{input_s + lacking_s / 2:.3g}"), float(f"{output_s + lacking_s / 2:.3g}")
-
-
-def _worst(tasks: list[FitTask]) -> float:
-    return max((float(with_enough_poles(task)[1].errors[task.target.in_band].max()) for task in tasks), default=0.0)
 
 
 def _tasks(data: Dataset, bands_hz: Bands, name: str) -> Iterator[FitTask]:

@@ -25,7 +25,7 @@ from pabehav.rational.aims import Target
 from pabehav.rational.bounded import Rational, worst_error
 from pabehav.rational.nearest import WELL_MET, WITHIN_LIMIT, Nearest, nearest
 from pabehav.rational.poles import order_of
-from pabehav.rational.search import FitTask, best_fit, cheapest, fit_on
+from pabehav.rational.search import best_fit, cheapest, fit_on
 from pabehav.surrogates import Model
 
 MOST_ORDER_TO_SHARE = 48
@@ -50,9 +50,7 @@ def fit_linear(model: Model) -> LinearFit:
     delay_s = least_delay_s(tasks["s21"]), least_delay_s(tasks["s12"])
     tasks |= {"s21": delayed(tasks["s21"], delay_s[0]), "s12": delayed(tasks["s12"], delay_s[1])}
 
-    @cache
-    def cheap_fits(*responses: Nearest) -> list[Rational]:
-        return _own_or_shared_poles([response.as_task() for response in responses])
+    cheap_fits = cache(_own_or_shared_poles)
 
     def following(responses: dict[str, Nearest]) -> LinearFit:
         fits: dict[str, Rational] = {}
@@ -100,9 +98,9 @@ def _with_lowest_degree(target: Target) -> Target:
     return replace(target, temp_basis=min(choices, key=cost))
 
 
-def _own_or_shared_poles(tasks: list[FitTask]) -> list[Rational]:
+def _own_or_shared_poles(*responses: Nearest) -> list[Rational]:
     """Clean data has the same poles in every S-parameter; measured data loses accuracy on shared ones."""
-    own = [best_fit([task]) for task in tasks]
+    own, tasks = [each.cheap_fit() for each in responses], [each.as_task() for each in responses]
     order = sum(order_of(each.poles_hz) for each in own)
     if order <= MOST_ORDER_TO_SHARE and (shared := best_fit(tasks, order)).cost < sum(each.cost for each in own):
         return shared.fits
@@ -117,7 +115,7 @@ def _stabilised(circuit: LinearCircuit, responses: dict[str, Nearest], bounds: B
     stable = alone
     if best.error > worst_error(unbounded, alone.as_task().target) + NOTABLE_LOSS:
         stable = nearest(replace(alone.wanted, bound=stability))
-        best = cheapest([fit_on(stable.as_task(), unbounded.poles_hz), best_fit([stable.as_task()])])
+        best = cheapest([fit_on(stable.as_task(), unbounded.poles_hz), stable.cheap_fit()])
     return LinearFit(replace(circuit, fits=circuit.fits | {"s12": best.fits[0]}), responses, stable)
 
 

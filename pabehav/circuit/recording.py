@@ -1,7 +1,6 @@
 """Works out the record of a fitted circuit."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -31,8 +30,7 @@ def make_record(circuit: FittedParts) -> CircuitRecord:
     top_hz = model.freq_range_hz[1]
     freq_hz = np.union1d(top_hz * np.geomspace(1e-4, 10, 16), np.linspace(*widened(model.band_hz), 41))
     sparams = tuple(SParameters(float(temp_c), freq_hz, circuit.s(freq_hz, temp_c)) for temp_c in temps_c)
-    errors = _small_signal_errors(circuit)
-    sweep = None
+    sweep, errors = None, _small_signal_errors(circuit)
     if circuit.compresses:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
     noise: tuple[NoiseParameters, ...] = ()
@@ -113,12 +111,10 @@ def _mismatch_error_db(circuit: FittedParts) -> float:
     """
     at = _band_points(circuit)
     s, own = circuit.model.s(*at), circuit.s(*at)
-    worst_db = 0.0
-    for source, load in product(MISMATCH, repeat=2):
-        one_way = (1 - s[..., 0, 0] * source) * (1 - s[..., 1, 1] * load)
-        true, turned = (one_way - each[..., 0, 1] * each[..., 1, 0] * source * load for each in (s, own))
-        worst_db = max(worst_db, float(abs(db(turned / true)).max()))
-    return worst_db
+    source, load = MISMATCH[:, None, None, None], MISMATCH[:, None, None]
+    one_way = (1 - s[..., 0, 0] * source) * (1 - s[..., 1, 1] * load)
+    true, turned = (one_way - each[..., 0, 1] * each[..., 1, 0] * source * load for each in (s, own))
+    return float(abs(db(turned / true)).max())
 
 
 def _band_points(circuit: FittedParts) -> tuple[Array, Array]:
@@ -135,9 +131,8 @@ def _polar_errors(name: str, ratio: Array) -> dict[str, float]:
 def _small_signal_errors(circuit: FittedParts) -> dict[str, float]:
     points = _band_points(circuit)
     own, wanted = circuit.undelayed_s(*points), circuit.model.s(*points)
-    in_limits = tolerances.in_limits(own, wanted)
-    limits = {"s11": tolerances.REFLECTION, "s22": tolerances.REFLECTION, "s12": tolerances.LOOP_GAIN}
-    differences = {name: float(in_limits[name].max() * limit) for name, limit in limits.items()}
+    errors = tolerances.in_limits(own, wanted)
+    differences = {name: float(errors[name].max() * tolerances.S_LIMITS[name]) for name in ("s11", "s22", "s12")}
     return _polar_errors("s21", own[..., 1, 0] / wanted[..., 1, 0]) | differences
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from pabehav.dataset import Array, Dataset
 from pabehav.health.finding import listed
+from pabehav.health.sweeps import curve_place
 from pabehav.scatter import scatter, strays
 from pabehav.sweep_start import starts_flat
-from pabehav.units import format_freq
 
 LEAST_POINTS = 8  # on a curve, to tell a bad reading from its shape
 NOTABLE_DB = 0.15
@@ -30,8 +30,7 @@ def without_bad_readings(data: Dataset) -> Dataset:
     for rows in sweep.curve_rows():
         if len(rows) < LEAST_POINTS or not np.diff(sweep.pin_dbm[rows]).all():
             continue
-        temp_c = sweep.temp_c[rows[0]]
-        place = format_freq(sweep.freq_hz[rows[0]]) + (f", {temp_c:g} C" if np.isfinite(temp_c) else "")
+        place = curve_place(sweep.take(rows[:1]))
         if count := _count_near_floor(sweep.pin_dbm[rows], gain_db[rows]):
             near_floor.append(f"up to {sweep.pin_dbm[rows[count - 1]]:g} dBm in at {place}")
             is_bad[rows[:count]], rows = True, rows[count:]

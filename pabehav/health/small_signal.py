@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav import tolerances
 from pabehav.bands import Bands, in_band
-from pabehav.causality.of_data import not_causal
+from pabehav.causality.of_data import not_causal, worst_causal_error
 from pabehav.dataset import S_INDEX, Dataset
 from pabehav.health.faults import find_faults
 from pabehav.health.finding import Finding, listed
@@ -15,12 +15,6 @@ from pabehav.metrics import db, mu, peak_gain_db
 from pabehav.scatter import PEAK_PER_RMS, relative_scatter, roughness, scatter, strays
 from pabehav.units import format_band, format_freq
 
-_LIMITS = {
-    "s11": tolerances.REFLECTION,
-    "s21": tolerances.GAIN_RELATIVE,
-    "s12": tolerances.LOOP_GAIN,
-    "s22": tolerances.REFLECTION,
-}
 _STABLE_MU = 0.99  # the mu of a lossless part is 1, give or take the measurement
 
 
@@ -55,7 +49,7 @@ def noise(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
             row = rows[np.argmax(sizes[rows])]
             worst[name] = max(worst.get(name, (0, 0, 0)), (sizes[row], block.freq_hz[row], block.temp_c))
     for name, (size, freq_hz, temp_c) in worst.items():
-        is_limiting = bool(PEAK_PER_RMS * size > _LIMITS[name])
+        is_limiting = bool(PEAK_PER_RMS * size > tolerances.S_LIMITS[name])
         if is_limiting or (name == "s21" and size > 1e-4):
             amount = f"{db(1 + size):.2g} dB" if name == "s21" else f"{size:.2g}" + " (times S21)" * (name == "s12")
             cause = f"{name.upper()} scatters by up to {amount} rms, near {format_freq(freq_hz)}{_at(temp_c)}."
@@ -68,7 +62,7 @@ def single_points(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
     places: dict[str, None] = {}
     for block in data.sparams:
         off = block.s + np.apply_along_axis(partial(strays, block.freq_hz), 0, block.s)
-        is_off = np.any([share > 1 for share in tolerances.in_limits(off, block.s).values()], axis=0)
+        is_off = np.any([error > 1 for error in tolerances.in_limits(off, block.s).values()], axis=0)
         is_off[0] = False  # a DC block's roll-off may show in the first row alone
         rows = is_off & in_band(block.freq_hz, bands_hz)
         places |= dict.fromkeys(f"{format_freq(freq_hz)}{_at(block.temp_c)}" for freq_hz in block.freq_hz[rows])
@@ -83,7 +77,7 @@ def coarse_grid(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
         for block in data.sparams:
             trace = block.s[:, *S_INDEX[name]]
             ripple = roughness(block.freq_hz, trace) - scatter(block.freq_hz, trace)
-            limit = _LIMITS[name] * (abs(trace) if name == "s21" else 1)
+            limit = tolerances.S_LIMITS[name] * (abs(trace) if name == "s21" else 1)
             if (PEAK_PER_RMS * ripple > limit)[in_band(block.freq_hz, bands_hz)].any():
                 cause = f"{name.upper()} has ripple with only a few points to a period: the grid is too coarse."
                 yield Finding("coarse grid", cause, "Values between the points are uncertain. Measure in finer steps.")
@@ -91,18 +85,16 @@ def coarse_grid(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
 
 
 def causality(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
-    for name, found in not_causal(data, bands_hz).items():
+    for name, delay_s in not_causal(data, bands_hz).items():
+        before, after = (worst_causal_error(data, bands_hz, name, each_s) for each_s in (0.0, delay_s))
         if name in ("s11", "s22"):
-            cure, remedy = f"{found.delay_s / 2 * 1e12:.3g} ps of line before that port", "Use the tables, or"
+            cure, remedy = f"{delay_s / 2 * 1e12:.3g} ps of line before that port", "Use the tables, or"
         else:
-            cure, remedy = (
-                f"about {found.delay_s * 1e12:.3g} ps more delay",
-                "The circuits add that delay, unless you give",
-            )
+            cure, remedy = f"about {delay_s * 1e12:.3g} ps more delay", "The circuits add that delay, unless you give"
         yield Finding(
             "causality",
-            f"{name.upper()} is not causal: a stable circuit misses it by up to {found.error:.2g} times the limit, "
-            f"and by {found.error_after_delay:.2g} times with {cure}.",
+            f"{name.upper()} is not causal: a stable circuit misses it by up to {before:.2g} times the limit, "
+            f"and by {after:.2g} times with {cure}.",
             f"Probably a fixture was de-embedded too far. {remedy} --port-delay auto.",
         )
 

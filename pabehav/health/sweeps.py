@@ -43,7 +43,7 @@ def disagreement(data: Dataset) -> Iterator[Finding]:
         yield Finding(
             "sweep",
             f"The sweep disagrees with the S-parameters: the gap from S21 to its low-power gain is "
-            f"{np.nanmean(gaps_db):+.2f} dB on average, {gaps_db[worst]:+.2f} dB at worst ({_place(curves[worst])}).",
+            f"{np.nanmean(gaps_db):+.2f} dB on average, {gaps_db[worst]:+.2f} dB at worst ({curve_place(curves[worst])}).",
             "If cables or pads are the cause, give --input-loss and --output-loss.",
         )
 
@@ -58,12 +58,16 @@ def _noise(curves: list[PowerSweep]) -> Iterator[Finding]:
 
 def _reach(curves: list[PowerSweep]) -> Iterator[Finding]:
     if late := [curve for curve in curves if len(curve.pin_dbm) > 1 and not starts_flat(curve.pin_dbm, curve.gain_db)]:
-        cause = f"{len(late) / len(curves):.0%} of curves start already compressed or expanded ({_place(late[0])})."
+        cause = (
+            f"{len(late) / len(curves):.0%} of curves start already compressed or expanded ({curve_place(late[0])})."
+        )
         yield Finding("sweep", cause, "P1dB is uncertain there. Start the sweep at a lower Pin.")
     if short := [curve for curve in curves if len(curve.pin_dbm) > 1 and curve.gain_db.max() - curve.gain_db[-1] < 1]:
-        cause = f"{len(short) / len(curves):.0%} of the sweep's curves never compress by 1 dB ({_place(short[0])})."
+        cause = (
+            f"{len(short) / len(curves):.0%} of the sweep's curves never compress by 1 dB ({curve_place(short[0])})."
+        )
         yield Finding("sweep", cause, "Above its top, saturation is assumed. Sweep to a higher Pin.")
 
 
-def _place(curve: PowerSweep) -> str:
+def curve_place(curve: PowerSweep) -> str:
     return format_freq(curve.freq_hz[0]) + (f", {curve.temp_c[0]:g} C" if np.isfinite(curve.temp_c[0]) else "")

@@ -14,8 +14,8 @@ from scipy.ndimage import maximum_filter1d
 from pabehav.dataset import Array
 from pabehav.rational.aims import Target, cauchy_weights, magnitude_first, past_outliers
 from pabehav.rational.bounded import Rational, fit_residues, worst_error
-from pabehav.rational.poles import guards
-from pabehav.rational.search import FitTask, most_order, place_poles
+from pabehav.rational.poles import guards, order_of
+from pabehav.rational.search import Candidate, FitTask, best_fit, most_order, place_poles
 
 GENEROUS_ORDERS = (44, 66, 100, 128, 160)
 LOSS_PER_STATE = {True: 0.003, False: 0.01}  # that a higher order must save, for a gain and for another trace
@@ -75,13 +75,17 @@ class Nearest:
 
     def as_task(self) -> FitTask:
         """With these values as its target, and what they leave of the tolerance."""
-        task, target = replace(self.wanted, known_poles_hz=self.fit.poles_hz), self.wanted.target
+        task, target = self.wanted, self.wanted.target
         if self.errors[target.in_band].max() < NEGLIGIBLE:
             return task
         lost = maximum_filter1d(self.errors_that_matter, 3)
         left = np.minimum(1 - lost, MOST_LEFT_OF_GAIN if task.is_gain and lost[target.in_band].max() > 1 else 1)
         tolerance = target.tolerance * np.maximum(left, LEAST_LEFT * np.maximum(lost, 1))
         return replace(task, target=replace(target, values=self.values, tolerance=tolerance))
+
+    def cheap_fit(self) -> Candidate:
+        """No order above this fit's own is worth a try, since that one meets these values."""
+        return best_fit([self.as_task()], order_of(self.fit.poles_hz), [self.fit.poles_hz])
 
 
 def nearest(task: FitTask) -> Nearest:
@@ -129,18 +133,15 @@ def _grown(
     def errors_of(response: Nearest) -> Array:
         return response.errors_that_matter if by_magnitude else response.errors
 
-    def worst(response: Nearest) -> float:
-        return float(errors_of(response)[response.wanted.target.in_band].max())
-
     best_order, best = first
-    task = best.wanted
+    task, in_band = best.wanted, best.wanted.target.in_band
     orders = sorted({min(order, most_order(task.target)) for order in GENEROUS_ORDERS})
     for order in orders[orders.index(best_order) + 1 :]:
-        if worst(best) < WELL_MET:
+        if (worst := errors_of(best)[in_band].max()) < WELL_MET:
             break
         trial = at_order(order)
         saved = best.loss(errors_of(best)) - trial.loss(errors_of(trial))
-        cures = worst(best) > 1 and worst(trial) < WITHIN_LIMIT
+        cures = worst > 1 and errors_of(trial)[in_band].max() < WITHIN_LIMIT
         if cures or saved > LOSS_PER_STATE[task.is_gain] * (order - best_order):
             best_order, best = order, trial
         elif not trial.is_beyond_reach:  # on a long delay the error stays flat until there are poles enough

@@ -12,10 +12,6 @@ from pabehav.rational.poles import distinct, first_guess, guards, order_of, relo
 
 ORDERS = (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 36, 44, 54, 66, 80, 100, 128, 160)
 RELOCATIONS = 6
-# On a long delay the error stays flat until there are poles enough, so a plateau near the trace's size means nothing.
-UNEXPLAINED = 0.4
-PLATEAU_STEPS = 3
-PLATEAU_FROM_ORDER = (20, 46)  # for an error of nothing and for one at its limit, which is worth a longer search
 
 
 @dataclass(frozen=True)
@@ -24,7 +20,6 @@ class FitTask:
     bound: Callable[[Array], Bound]  # given the poles
     importance: float = 1.0
     is_gain: bool = False  # then its magnitude matters most, and must not suffer from what is missed elsewhere
-    known_poles_hz: Array | None = None  # on which the target can be met, if a search finds nothing cheaper
 
 
 @dataclass(frozen=True)
@@ -63,25 +58,18 @@ def place_poles(targets: Sequence[Target], order: int) -> Array:
     return min(choices, key=lambda own_hz: sum(least_squares_error(target, own_hz) for target in targets))
 
 
-def best_fit(tasks: Sequence[FitTask], max_order: int = ORDERS[-1]) -> Candidate:
-    """Fits on shared poles."""
-    freq_hz = tasks[0].target.freq_hz
-    guards_hz = guards(freq_hz)
-    size = min(_size(task.target) for task in tasks)
-    bare: list[Candidate] = []
+def best_fit(tasks: Sequence[FitTask], max_order: int, known_poles_hz: Sequence[Array] = ()) -> Candidate:
+    """The cheapest fits on shared poles: of each order in turn, with and without guards, or on poles that are known."""
+    target, guards_hz = tasks[0].target, guards(tasks[0].target.freq_hz)
+    bare = [candidate(tasks, poles_hz) for poles_hz in known_poles_hz]
     guarded: list[Candidate] = []
-    for order in (order for order in ORDERS if order <= min(max_order, most_order(tasks[0].target))):
-        best = cheapest(bare + guarded) if bare else None
-        if best and (
-            price(order) > best.cost or (best.error < UNEXPLAINED * size and _has_levelled(guarded, best.error))
-        ):
+    for order in (order for order in ORDERS if order <= min(max_order, most_order(target))):
+        if guarded and price(order) > cheapest(bare + guarded).cost:
             break
         poles_hz = place_poles([task.target for task in tasks], order)
         guarded.append(candidate(tasks, np.concatenate([poles_hz, guards_hz])))
-        bare.append(candidate(tasks, poles_hz) if order or not tasks[0].target.zero_at_infinity else guarded[-1])
-    known_hz = tasks[0].known_poles_hz
-    known = [candidate(tasks, known_hz)] if len(tasks) == 1 and known_hz is not None else []
-    return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz), *known])
+        bare.append(candidate(tasks, poles_hz) if order or not target.zero_at_infinity else guarded[-1])
+    return cheapest([*bare, _pruned(tasks, cheapest(guarded), guards_hz)])
 
 
 def fit_on(task: FitTask, poles_hz: Array) -> Candidate:
@@ -101,18 +89,6 @@ def candidate(tasks: Sequence[FitTask], poles_hz: Array) -> Candidate:
 
 def cheapest(candidates: Sequence[Candidate]) -> Candidate:
     return min(candidates, key=lambda each: each.cost)
-
-
-def _size(target: Target) -> float:
-    """The error of no fit at all."""
-    return float((abs(target.values).max(axis=1) / target.tolerance)[target.in_band].max())
-
-
-def _has_levelled(tried: list[Candidate], error: float) -> bool:
-    recent = tried[-PLATEAU_STEPS:]
-    if order_of(recent[0].poles_hz) < np.interp(error, (0, 1), PLATEAU_FROM_ORDER):
-        return False
-    return cheapest(recent).cost > 0.95 * cheapest(tried[:-PLATEAU_STEPS]).cost
 
 
 def _pruned(tasks: Sequence[FitTask], best: Candidate, spare_hz: Array) -> Candidate:
