@@ -182,4 +182,5 @@ def test_phase_that_gives_way_to_gain_is_limited_and_no_failure(shared_data, tmp
     source = shared_data / "fleet" / "HMC311LP3_deembedded.s2p"
     result = pabehav.export(f"{source}@25", tmp_path, formats="spice")
     assert result.ok
+    assert 20e-12 < json.loads((tmp_path / "manifest.json").read_text())["transmission_delay_s"][0] < 200e-12
     assert "not causal" in result.rows[1].check("data", "s21_deg").cause

@@ -26,10 +26,6 @@ class FittedParts:
     def linear(self) -> LinearCircuit:
         return self.linear_fit.circuit
 
-    @property
-    def compresses(self) -> bool:
-        return self.compression is not None
-
     def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
         return self.linear.s(freq_hz, {"temp_c": temp_c})
 

@@ -31,7 +31,7 @@ def make_record(circuit: FittedParts) -> CircuitRecord:
     freq_hz = np.union1d(top_hz * np.geomspace(1e-4, 10, 16), np.linspace(*widened(model.band_hz), 41))
     sparams = tuple(SParameters(float(temp_c), freq_hz, circuit.s(freq_hz, temp_c)) for temp_c in temps_c)
     sweep, errors = None, _small_signal_errors(circuit)
-    if circuit.compresses:
+    if circuit.compression:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
     noise: tuple[NoiseParameters, ...] = ()
     if circuit.noise and model.noise_range_hz:

@@ -30,7 +30,7 @@ class Circuit(FittedParts):
         """How far the circuit is from the model, and what it does that no data showed."""
         errors = self.record.errors
         fit = f"S21 within {errors['s21_db']:.2g} dB and {errors['s21_deg']:.2g} deg"
-        if self.compresses:
+        if self.compression:
             fit += f", Pout within {errors['pout_db']:.2g} dB and {errors['pout_deg']:.2g} deg"
         fit = f"The circuit follows the model with {fit}; that adds to the expected error."
         outside = "Beyond the data's frequencies the circuit is made passive and quiet, and says nothing of the part."
@@ -39,7 +39,7 @@ class Circuit(FittedParts):
             "S11 and S22 keep their small-signal values; there is no thermal or bias memory."
         )
         delay = [delay_note(self.linear.delay_s, self.record)] if any(self.linear.delay_s) else []
-        return (fit, *delay, outside, *([compression] if self.compresses else []))
+        return (fit, *delay, outside, *([compression] if self.compression else []))
 
 
 def synthesize(model: Model) -> Circuit:

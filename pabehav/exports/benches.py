@@ -46,7 +46,7 @@ def bench(model: Model, circuit: Circuit, grids: Grids) -> Bench:
 
     def expected(temp_c: float, at_hz: float, pin_dbm: float | None = None) -> Expected:
         hz = np.array([at_hz])
-        if pin_dbm is None or not circuit.compresses:
+        if pin_dbm is None or not circuit.compression:
             gain = circuit.s(hz, temp_c)[..., 1, 0]
         else:
             gain = circuit.gain(hz, temp_c, pin_dbm)

@@ -63,9 +63,7 @@ def _reach(curves: list[PowerSweep]) -> Iterator[Finding]:
         )
         yield Finding("sweep", cause, "P1dB is uncertain there. Start the sweep at a lower Pin.")
     if short := [curve for curve in curves if len(curve.pin_dbm) > 1 and curve.gain_db.max() - curve.gain_db[-1] < 1]:
-        cause = (
-            f"{len(short) / len(curves):.0%} of the sweep's curves never compress by 1 dB ({curve_place(short[0])})."
-        )
+        cause = f"{len(short) / len(curves):.0%} of curves never compress by 1 dB ({curve_place(short[0])})."
         yield Finding("sweep", cause, "Above its top, saturation is assumed. Sweep to a higher Pin.")
 
 

@@ -26,7 +26,7 @@ LAGGING = 0.5  # of 1 for a residual that is a pure delay
 NEGLIGIBLE = 0.1
 WELL_MET = 0.5
 WITHIN_LIMIT = 0.8
-MISSED = (0.7, 1.5)  # not at all, and in full
+MISSED = (0.25, 1.5)  # not at all, and in full
 LEAST_LEFT = 0.3
 MOST_LEFT_OF_GAIN = 0.5  # or the cheap fit would pay for a hard place with the gain at the easy ones
 
@@ -64,7 +64,7 @@ class Nearest:
         left /= np.maximum(abs(left), 1)
         turn = np.sum(left[1:] * left[:-1].conj()) / max(np.sum(abs(left) ** 2), 1e-30)
         lags = abs(turn) > LAGGING and turn.imag < 0
-        return bool(lags and self.missed_fraction > MUCH and not self.gave_up_phase)
+        return bool(lags and np.mean(self.errors[target.in_band] > 1) > MUCH and not self.gave_up_phase)
 
     def loss(self, errors: Array) -> float:
         """Cauchy's. Half of a gain's weight follows its power, since a part is used where it has most gain."""
