@@ -67,5 +67,6 @@ class Traces:
         stray = np.max([strays(measured_hz, trace) for trace in traces], axis=0)
         stray[0] = 0  # a DC block's roll-off may show in the first point alone
         noise, stray = (np.interp(self.freq_hz, measured_hz, sizes) for sizes in (noise, stray))
-        uncertain = np.minimum(noise, MOST_NOISE_SLACK * limit * slack) + STRAY_SLACK * stray
-        return Target(self.freq_hz, values, self.temp_basis, np.hypot(limit * slack, uncertain), self.in_band, **zeros)
+        plain = np.hypot(limit * slack, np.minimum(noise, MOST_NOISE_SLACK * limit * slack))
+        stray_slack = 1 + STRAY_SLACK * stray / plain
+        return Target(self.freq_hz, values, self.temp_basis, plain * stray_slack, self.in_band, stray_slack, **zeros)

@@ -13,7 +13,7 @@ from pabehav.circuit.sampling import overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.interpolation import thinned
 from pabehav.metrics import db, noise_figure_db
-from pabehav.rational.nearest import MUCH, WELL_MET, Nearest
+from pabehav.rational.nearest import MUCH, Nearest
 
 MOST_KEPT = 200  # points of one S-parameter at one temperature, or of the sweep
 MOST_SEARCHED = 20_000  # points of the sweep
@@ -100,8 +100,7 @@ def _out_of_reach(circuit: FittedParts) -> dict[str, Array]:
 def _explains(response: Nearest, alone: Nearest) -> bool:
     in_band = response.wanted.target.in_band
     misses_gain = response.wanted.is_gain and np.mean(response.errors_that_matter[in_band] > 1) > MUCH
-    is_met = response.errors[in_band].max() < WELL_MET / 2
-    return not (is_met or misses_gain or alone.is_beyond_reach)
+    return not (response.is_negligible or misses_gain or alone.is_beyond_reach)
 
 
 def _mismatch_error_db(circuit: FittedParts) -> float:

@@ -43,7 +43,8 @@ def disagreement(data: Dataset) -> Iterator[Finding]:
         yield Finding(
             "sweep",
             f"The sweep disagrees with the S-parameters: the gap from S21 to its low-power gain is "
-            f"{np.nanmean(gaps_db):+.2f} dB on average, {gaps_db[worst]:+.2f} dB at worst ({curve_place(curves[worst])}).",
+            f"{np.nanmean(gaps_db):+.2f} dB on average, {gaps_db[worst]:+.2f} dB at worst "
+            f"({curve_place(curves[worst])}).",
             "If cables or pads are the cause, give --input-loss and --output-loss.",
         )
 

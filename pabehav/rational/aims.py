@@ -22,6 +22,9 @@ class Target:
     temp_basis: Array  # (temperatures, terms): orthonormal functions, of which each residue is a sum
     tolerance: Array  # by frequency
     in_band: Array  # by frequency: where the worst error counts
+    stray_slack: Array | float = (
+        1.0  # how many times the tolerance was widened for a point that lies off its neighbours
+    )
     zero_at_dc: bool = False
     zero_at_infinity: bool = False
 

@@ -78,8 +78,8 @@ def worst_error(fit: Rational, target: Target) -> float:
 
 def least_squares_error(target: Target, poles_hz: Array) -> float:
     """A quick measure of how well poles suit a target: the norm of the errors of a plain fit with no bound."""
-    problem = _Problem(replace(target, zero_at_dc=False, zero_at_infinity=False), poles_hz)
-    unwhiten, nearest = problem.whitened(Weighting.even(target))
+    free = replace(target, zero_at_dc=False, zero_at_infinity=False)
+    unwhiten, nearest = _Problem(free, poles_hz).whitened(Weighting.even(target))
     return float(np.linalg.norm(errors(Rational(poles_hz, unwhiten @ nearest), target)))
 
 

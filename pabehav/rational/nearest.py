@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav.dataset import Array
-from pabehav.rational.aims import Target, cauchy_weights, magnitude_first, past_outliers
+from pabehav.rational.aims import OUTLIER_PER_MEDIAN, Target, cauchy_weights, magnitude_first, past_outliers
 from pabehav.rational.bounded import Rational, fit_residues, worst_error
 from pabehav.rational.poles import guards, order_of
 from pabehav.rational.search import Candidate, FitTask, best_fit, most_order, place_poles
@@ -52,6 +52,11 @@ class Nearest:
         return target.in_tolerances(abs(self.values) - abs(target.values)) if self.wanted.is_gain else self.errors
 
     @property
+    def is_negligible(self) -> bool:
+        """Whether this is as good as the target itself, stray points included."""
+        return bool((self.errors * self.wanted.target.stray_slack)[self.wanted.target.in_band].max() < NEGLIGIBLE)
+
+    @property
     def missed_fraction(self) -> float:
         """Of the band. A frequency counts by how far it is missed."""
         return float(np.mean(np.interp(self.errors[self.wanted.target.in_band], MISSED, (0, 1))))
@@ -76,11 +81,11 @@ class Nearest:
     def as_task(self) -> FitTask:
         """With these values as its target, and what they leave of the tolerance."""
         task, target = self.wanted, self.wanted.target
-        if self.errors[target.in_band].max() < NEGLIGIBLE:
+        if self.is_negligible:
             return task
         lost = maximum_filter1d(self.errors_that_matter, 3)
         left = np.minimum(1 - lost, MOST_LEFT_OF_GAIN if task.is_gain and lost[target.in_band].max() > 1 else 1)
-        tolerance = target.tolerance * np.maximum(left, LEAST_LEFT * np.maximum(lost, 1))
+        tolerance = target.tolerance / target.stray_slack * np.maximum(left, LEAST_LEFT * np.maximum(lost, 1))
         return replace(task, target=replace(target, values=self.values, tolerance=tolerance))
 
     def cheap_fit(self) -> Candidate:
@@ -89,7 +94,10 @@ class Nearest:
 
 
 def nearest(task: FitTask) -> Nearest:
-    """Robust. Then a gain gives up phase for magnitude, and another trace is minimax if that meets it everywhere."""
+    """Robust. Then a gain gives up phase for magnitude.
+
+    Another trace is minimax instead if that meets it everywhere, or if its error is everywhere in any case.
+    """
     order, robust = with_enough_poles(task)
     if worst_error(robust.fit, task.target) <= WITHIN_LIMIT or robust.is_beyond_reach:
         return robust
@@ -103,7 +111,8 @@ def nearest(task: FitTask) -> Nearest:
         first = order, by_magnitude(robust)
         return _grown(first, lambda higher: by_magnitude(robust_fit(task, higher)), by_magnitude=True)[1]
     even = Nearest(task, fit_residues(task.target, robust.fit.poles_hz, task.bound(robust.fit.poles_hz)))
-    return even if worst_error(even.fit, task.target) <= WITHIN_LIMIT else robust
+    typical = np.median(robust.errors[task.target.in_band])
+    return even if worst_error(even.fit, task.target) <= max(WITHIN_LIMIT, OUTLIER_PER_MEDIAN * typical) else robust
 
 
 def with_enough_poles(task: FitTask) -> tuple[int, Nearest]:

@@ -85,3 +85,13 @@ def test_a_turned_loop_is_still_as_stable_as_its_data():
     circuit = circuit_of(Dataset((SParameters(25, FREQ_HZ, s),)), model="elm")
     assert circuit.linear.delay_s[0] > 0
     assert mu(circuit.s(ANY_HZ, 25)).min() > 1
+
+
+@pytest.mark.parametrize("row", [3, 60])
+def test_a_glitch_is_passed_by_on_the_curve_of_its_neighbours(row):
+    clean = gain_block(FREQ_HZ)
+    s = clean.copy()
+    s[row, 1, 0] *= from_db(4, 50)
+    circuit = circuit_of(Dataset((SParameters(25, FREQ_HZ, s),)), model="elm")
+    error_db, error_deg = gain_errors(circuit.s(FREQ_HZ, 25), clean)
+    assert error_db < 0.05 and error_deg < 0.5
