@@ -1,13 +1,8 @@
 """Progress bars for long work."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from functools import partial
 
 from tqdm import tqdm
 
-Item = TypeVar("Item")
-
-
-def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
-    """Iterate with a bar on standard error, shown only on a terminal and only once the work proves slow."""
-    return tqdm(items, desc=label, total=total, disable=None, leave=False, delay=0.5)
+# track(items, label): a bar on standard error, shown only on a terminal and only once the work proves slow
+track = partial(tqdm, disable=None, leave=False, delay=0.5)

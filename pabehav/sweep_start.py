@@ -19,11 +19,9 @@ DRIVEN_PER_TREND = 4.0  # how far drive may have moved a curve at its start, ove
 
 
 def starts_flat(pin_dbm: Array, gain_db: Array) -> bool:
-    if len(pin_dbm) < 2:
-        return False
     noise_db = PEAK_PER_RMS * scatter(pin_dbm, gain_db)[0]
     fall_db = gain_db[0] - np.interp(pin_dbm[0] + BACKED_OFF_DB, pin_dbm, gain_db)
-    return bool(abs(_trend(pin_dbm, gain_db)) <= FLAT_DB + noise_db and fall_db < 1 + noise_db)
+    return bool(len(pin_dbm) > 1 and abs(_trend(pin_dbm, gain_db)) <= FLAT_DB + noise_db and fall_db < 1 + noise_db)
 
 
 def gain_gap_db(pin_dbm: Array, offset_db: Array) -> float:

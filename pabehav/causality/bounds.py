@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -64,9 +65,9 @@ class Bounds:
         return 10 ** np.clip(fall_db / db(self.freq_hz[octave] / self.freq_hz[0]), 0, 1)
 
     def isolation(self) -> Callable[[Array], Bound]:
-        limit = self._isolation_limit()
-        return self._magnitude(lambda _: limit)
+        return self._magnitude(lambda _: self._isolation_limit)
 
+    @cached_property
     def _isolation_limit(self) -> Array:
         largest = abs(self.s[..., 0, 1]).max()
         return np.array(max(1.1 * largest, min(3 * largest, 1), 1e-4))
@@ -82,7 +83,7 @@ class Bounds:
         """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges."""
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
         wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_FRACTION * np.maximum(least_mu, 0.2))
-        size = magnitude_bound(self.freq_hz, self.temp_basis, self._isolation_limit()).excess
+        size = magnitude_bound(self.freq_hz, self.temp_basis, self._isolation_limit).excess
 
         def bound(poles_hz: Array) -> Bound:
             grid_hz = bound_grid_hz(self.freq_hz, np.concatenate([poles_hz, other_poles_hz]))

@@ -21,8 +21,7 @@ from functools import cache
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from pabehav.circuit.compression import CompressionCircuit, Shape
-from pabehav.circuit.describing import LIMITER
+from pabehav.circuit.compression import LIMITER, CompressionCircuit, Shape
 from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.drive_samples import DriveSamples, sample_drive
 from pabehav.circuit.sampling import widened

@@ -10,8 +10,7 @@ from itertools import product
 import numpy as np
 from scipy.constants import Boltzmann
 
-from pabehav.circuit.compression import CompressionCircuit
-from pabehav.circuit.describing import LIMITER
+from pabehav.circuit.compression import LIMITER, CompressionCircuit
 from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.linear import LinearCircuit
 from pabehav.circuit.noise import NoiseCircuit

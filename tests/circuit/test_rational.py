@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pabehav.axes import TEMPERATURE
-from pabehav.circuit.describing import BUMP, LIMITER
+from pabehav.circuit.compression import BUMP, LIMITER
 from pabehav.circuit.drift import DriftBasis
 from pabehav.rational.aims import Target
 from pabehav.rational.bounded import bound_grid_hz, fit_residues, magnitude_bound, worst_error
