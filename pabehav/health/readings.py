@@ -61,6 +61,8 @@ def _count_near_floor(pin_dbm: Array, gain_db: Array) -> int:
 
     Toward low drive an amplifier's gain settles. Near a meter's floor it jumps up and down, or rises ever faster.
     """
+    if np.ptp(gain_db[pin_dbm <= max(pin_dbm[0] + FLAT_SPAN_DB, pin_dbm[3])]) <= NOTABLE_DB:  # as most curves start
+        return 0
     upper = slice(len(pin_dbm) // 2, None)
     notable_db = max(NOTABLE_DB, CLEAR_OF_NOISE * float(np.median(scatter(pin_dbm[upper], gain_db[upper]))))
     for first in range(len(pin_dbm) - LEAST_POINTS // 2):

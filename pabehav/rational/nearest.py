@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
+from threadpoolctl import threadpool_limits
 
 from pabehav.dataset import Array
 from pabehav.rational.aims import OUTLIER_PER_MEDIAN, Target, cauchy_weights, magnitude_first, past_outliers
@@ -121,6 +122,7 @@ def with_enough_poles(task: FitTask) -> tuple[int, Nearest]:
     return _grown((order, robust_fit(task, order)), lambda higher: robust_fit(task, higher))
 
 
+@threadpool_limits.wrap(limits=1)  # the matrices are small, so more threads only wait on each other
 def robust_fit(task: FitTask, order: int) -> Nearest:
     target = task.target
 
