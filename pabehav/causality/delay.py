@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.rational.bounded import worst_error
 from pabehav.rational.nearest import robust_fit, with_enough_poles
 from pabehav.rational.search import FitTask
 
@@ -37,7 +36,7 @@ def least_delay_s(task: FitTask) -> float:
     """The delay that best trades the fraction of the band that a circuit misses against its own length; often none."""
     width_hz = np.ptp(task.target.freq_hz[task.target.in_band])
     order, fit = with_enough_poles(task)
-    if worst_error(fit.fit, task.target) <= 1 or fit.is_beyond_reach:  # it needs none, or has too much already
+    if fit.worst_error <= 1 or fit.is_beyond_reach:  # it needs none, or has too much already
         return 0.0
     costs = {0.0: fit.missed_fraction}
 

@@ -27,7 +27,7 @@ def not_causal(data: Dataset, bands_hz: Bands) -> dict[str, float]:
 def worst_causal_error(data: Dataset, bands_hz: Bands, name: str, delay_s: float = 0.0) -> float:
     """What a stable, bounded fit of high order leaves at its worst point, in the validator's limits."""
     fits = (with_enough_poles(delayed(task, delay_s))[1] for task in _tasks(data, bands_hz, name))
-    return max((float(fit.errors[fit.wanted.target.in_band].max()) for fit in fits), default=0.0)
+    return max((fit.worst_error for fit in fits), default=0.0)
 
 
 def curing_delay_s(data: Dataset, bands_hz: Bands) -> tuple[float, float]:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pabehav.bands import AMPLIFIES_DB
 from pabehav.dataset import S_INDEX, Array, Dataset, NoiseParameters, SParameters
 from pabehav.health.readings import without_bad_readings
 from pabehav.metrics import db, wrap_deg
 
 _FILLER_DB = -180.0
-_AMPLIFIES_DB = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _copied(block: SParameters) -> list[Fault]:
     s = block.s
     if not s[:, 1, 0].any() or not np.allclose(s[:, 0, 1], s[:, 1, 0], rtol=1e-9, atol=0):
         return []
-    amplifies = bool(db(s[:, 1, 0]).max() > _AMPLIFIES_DB)
+    amplifies = bool(db(s[:, 1, 0]).max() > AMPLIFIES_DB)
     s12 = Fault("s12", block.temp_c, "is a copy of S21", amplifies)
     if s[:, 0, 0].any() and np.allclose(s[:, 1, 1], s[:, 0, 0], rtol=1e-9, atol=0):
         return [s12, Fault("s22", block.temp_c, "is a copy of S11", amplifies)]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.bands import Bands, in_band
+from pabehav.bands import AMPLIFIES_DB, Bands, in_band
 from pabehav.causality.of_data import not_causal, worst_causal_error
 from pabehav.dataset import S_INDEX, Dataset
 from pabehav.health.faults import find_faults
@@ -113,7 +113,7 @@ def stability(data: Dataset) -> Iterator[Finding]:
         span = format_band(Dataset(tuple(blocks)).freq_range_hz)
         yield Finding("stability", f"Unconditionally stable over {span}: the lowest mu is {place}.", "", False)
         return
-    amplifies = peak_gain_db(data) > 1
+    amplifies = peak_gain_db(data) > AMPLIFIES_DB
     yield Finding(
         "stability",
         f"Not unconditionally stable at points within {format_band((unstable_hz.min(), unstable_hz.max()))}: "

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from pabehav.dataset import Array
 from pabehav.rational.aims import OUTLIER_PER_MEDIAN, Target, cauchy_weights, magnitude_first, past_outliers
-from pabehav.rational.bounded import Rational, fit_residues, worst_error
+from pabehav.rational.bounded import Rational, fit_residues
 from pabehav.rational.poles import guards, order_of
 from pabehav.rational.search import Candidate, FitTask, best_fit, most_order, place_poles
 
@@ -45,6 +45,10 @@ class Nearest:
     @cached_property
     def errors(self) -> Array:
         return self.wanted.target.in_tolerances(self.values - self.wanted.target.values)
+
+    @property
+    def worst_error(self) -> float:
+        return float(self.errors[self.wanted.target.in_band].max())
 
     @property
     def errors_that_matter(self) -> Array:
@@ -100,7 +104,7 @@ def nearest(task: FitTask) -> Nearest:
     Another trace is minimax instead if that meets it everywhere, or if its error is everywhere in any case.
     """
     order, robust = with_enough_poles(task)
-    if worst_error(robust.fit, task.target) <= WITHIN_LIMIT or robust.is_beyond_reach:
+    if robust.worst_error <= WITHIN_LIMIT or robust.is_beyond_reach:
         return robust
 
     def by_magnitude(start: Nearest) -> Nearest:
@@ -113,7 +117,7 @@ def nearest(task: FitTask) -> Nearest:
         return _grown(first, lambda higher: by_magnitude(robust_fit(task, higher)), by_magnitude=True)[1]
     even = Nearest(task, fit_residues(task.target, robust.fit.poles_hz, task.bound(robust.fit.poles_hz)))
     typical = np.median(robust.errors[task.target.in_band])
-    return even if worst_error(even.fit, task.target) <= max(WITHIN_LIMIT, OUTLIER_PER_MEDIAN * typical) else robust
+    return even if even.worst_error <= max(WITHIN_LIMIT, OUTLIER_PER_MEDIAN * typical) else robust
 
 
 def with_enough_poles(task: FitTask) -> tuple[int, Nearest]:
@@ -131,7 +135,7 @@ def robust_fit(task: FitTask, order: int) -> Nearest:
         return Nearest(task, fit_residues(target, poles_hz, task.bound(poles_hz), past_outliers))
 
     first = on_poles_for(target)
-    if worst_error(first.fit, target) < WELL_MET:
+    if first.worst_error < WELL_MET:
         return first
     # What cannot be met must not draw the poles to itself either.
     second = on_poles_for(replace(target, tolerance=target.tolerance / cauchy_weights(first.errors, target.in_band)))
