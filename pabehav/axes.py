@@ -14,14 +14,15 @@ Conditions = Mapping[str, ArrayLike]  # values by the name of their axis; they b
 @dataclass(frozen=True)
 class Axis:
     name: str  # of its column in data, its keyword in `Model.s` and its signal in a circuit
-    unit: str
+    unit: str  # none: it is the data's own, and `over` then takes `reach` as a fraction of the range
     symbol: str  # starts the names of the signals that are made from it
     reach: float  # beyond the range, the slope at the edge continues this far, and then the value holds
     range: tuple[float, float] = (0.0, 0.0)
 
     def over(self, values: ArrayLike) -> Self:
         """This axis, with the range of the measured values."""
-        return replace(self, range=(float(np.min(values)), float(np.max(values))))
+        low, high = float(np.min(values)), float(np.max(values))
+        return replace(self, range=(low, high), reach=self.reach if self.unit else self.reach * (high - low))
 
     def covers(self, *values: float) -> bool:
         return self.range[0] - ROUNDING <= min(values) and max(values) <= self.range[1] + ROUNDING
@@ -37,7 +38,21 @@ class Axis:
 
 # Holding the edge value would flatter a hot amplifier, and a polynomial would run away.
 TEMPERATURE = Axis("temp_c", "C", symbol="t", reach=30.0)
-AXES = {axis.name: axis for axis in [TEMPERATURE]}
+BIAS = Axis("bias", "", symbol="b", reach=0.25)
+AXES = {axis.name: axis for axis in [TEMPERATURE, BIAS]}
+
+
+@dataclass(frozen=True)
+class Bias:
+    """What a part's `bias` axis stands for."""
+
+    name: str = "Vdd"
+    unit: str = "V"
+    is_supply: bool = True  # the voltage that `idd_a` is drawn from, not a current or a control voltage
+
+    def label(self, value: float) -> str:
+        """Such as "Icc 35 mA"."""
+        return f"{self.name} {value:g} {self.unit}"
 
 
 def axes_over(conditions: Conditions) -> tuple[Axis, ...]:
@@ -50,6 +65,9 @@ def condition_columns(points: Sequence[Mapping[str, float]]) -> dict[str, np.nda
     return {name: np.array([point[name] for point in points]) for name in points[0]}
 
 
-def describe(point: Mapping[str, float]) -> str:
-    """Such as "85 C"."""
-    return ", ".join(f"{point[name]:g} {axis.unit}" for name, axis in AXES.items() if name in point)
+def describe(point: Mapping[str, float], bias: Bias | None = None) -> str:
+    """Such as "85 C" or "85 C, Vdd 28 V"."""
+    words = [f"{point[TEMPERATURE.name]:g} {TEMPERATURE.unit}"] if TEMPERATURE.name in point else []
+    if BIAS.name in point:
+        words.append(bias.label(point[BIAS.name]) if bias else f"bias {point[BIAS.name]:g}")
+    return ", ".join(words)

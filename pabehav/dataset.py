@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from pabehav.axes import AXES, describe
+from pabehav.axes import AXES, BIAS, Bias, describe
 from pabehav.errors import InputError
 
 Array = np.ndarray
@@ -93,6 +93,7 @@ class Measurements:
 
     REQUIRED: ClassVar[tuple[str, ...]] = ()
     OPTIONAL: ClassVar[tuple[str, ...]] = ()  # as attributes, None if they are absent
+    CURVE_KEYS: ClassVar[tuple[str, ...]] = ("freq_hz",)  # with the conditions, what a curve over Pin holds fixed
 
     columns: dict[str, Array]
     from_datasheet: bool  # made from datasheet numbers, not measured
@@ -131,7 +132,7 @@ class Measurements:
 
     def curve_rows(self) -> list[Array]:
         """The row numbers of each curve over rising Pin, in the order of their conditions and then of frequency."""
-        keys = [*self.conditions.values(), self.freq_hz]
+        keys = [*self.conditions.values(), *(self.columns[name] for name in self.CURVE_KEYS)]
         order = np.lexsort([self.pin_dbm, *reversed(keys)])
         starts = np.any([abs(np.diff(key[order])) > 0 for key in keys], axis=0)
         return np.split(order, np.flatnonzero(starts) + 1)
@@ -141,14 +142,42 @@ class Measurements:
 
 
 class PowerSweep(Measurements):
-    """One tone. Pin is available power; `phase_deg` is that of the large-signal S21, or its change from low power."""
+    """One tone. Pin is available power; `phase_deg` is that of the large-signal S21, or its change from low power.
 
-    REQUIRED = ("temp_c", "freq_hz", "pin_dbm", "pout_dbm")
-    OPTIONAL = ("phase_deg", "s11_db", "s11_deg", "s22_db", "s22_deg")
+    `idd_a` is the mean current drawn from the supply `vdd_v`. Harmonics are those of the outgoing wave against its
+    fundamental, and their angles are for an incident cosine of phase zero.
+    """
+
+    REQUIRED: ClassVar[tuple[str, ...]] = ("temp_c", "freq_hz", "pin_dbm", "pout_dbm")
+    OPTIONAL = (
+        *("phase_deg", "s11_db", "s11_deg", "s22_db", "s22_deg"),
+        *("vdd_v", "idd_a", "h2_dbc", "h2_deg", "h3_dbc", "h3_deg"),
+    )
 
     @property
     def gain_db(self) -> Array:
         return self.pout_dbm - self.pin_dbm
+
+
+class LoadPull(PowerSweep):
+    """A power sweep into loads other than 50 ohm, each given as its reflection at the fundamental, against 50 ohm.
+
+    Pout is the power delivered to the load, |b2|^2 (1 - |load|^2). `phase_deg` is the angle of b2 / a1, and S11 is
+    b1 / a1 with that load in place.
+    """
+
+    REQUIRED = (*PowerSweep.REQUIRED, "load_mag", "load_deg")
+    CURVE_KEYS = ("freq_hz", "load_mag", "load_deg")
+
+    @property
+    def load(self) -> Array:
+        return self.load_mag * np.exp(1j * np.radians(self.load_deg))
+
+
+class Quiescent(Measurements):
+    """The supply without drive, one row for each set of conditions. A NaN means "not stated"."""
+
+    REQUIRED = ("temp_c", "vdd_v", "idd_a")
 
 
 class TwoToneSweep(Measurements):
@@ -189,15 +218,20 @@ class Dataset:
     datasheet: Datasheet | None = None
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()  # what was corrected, masked or assumed on the way here, for the user to see
+    load_pull: LoadPull | None = None  # its rows at 50 ohm are in `sweep` instead
+    quiescent: Quiescent | None = None
+    bias: Bias | None = None  # None without that axis; with it, a supply in volts unless it is stated
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sparams", _in_order(self.sparams, SParameters))
         object.__setattr__(self, "noise", _in_order(self.noise, NoiseParameters))
+        if self.bias is None and BIAS.name in self.conditions:
+            object.__setattr__(self, "bias", Bias())
 
     @property
     def conditions(self) -> dict[str, Array]:
         """By axis, every value that has S-parameters or a sweep, ascending."""
-        parts: list[Any] = [part.conditions for part in (*self.sparams, self.sweep) if part]
+        parts: list[Any] = [part.conditions for part in (*self.sparams, self.sweep, self.load_pull) if part]
         found = {name: [part[name] for part in parts if name in part] for name in AXES}
         return {name: np.unique(np.hstack(values)).astype(float) for name, values in found.items() if values}
 
@@ -207,7 +241,7 @@ class Dataset:
 
     @property
     def freq_range_hz(self) -> tuple[float, float]:
-        grids = [block.freq_hz for block in self.sparams] + ([] if self.sweep is None else [self.sweep.freq_hz])
+        grids = [part.freq_hz for part in (*self.sparams, self.sweep, self.load_pull) if part]
         return min(float(grid.min()) for grid in grids), max(float(grid.max()) for grid in grids)
 
     def noting(self, *notes: str) -> Self:
@@ -223,14 +257,19 @@ class Dataset:
             for block in self.sparams
         )
         noise = tuple(delayed_noise(block, input_s) for block in self.noise)
-        sweep = self.sweep
-        if sweep is not None:
-            paths_s = {"phase_deg": input_s + output_s, "s11_deg": 2 * input_s, "s22_deg": 2 * output_s}
-            angles = {name: getattr(sweep, name) for name in paths_s if getattr(sweep, name) is not None}
-            sweep = sweep.with_columns(
-                **{name: deg - 360 * sweep.freq_hz * paths_s[name] for name, deg in angles.items()}
-            )
-        return replace(self, sparams=sparams, noise=noise, sweep=sweep)
+        sweep, load_pull = (_delayed_sweep(each, input_s, output_s) for each in (self.sweep, self.load_pull))
+        return replace(self, sparams=sparams, noise=noise, sweep=sweep, load_pull=load_pull)
+
+
+def _delayed_sweep(sweep: PowerSweep | None, input_s: float, output_s: float) -> Any:
+    """Each angle falls by its path at the fundamental. The load that gave a row now lies that far ahead."""
+    if sweep is None:
+        return None
+    through_s = input_s + output_s
+    paths_s = {"phase_deg": through_s, "h2_deg": 2 * through_s, "h3_deg": 3 * through_s}
+    paths_s |= {"s11_deg": 2 * input_s, "s22_deg": 2 * output_s, "load_deg": -2 * output_s}
+    turned = {name: -360 * sweep.freq_hz * path_s for name, path_s in paths_s.items() if name in sweep.columns}
+    return sweep.with_columns(**{name: sweep.columns[name] + deg for name, deg in turned.items()})
 
 
 _Block = TypeVar("_Block", SParameters, NoiseParameters)

@@ -1,8 +1,9 @@
 """The few primitives that every netlist is printed from.
 
 A netlist is an ordered list of named signals, all voltages against `ref`. Three are given to it: `v1` and `v2`, the
-port voltages, and `temp_c`, the simulator's temperature plus `trise`. A `Sum` or `Formula` uses only those, `Node`s,
-`Noise`s and signals before it, so that Verilog-A can hold it in a variable; SPICE gives every signal a node.
+port voltages, and `temp_c`, the simulator's temperature plus `trise`. One with a supply pin is also given `v3`, the
+voltage there. A `Sum` or `Formula` uses only those, `Node`s, `Noise`s and signals before it, so that Verilog-A can hold
+it in a variable; SPICE gives every signal a node.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 Terms = tuple[tuple[str, float], ...]  # (signal, gain) pairs, to be added up
 
 PORT_VOLTAGES = ("v1", "v2")
+SUPPLY_PORT, SUPPLY_VOLTAGE = 2, "v3"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Parameter:
 
 @dataclass(frozen=True)
 class PortCurrent:
-    """The current into a port, back out of `ref`, in ampere: the sum of its terms. Port 0 is `rf_in`."""
+    """The current into a port, back out of `ref`, in ampere: the sum of its terms. Ports 0, 1 and 2 are `rf_in`,
+    `rf_out` and `vdd`."""
 
     port: int
     terms: Terms

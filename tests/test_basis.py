@@ -36,10 +36,10 @@ def test_its_primitives_give_the_same_terms(temp_c, vdd_v):
 
 
 def test_a_long_table_carries_any_named_column():
-    sweep = PowerSweep([85, 25, 25], 1e9, [0, 1, 0], [19, 21, 20], columns={"idd_a": [0.3, 0.2, 0.1]})
-    assert [curve.idd_a.tolist() for curve in pickle.loads(pickle.dumps(sweep)).curves()] == [[0.1, 0.2], [0.3]]
+    sweep = PowerSweep([85, 25, 25], 1e9, [0, 1, 0], [19, 21, 20], columns={"igg_a": [0.3, 0.2, 0.1]})
+    assert [curve.igg_a.tolist() for curve in pickle.loads(pickle.dumps(sweep)).curves()] == [[0.1, 0.2], [0.3]]
     assert sweep.phase_deg is None and replace(sweep, phase_deg=5).phase_deg.tolist() == [5, 5, 5]
-    assert not hasattr(sweep.with_columns(idd_a=None), "idd_a")
+    assert not hasattr(sweep.with_columns(igg_a=None), "igg_a")
     with pytest.raises(InputError, match="pout_dbm"):
         PowerSweep(25, 1e9, [0, 1])
 

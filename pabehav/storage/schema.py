@@ -58,10 +58,17 @@ class Source(Record):
     temp_origin: str
 
 
+class Bias(Record):
+    name: str
+    unit: str
+    is_supply: bool
+
+
 class Data(Record):
     tables: list[DataTable]
     sources: list[Source]
     notes: tuple[str, ...]
+    bias: Bias | None = None
 
 
 class Model(Record):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav.axes import Axis, Conditions
+from pabehav.axes import BIAS, Axis, Conditions
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
@@ -82,6 +82,10 @@ class Model:
     @property
     def temp_axis(self) -> Axis:
         return self.axes[0]
+
+    @property
+    def bias_axis(self) -> Axis | None:
+        return next((axis for axis in self.axes if axis.name == BIAS.name), None)
 
     @property
     def temp_range_c(self) -> Range:
