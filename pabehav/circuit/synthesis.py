@@ -21,6 +21,11 @@ class Circuit(FittedParts):
     def primitives(self) -> tuple[Primitive, ...]:
         return netlist.primitives(self.linear, self.compression, self.noise)
 
+    @property
+    def dc_primitives(self) -> tuple[Primitive, ...] | None:
+        """Those of the circuit with a supply pin; None without a current."""
+        return None
+
     @cached_property
     def record(self) -> CircuitRecord:
         return make_record(self)

@@ -11,8 +11,9 @@ from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import benches, header, netlists, tables
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids, power_error_db
-from pabehav.exports.manifest import File
+from pabehav.exports.manifest import File, dc_name
 from pabehav.exports.options import Options
+from pabehav.primitives import Parameter, Primitive
 from pabehav.surrogates import Model
 
 SCRIPT = File("script")
@@ -24,6 +25,7 @@ class Output:
     template: str
     file: File = SCRIPT
     context: dict[str, Any] = field(default_factory=dict)  # beyond `Job.context`
+    further: tuple[dict[str, Any], ...] = ()  # the template is printed once more for each, into the same file
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,15 @@ class Job:
             raise ValueError(f"The formats {self.options.formats} need a circuit.")
         return self.circuit
 
+    @cached_property
+    def modules(self) -> dict[str, tuple[Primitive, ...]]:
+        """The circuits by name: the two-port, and the one with a supply pin if the model has a current."""
+        name, with_supply = self.options.name, self.fitted.dc_primitives
+        return {name: self.fitted.primitives} | ({dc_name(name): with_supply} if with_supply else {})
+
+    def circuit_header(self, module: str) -> list[str]:
+        return self.header(*self.fitted.notes, *header.of_module(self.model, module, self.modules[module]))
+
     def header(self, *notes: str) -> list[str]:
         return header.lines(self.model, self.options.name, notes)
 
@@ -103,13 +114,14 @@ def _touchstone(job: Job) -> Iterator[Output]:
         yield from _touchstone_set(job, f"touchstone/pin_{signed(pin_dbm)}dBm", pin_dbm)
 
 
-def _module(job: Job, folder: str) -> Output:
-    context = {"header": job.header(*job.fitted.notes), **netlists.veriloga_context(job.fitted.primitives)}
-    return Output(f"{folder}/{job.options.name}.va", "veriloga/circuit.va.j2", File("veriloga"), context)
+def _modules(job: Job, folder: str) -> Iterator[Output]:
+    for (name, primitives), kind in zip(job.modules.items(), ("veriloga", "veriloga_dc"), strict=False):
+        context = {"name": name, "header": job.circuit_header(name), **netlists.veriloga_context(primitives)}
+        yield Output(f"{folder}/{name}.va", "veriloga/circuit.va.j2", File(kind), context)
 
 
 def _veriloga(job: Job) -> Iterator[Output]:
-    yield _module(job, "veriloga")
+    yield from _modules(job, "veriloga")
     context = {
         "carrier_hz": job.bench.carrier_hz,
         "small_signal": job.model.small_signal,
@@ -120,13 +132,22 @@ def _veriloga(job: Job) -> Iterator[Output]:
 
 
 def _spice(job: Job) -> Iterator[Output]:
-    name = job.options.name
+    name, *others = job.modules
     for dialect in DIALECTS:
-        context = {"header": job.header(*job.fitted.notes), "bench": job.bench}
-        context |= netlists.spice_context(job.fitted.primitives, dialect)
-        yield Output(f"spice/{name}.{dialect}.lib", "spice/circuit.lib.j2", File(dialect), context)
+        contexts = {
+            module: {"name": module, **netlists.spice_context(primitives, dialect)}
+            for module, primitives in job.modules.items()
+        }
+        context = contexts[name] | {"header": job.circuit_header(name), "bench": job.bench}
+        further = tuple(
+            contexts[module] | {"header": header.plain(header.of_module(job.model, module, job.modules[module]))}
+            for module in others
+        )
+        yield Output(f"spice/{name}.{dialect}.lib", "spice/circuit.lib.j2", File(dialect), context, further)
         yield Output(f"spice/{name}_bench.{dialect}.cir", "spice/bench.cir.j2", context=context)
-    yield Output(f"spice/{name}.asy", "spice/symbol.asy.j2")
+    for module, primitives in job.modules.items():
+        context = {"subcircuit": module, **netlists.spice_context(primitives, "ltspice")}
+        yield Output(f"spice/{module}.asy", "spice/symbol.asy.j2", context=context)
 
 
 def _ads_tables(job: Job) -> Iterator[Output]:
@@ -159,13 +180,25 @@ def _ads_parts(job: Job) -> dict[str, dict[str, Any]]:
         parts["power"] = ("Linear two-port at a stated carrier and drive", tuned | {"pin_dbm": job.bench.pins_dbm[0]})
         parts["p2d"] = ("One carrier with compression, from the P2D table", tuned)
         parts["s2d"] = ("One carrier with compression, from the S2D table", tuned)
-    return {part: {"label": label, "parameters": parameters} for part, (label, parameters) in parts.items()}
+    cell, pins = job.options.name.lower(), netlists.pins(job.fitted.primitives)
+    found = {
+        part: {"label": label, "parameters": parameters, "pins": pins, "netlisted_as": f"{cell}_{part}"}
+        for part, (label, parameters) in parts.items()
+    }
+    if primitives := job.fitted.dc_primitives:  # the module itself, since a wrapper could not have its name
+        found["dc"] = {
+            "label": "Verilog-A circuit model with a supply pin",
+            "parameters": {"trise": 0.0} | {p.name: p.default for p in primitives if isinstance(p, Parameter)},
+            "pins": netlists.pins(primitives),
+            "netlisted_as": dc_name(job.options.name),
+        }
+    return found
 
 
 def _ads(job: Job) -> Iterator[Output]:
     name, library = job.options.name, f"{job.options.name.lower()}_lib"
     yield from _ads_tables(job)
-    yield _module(job, "ads/veriloga")
+    yield from _modules(job, "ads/veriloga")
     context = {
         "library": library,
         "parts": _ads_parts(job),

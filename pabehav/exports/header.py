@@ -2,9 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from pabehav import __version__
+from pabehav.axes import BIAS
+from pabehav.exports.netlists import pins
+from pabehav.primitives import Parameter, Primitive
 from pabehav.surrogates import Model
 from pabehav.units import format_band, format_bands
 
@@ -14,6 +17,17 @@ UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]<>+\-_=/%@']")  # so that a user's t
 
 def lines(model: Model, name: str, notes: Iterable[str] = ()) -> list[str]:
     return plain([f"{name}: written by pabehav {__version__}", *_facts(model), *(f"Note: {note}" for note in notes)])
+
+
+def of_module(model: Model, name: str, primitives: Sequence[Primitive]) -> Iterator[str]:
+    """How one circuit is given its bias and supply."""
+    defaults = {part.name: part.default for part in primitives if isinstance(part, Parameter)}
+    bias = model.data.bias
+    if bias and BIAS.name in defaults:
+        yield f"The parameter bias of {name} is {bias.name} in {bias.unit}, by default {defaults[BIAS.name]:g}."
+    if "vdd" in pins(primitives):
+        follows = f", takes {bias.name} from that pin" if bias and bias.is_supply else ""
+        yield f"{name} draws the mean supply current through its fourth pin, vdd{follows}, and is off at 0 V."
 
 
 def plain(paragraphs: Iterable[str]) -> list[str]:
@@ -34,6 +48,11 @@ def _facts(model: Model) -> Iterable[str]:
     yield f"Valid: {format_bands(model.bands_hz)} (data: {format_band(model.freq_range_hz)}), {low_c:g} to {high_c:g} C"
     yield f"Beyond those temperatures the slope at the edge continues for {reach_c:g} degrees, and then holds."
     yield f"Expected error at an unmeasured temperature: {model.expected_error}"
+    if (axis := model.bias_axis) and (bias := model.data.bias):
+        yield (
+            f"Bias: {bias.name} from {axis.range[0]:g} to {axis.range[1]:g} {bias.unit}. Beyond that the slope at the "
+            f"edge continues for {axis.reach:g} {bias.unit}, and then holds."
+        )
     if model.pin_range_dbm is None or model.sweep_range_hz is None:
         yield "Compression: none. This model is linear only."
     else:

@@ -20,8 +20,13 @@ FORMAT_1, FORMAT = "pabehav export 1", "pabehav export 2"
 CHECKED = ("grids", "circuit", "weak_points")  # by the checksum: the numbers that the validator takes on trust
 DATASETS = ("probes", "at_data")  # of the circuit's record, stored as a model's data is
 TABLE_KINDS = ("touchstone", "mdif", "s2pmdif", "dscr", "power", "p2d", "s2d")
-NETLIST_KINDS = ("veriloga", "baseband", *DIALECTS)
+NETLIST_KINDS = ("veriloga", "veriloga_dc", "baseband", *DIALECTS)
 KINDS = ("model", *TABLE_KINDS, *NETLIST_KINDS, "script")
+
+
+def dc_name(name: str) -> str:
+    """Of the circuit with a supply pin."""
+    return f"{name}_dc"
 
 
 @dataclass(frozen=True)

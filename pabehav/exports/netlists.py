@@ -7,24 +7,51 @@ from typing import Any
 
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.rendering import number
-from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Primitive, Sum
+from pabehav.primitives import (
+    PORT_VOLTAGES,
+    SUPPLY_PORT,
+    SUPPLY_VOLTAGE,
+    Formula,
+    Node,
+    Noise,
+    Parameter,
+    PortCurrent,
+    Primitive,
+    Sum,
+)
 
 KINDS = {Node: "node", Sum: "sum", Formula: "formula", Noise: "noise", Parameter: "parameter", PortCurrent: "port"}
 LITERAL = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 SIGNAL = re.compile(r"\{(\w+)\}")
+PINS = ("rf_in", "rf_out", "vdd")  # by port
+SPICE_NODES = {"b_outside": "bias_out_of_range"}  # that a user may probe
 
-# The sections of the Verilog-A, by the names of their signals. A name not listed stays in the section before it.
+# The sections of the Verilog-A, by the names of their signals. A name not listed is in `OTHER_SECTION`.
 SECTIONS = {
-    r"t_\w+|t\d+|out_of_range": "Temperature: t1, t2... are its scaled powers, continued straight when out of range",
+    r"t_(edge|scaled|beyond)|t\d+|out_of_range": (
+        "Temperature: t1, t2... are its scaled powers, continued straight when out of range"
+    ),
+    r"bias|b_(edge|outside|scaled|beyond)|b\d+": (
+        "Bias: b1, b2... are its scaled powers, continued straight when out of range"
+    ),
     r"noise_\w+": "Noise: mixes of the filtered white sources, added to the two waves at the input",
-    r"gain_level|s\d\d(_\d+)?": "Small signal: sij is the wave that Sij sends out, and sij_k its term in tk",
-    r"knee|per_knee|y_in|y|limited": "Drive: y is the wave s21 in units of the knee, where compression sets in",
-    r"[zu]\d+": "Compression: each branch u is a bounded function of z, a scaled copy of the drive",
-    r"g\d+(_\d+)?|u_total|forward": "Output: mixes g of the branches, filtered, give the compressed wave forward",
-    r"x\d+_\d+|white\d+|a1_noisy": "Filters: one state x for each pole, beside the nodes of any noise",
-    r"xg\d+": "Output filter: the states that the mixes g drive",
-    r"a[12]": "Ports: a1 and a2 are the incident waves. With b going out, V = a + b and I = (a - b)/50",
+    r"gain_level|s\d\d(_\d+)?": "Small signal: sij is the wave that Sij sends out, and sij_k its k-th term of drift",
+    r"x\w*\d|white\d+|a1_noisy": "Filters: one state x for each pole, beside the nodes of any noise",
+    r"a[12]|port\d": "Ports: a1 and a2 are the incident waves. With b going out, V = a + b and I = (a - b)/50",
 }
+OTHER_SECTION = "Drive: what the signal's size changes, and the supply if the module has that pin"
+
+
+def pins(primitives: Iterable[Primitive]) -> tuple[str, ...]:
+    has_supply = any(isinstance(part, PortCurrent) and part.port == SUPPLY_PORT for part in primitives)
+    return ("rf_in", "rf_out", "ref", *[PINS[SUPPLY_PORT]] * has_supply)
+
+
+def _ports(primitives: Sequence[Primitive]) -> dict[str, Any]:
+    """The pins in their order, and each port's pin by the name of its voltage."""
+    own = pins(primitives)
+    voltages = zip((*PORT_VOLTAGES, SUPPLY_VOLTAGE), PINS, strict=True)
+    return {"pins": own, "ports": {voltage: pin for voltage, pin in voltages if pin in own}}
 
 
 def printable(primitives: Iterable[Primitive], spelling: str = "{}", **exceptions: str) -> list[dict[str, Any]]:
@@ -45,17 +72,17 @@ def veriloga_context(primitives: Sequence[Primitive]) -> dict[str, Any]:
     signals = [part for part in parts if part["kind"] in ("sum", "formula")]
     branches = [part for part in parts if part["kind"] in ("node", "noise", "port")]
     sections = {"signal_sections": _sections(signals), "branch_sections": _sections(branches)}
-    return {"parts": parts, "nodes": nodes, "slopes": slopes, "read_as": read_as, **sections}
+    return {"parts": parts, "nodes": nodes, "slopes": slopes, "read_as": read_as, **sections, **_ports(primitives)}
 
 
 def _sections(parts: list[dict[str, Any]]) -> list[tuple[str, list[dict[str, Any]]]]:
     """Runs of parts under one comment. Their order stays, since it is the order of evaluation and of the matrix."""
-    titles = ["Signals"]
-    for part in parts:
-        listed = (title for pattern, title in SECTIONS.items() if re.fullmatch(pattern, part.get("name", "")))
-        titles.append(next(listed, titles[-1]))
-    runs = groupby(zip(titles[1:], parts, strict=True), key=lambda pair: pair[0])
-    return [(title, [part for _, part in run]) for title, run in runs]
+
+    def title_of(part: dict[str, Any]) -> str:
+        name = part.get("name") or f"port{part['port']}"
+        return next((title for pattern, title in SECTIONS.items() if re.fullmatch(pattern, name)), OTHER_SECTION)
+
+    return [(title, list(run)) for title, run in groupby(parts, key=title_of)]
 
 
 def _slopes(primitives: Sequence[Primitive]) -> dict[str, tuple[str, float, float]]:
@@ -71,5 +98,9 @@ def _slopes(primitives: Sequence[Primitive]) -> dict[str, tuple[str, float, floa
 
 
 def spice_context(primitives: Sequence[Primitive], dialect: str) -> dict[str, Any]:
-    parts = printable(primitives, "V({})", v1="V(rf_in,ref)", v2="V(rf_out,ref)")
-    return {"parts": parts, "dialect": DIALECTS[dialect]}
+    """A parameter's node has a name of its own, so that no dialect can take the one for the other."""
+    ports = _ports(primitives)
+    nodes = SPICE_NODES | {part.name: f"{part.name}_set" for part in primitives if isinstance(part, Parameter)}
+    spelt = {name: f"V({node})" for name, node in nodes.items()}
+    spelt |= {voltage: f"V({pin},ref)" for voltage, pin in ports["ports"].items()}
+    return {"parts": printable(primitives, "V({})", **spelt), "dialect": DIALECTS[dialect], "nodes": nodes, **ports}

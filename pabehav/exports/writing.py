@@ -35,7 +35,8 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
         for output in track([*outputs, *_added(job, templates)], "Writing"):
             path = folder / output.path
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(templates.render(output.template, job.context | output.context), encoding="ascii")
+            contexts = (job.context | own for own in (output.context, *output.further))
+            path.write_text("".join(templates.render(output.template, each) for each in contexts), encoding="ascii")
             files[output.path] = _recorded(output.file, path)
         record = circuit.record if circuit else None
         sweep = record and record.at_data and record.at_data.sweep  # its worst points come first

@@ -75,6 +75,8 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
         yield Row(
             "ADS Verilog-A" if paths[0].startswith("ads/") else "Verilog-A", tuple(paths), VERILOG_A_SIMULATOR.title
         )
+    if paths := manifest.paths("veriloga_dc"):
+        yield Row("Verilog-A with supply", tuple(paths), "text", "unchanged")
     yield from (Row("Baseband", (path,), VERILOG_A_SIMULATOR.title) for path in manifest.paths("baseband"))
     for dialect in DIALECTS.values():
         method: tuple[str, Verdict] = (
@@ -118,7 +120,7 @@ class _Checker:
 
     def _by_kind(self, row: Row, kind: str, earlier: list[Row]) -> Row:
         path, given = self.folder / row.files[0], (self.manifest, self.reference)
-        if kind == "script":
+        if kind in ("script", "veriloga_dc"):
             return row
         if kind == "touchstone":
             return tables.check_touchstone(row, self.folder, *given)

@@ -7,7 +7,7 @@ import pytest
 
 from pabehav import exports
 from pabehav.metrics import db, from_db
-from pabehav.primitives import Formula, Node, Noise, Parameter, PortCurrent, Sum
+from pabehav.primitives import SUPPLY_PORT, Formula, Node, Noise, Parameter, PortCurrent, Sum
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
 from pabehav.simulators.programs import require
 from pabehav.simulators.running import run_bench
@@ -34,6 +34,35 @@ def test_hand_made_primitives_give_their_hand_worked_gain(tmp_path, simulator):
     path.write_text((veriloga_text if simulator == "vacask" else spice_text)(LOW_PASS))
     s = measure(TwoPort.from_file(path, trise=10.0), SmallSignal([1e9], [115])).sparams[0].s[0]
     np.testing.assert_allclose(s, [[0, 0], [7.5 / (1 + 0.2j * np.pi), 0]], atol=1e-9)
+
+
+# A supply pin that draws bias * v3 / 100 ampere.
+WITH_SUPPLY = (
+    Parameter("bias", 2.0),
+    Sum("b_outside", (("bias", 1.0),)),
+    Formula("idd", "{b_outside} * {v3} / 100"),
+    *LOW_PASS,
+    PortCurrent(SUPPLY_PORT, (("idd", 1.0),)),
+)
+
+
+@needs_ngspice
+def test_the_supply_pin_draws_its_current_against_ref():
+    deck = f"""supply
+{spice_text(WITH_SUPPLY)}
+vref ref 0 1
+vdd rail 0 6
+x1 in out ref rail pa_dc bias=3
+.control
+op
+write op.raw
+quit
+.endc
+.end
+"""
+    result = run_deck("ngspice", deck)["op"]
+    assert -result["i(vdd)"] == pytest.approx(0.15)
+    assert result["x1.bias_out_of_range"] == pytest.approx(3)
 
 
 @needs_ngspice
