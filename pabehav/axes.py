@@ -18,11 +18,20 @@ class Axis:
     symbol: str  # starts the names of the signals that are made from it
     reach: float  # beyond the range, the slope at the edge continues this far, and then the value holds
     range: tuple[float, float] = (0.0, 0.0)
+    middle: float | None = None  # of the measured values, and the lower of two; only on an axis in the data's own unit
 
     def over(self, values: ArrayLike) -> Self:
         """This axis, with the range of the measured values."""
-        low, high = float(np.min(values)), float(np.max(values))
-        return replace(self, range=(low, high), reach=self.reach if self.unit else self.reach * (high - low))
+        measured = np.unique(np.asarray(values, dtype=float)).tolist()
+        low, middle, high = measured[0], measured[(len(measured) - 1) // 2], measured[-1]
+        if self.unit:
+            return replace(self, range=(low, high))
+        return replace(self, range=(low, high), reach=self.reach * (high - low), middle=middle)
+
+    @property
+    def default(self) -> float:
+        """The value that is meant where none is given."""
+        return self.centre if self.middle is None else self.middle
 
     def covers(self, *values: float) -> bool:
         return self.range[0] - ROUNDING <= min(values) and max(values) <= self.range[1] + ROUNDING

@@ -43,9 +43,9 @@ class Basis:
         return len(self.exponents)
 
     def __call__(self, conditions: Conditions) -> Array:
-        """Shape (..., terms). An axis that is not given is at its centre."""
+        """Shape (..., terms). An axis that is not given is at its default."""
         factors = (
-            _powers(axis, np.asarray(conditions.get(axis.name, axis.centre), dtype=float), exponents)
+            _powers(axis, np.asarray(conditions.get(axis.name, axis.default), dtype=float), exponents)
             for axis, exponents in zip(self.axes, np.transpose(self.exponents), strict=True)
         )
         return reduce(np.multiply, factors)
@@ -78,7 +78,7 @@ def _signals(axis: Axis, degree: int) -> Iterator[Primitive]:
     if axis.name == TEMPERATURE.name:
         outside = "out_of_range"
     else:
-        yield Parameter(axis.name, axis.centre)
+        yield Parameter(axis.name, axis.default)
     yield Formula(edge, f"min(max({{{axis.name}}}, {low}), {high})")
     yield Sum(outside, ((axis.name, 1.0), (edge, -1.0)))
     if degree:

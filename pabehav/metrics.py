@@ -25,6 +25,15 @@ def wrap_deg(angle_deg: ArrayLike) -> Array:
     return (np.asarray(angle_deg) + 180) % 360 - 180
 
 
+def watts(power_dbm: ArrayLike) -> Array:
+    return 10 ** (np.asarray(power_dbm) / 10 - 3)
+
+
+def delivered_db(load: ArrayLike) -> Array:
+    """10 log10(1 - |load|^2): the share of the outgoing wave's power that a load takes."""
+    return db(np.sqrt(np.maximum(1 - abs(np.asarray(load)) ** 2, 0)))
+
+
 def peak_volts(power_dbm: ArrayLike) -> Array:
     """The amplitude of a sine of this power across 50 ohm."""
     return np.sqrt(2 * Z0_OHM * 1e-3) * 10 ** (np.asarray(power_dbm) / 20)

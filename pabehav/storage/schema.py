@@ -20,6 +20,7 @@ class Axis(Record):
     symbol: str
     reach: float
     range: Range
+    middle: float | None = None
 
 
 class Layer(Record):

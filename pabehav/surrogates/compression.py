@@ -51,6 +51,11 @@ def gate(drive_db: Array) -> Array:
     return (1 + np.tanh(drive_db * np.log(10) / 20)) / 2
 
 
+def held_and_fade(drive_db: Array, range_db: tuple[float, float]) -> tuple[Array, Array]:
+    """The drive held within a range, and the share of what drive does at its lower end that is left below it."""
+    return np.clip(drive_db, *range_db), np.minimum(gate(drive_db) / gate(np.array(range_db[0])), 1)
+
+
 def _driven_reflection(small_signal: Array, change: Array) -> Array:
     if change.shape[-1] == 2:
         return small_signal + as_complex(change)

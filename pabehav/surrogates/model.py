@@ -1,6 +1,6 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from os import PathLike
@@ -10,17 +10,20 @@ from typing import TYPE_CHECKING, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav.axes import BIAS, Axis, Conditions
+from pabehav.axes import BIAS, ROUNDING, Axis
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
-from pabehav.metrics import KELVIN_AT_0C, db
+from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
 from pabehav.storage import datasets, model_file, schema
 from pabehav.storage.documents import recast
 from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import Compression
+from pabehav.surrogates.harmonics import ORDERS, Harmonics
+from pabehav.surrogates.loads import terminated
 from pabehav.surrogates.noise import Noise
 from pabehav.surrogates.small_signal import SmallSignal
+from pabehav.surrogates.supply import Heat, Supply, power_balance
 from pabehav.surrogates.surface import Surface
 from pabehav.units import format_band, format_freq
 
@@ -28,9 +31,10 @@ if TYPE_CHECKING:
     import skrf
 
 Range = tuple[float, float]
-BLOCKS: dict[str, type[Block]] = {kind.TAG: kind for kind in (SmallSignal, Compression, Noise)}
+BLOCKS: dict[str, type[Block]] = {kind.TAG: kind for kind in (SmallSignal, Compression, Noise, Supply, Harmonics, Heat)}
 SomeBlock = TypeVar("SomeBlock", bound=Block)
 CHUNK_POINTS = 16384  # long lists go through in chunks that stay in the processor's cache
+RESULTS = ("gain", "gamma_in", "pout_dbm", "vdd_v", "idd_a", "pae_pct", "pdiss_w", "channel_temp_c", *ORDERS)
 _STORED_AS_THEY_ARE = (
     *("kind", "band_hz", "stop_bands_hz", "port_delay_s", "pin_range_dbm"),
     *("from_datasheet", "has_phase", "notes", "history"),
@@ -122,6 +126,33 @@ class Model:
         return noise.parameters.freq_axis.range_hz if (noise := self.block(Noise)) else None
 
     @property
+    def has_driven_s11(self) -> bool:
+        return self.compression is not None and self.compression.s11 is not None
+
+    @property
+    def has_current(self) -> bool:
+        return self.block(Supply) is not None
+
+    @property
+    def has_loads(self) -> bool:
+        """Whether it has learnt from load-pull how a load changes the compression."""
+        return any(block.TAG == "loads" for block in self.blocks)
+
+    @property
+    def harmonics(self) -> tuple[int, ...]:
+        """The orders that were measured."""
+        return tuple(ORDERS[name] for name in block.surfaces) if (block := self.block(Harmonics)) else ()
+
+    @property
+    def has_harmonic_phase(self) -> bool:
+        block = self.block(Harmonics)
+        return block is not None and all(surface.quantities > 1 for surface in block.surfaces.values())
+
+    @property
+    def heat(self) -> Heat | None:
+        return self.block(Heat)
+
+    @property
     def description(self) -> str:
         """Such as "gain by PSO-ELM (11 neurons, degree 3 in temperature); linear only"."""
         gain = f"gain by {_describe(self.small_signal.s21)}"
@@ -130,10 +161,12 @@ class Model:
         origin = "datasheet-derived " if self.from_datasheet else ""
         return f"{gain}; {origin}compression by {_describe(self.compression.s21)}"
 
-    def s(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None, **others: ArrayLike) -> Array:
+    def s(
+        self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None, **others: ArrayLike | None
+    ) -> Array:
         """Complex S, shape (..., 2, 2); the arguments broadcast. Beyond the frequency range it holds the edge.
 
-        `others` are the conditions on any further axes.
+        `others` are the conditions on any further axes, such as `bias`. One that is left out or None is the default.
         """
         point = self._point(freq_hz, temp_c, pin_dbm, others)
         s = np.empty((*np.broadcast(*point.values()).shape, 2, 2), dtype=complex)
@@ -145,13 +178,40 @@ class Model:
             self._fill(s[rows], {name: each[rows] if each.size > 1 else each for name, each in point.items()})
         return s
 
-    def top_pin_dbm(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
+    def evaluate(
+        self,
+        freq_hz: ArrayLike,
+        temp_c: ArrayLike,
+        pin_dbm: ArrayLike | None = None,
+        *,
+        load: ArrayLike | None = None,
+        **others: ArrayLike | None,
+    ) -> dict[str, Array]:
+        """Those of `RESULTS` that the model has, into a load given as its reflection; the arguments broadcast.
+
+        `gain` is b2 / a1, `gamma_in` is b1 / a1 and `pout_dbm` is delivered to the load. `h2` and `h3` are the
+        harmonics of b2 over the size of its fundamental, for an incident cosine of phase zero. Without a drive the
+        values are the small-signal and quiescent ones, and `pout_dbm` is NaN.
+        """
+        point = self._point(freq_hz, temp_c, pin_dbm, others)
+        point["load"] = np.asarray(0 if load is None else load, dtype=complex)
+        shape = np.broadcast(*point.values()).shape
+        results = self._loaded(point)
+        return {name: np.broadcast_to(results[name], shape).copy() for name in RESULTS if name in results}
+
+    def is_pulled(self, load: ArrayLike, freq_hz: ArrayLike | None = None) -> Array:
+        """Whether each load lies among the measured ones: at that frequency, or else at every one."""
+        return np.broadcast_arrays(np.asarray(load) == 0, 0 if freq_hz is None else freq_hz)[0]
+
+    def top_pin_dbm(self, freq_hz: ArrayLike, temp_c: ArrayLike, **others: ArrayLike | None) -> Array:
         """The drive where the sweep ends and saturation is assumed; outside the sweep, that of the same output."""
         if self.compression is None:
             raise InputError("The model is linear only. Train it with a power sweep or datasheet numbers.")
         top, gain = self.compression.top_pin, self.small_signal.s21
-        swept = np.clip(freq_hz, *top.freq_axis.range_hz), {"temp_c": np.clip(temp_c, *top.temp_range_c)}
-        return (top(*swept) + gain(*swept) - gain(freq_hz, {"temp_c": temp_c}))[..., 0]
+        point = self._point(freq_hz, temp_c, None, others)
+        held = {axis.name: np.clip(point[axis.name], *axis.range) for axis in top.basis.axes}
+        swept = np.clip(freq_hz, *top.freq_axis.range_hz), held
+        return (top(*swept) + gain(*swept) - gain(freq_hz, point))[..., 0]
 
     def noise(self, freq_hz: ArrayLike, temp_c: float, **others: float) -> NoiseParameters:
         """At one temperature. Beyond `noise_range_hz` it holds the edge."""
@@ -161,35 +221,61 @@ class Model:
         noise = NoiseParameters(float(temp_c), point["freq_hz"], **block.evaluate(point), other_conditions=others)
         return delayed_noise(noise, self.port_delay_s[0])
 
-    def network(self, temp_c: float, freq_hz: ArrayLike | None = None, pin_dbm: float | None = None) -> "skrf.Network":
+    def network(
+        self, temp_c: float, freq_hz: ArrayLike | None = None, pin_dbm: float | None = None, **others: float | None
+    ) -> "skrf.Network":
         """A scikit-rf two-port, by default on the data's own frequencies."""
         import skrf
 
         if freq_hz is None:
-            grids = [block.freq_hz for block in self.data.sparams] or [self.data.sweep.freq_hz]  # type: ignore[union-attr]
+            grids = [block.freq_hz for block in self.data.sparams] or [
+                part.freq_hz for part in (self.data.sweep, self.data.load_pull) if part
+            ]
             freq_hz = np.unique(np.clip(np.concatenate(grids), *self.freq_range_hz))
         freq_hz = np.atleast_1d(getattr(freq_hz, "f", freq_hz))  # a skrf.Frequency will do
-        self._check(freq_hz, temp_c, pin_dbm)
+        self._check(self._point(freq_hz, temp_c, pin_dbm, others))
         frequency = skrf.Frequency.from_f(freq_hz, unit="Hz")
-        return skrf.Network(frequency=frequency, s=self.s(freq_hz, temp_c, pin_dbm), z0=Z0_OHM, name=f"{temp_c:g}C")
+        return skrf.Network(
+            frequency=frequency, s=self.s(freq_hz, temp_c, pin_dbm, **others), z0=Z0_OHM, name=f"{temp_c:g}C"
+        )
 
     def predict(
-        self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None = None, **others: ArrayLike
+        self,
+        freq_hz: ArrayLike,
+        temp_c: ArrayLike,
+        pin_dbm: ArrayLike | None = None,
+        *,
+        load: ArrayLike | None = None,
+        **others: ArrayLike | None,
     ) -> dict[str, Array]:
-        """Columns in the arguments' broadcast shape. Without a drive, `pin_dbm` and `pout_dbm` are NaN."""
-        self._check(freq_hz, temp_c, pin_dbm)
-        s, point = self.s(freq_hz, temp_c, pin_dbm, **others), self._point(freq_hz, temp_c, pin_dbm, others)
+        """Columns in the arguments' broadcast shape. Without a drive, the powers in dBm and dBc are NaN.
 
-        def picked(*names: str) -> dict[str, Array]:
-            return {name: np.broadcast_to(point.get(name, np.nan), s.shape[:-2]).astype(float) for name in names}
+        With a load, S11 and S21 are b1 / a1 and b2 / a1 with it in place, and Pout and gain are what it takes.
+        """
+        point = self._point(freq_hz, temp_c, pin_dbm, others)
+        self._check(point)
+        gamma = np.asarray(0 if load is None else load, dtype=complex)
+        if not np.all(abs(gamma) <= 1 + ROUNDING):
+            raise InputError("A load is not passive. Give its reflection against 50 ohm, with a magnitude up to 1.")
+        results = self._loaded(point | {"load": gamma})
+        delays = delay_factor(point["freq_hz"], self.port_delay_s)
+        s = {name: results[name] * delays[..., *S_INDEX[name]] for name in ("s12", "s22")}
+        s |= {"s11": results["gamma_in"], "s21": results["gain"]}
 
-        columns = picked("temp_c", "freq_hz", "pin_dbm")
-        for name, index in S_INDEX.items():
-            columns |= {f"{name}_db": db(s[..., *index]), f"{name}_deg": np.angle(s[..., *index], deg=True)}
-        columns |= {"pout_dbm": columns["pin_dbm"] + columns["s21_db"], "gain_db": columns["s21_db"].copy()}
-        if further := [name for block in self.blocks for name in block.COLUMNS]:
-            point = _evaluated(point, self.blocks)
-        return columns | picked(*(axis.name for axis in self.axes[1:]), *further)
+        columns = {name: point.get(name, np.nan) for name in ("temp_c", "freq_hz", "pin_dbm")}
+        for name in S_INDEX:
+            columns |= {f"{name}_db": db(s[name]), f"{name}_deg": np.angle(s[name], deg=True)}
+        columns |= {"pout_dbm": results["pout_dbm"], "gain_db": columns["s21_db"] + delivered_db(gamma)}
+        columns |= {axis.name: point[axis.name] for axis in self.axes[1:]}
+        if load is not None or self.has_loads:
+            columns |= {"load_mag": abs(gamma), "load_deg": np.angle(gamma, deg=True)}
+        columns |= {name: results[name] for name in ("idd_a", "pae_pct", "pdiss_w") if name in results}
+        columns |= {
+            f"{name}_dbc": np.nan if pin_dbm is None else db(results[name]) for name in ORDERS if name in results
+        }
+        columns |= {name: results[name] for block in self.blocks for name in block.COLUMNS}
+        shape = np.broadcast(gamma, *point.values()).shape
+        return {name: np.broadcast_to(column, shape).astype(float) for name, column in columns.items()}
 
     def with_port_delay(self, port_delay_s: tuple[float, float]) -> Self:
         """The same model seen through a matched line at each port, in place of any earlier one."""
@@ -207,12 +293,28 @@ class Model:
             data=datasets.stored(self.data),
         )
 
-    def _point(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None, others: Conditions) -> Point:
-        centres = {axis.name: axis.centre for axis in self.axes}
-        if unknown := sorted(others.keys() - centres):
-            raise InputError(f"The model has no axis {unknown[0]!r}, only {', '.join(centres)}. Leave it out.")
-        given = {**centres, **others, "freq_hz": freq_hz, "temp_c": temp_c, "pin_dbm": pin_dbm}
+    def _point(
+        self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None, others: Mapping[str, ArrayLike | None]
+    ) -> Point:
+        defaults = {axis.name: axis.default for axis in self.axes}
+        others = {name: value for name, value in others.items() if value is not None}
+        if unknown := sorted(others.keys() - defaults):
+            raise InputError(f"The model has no axis {unknown[0]!r}, only {', '.join(defaults)}. Leave it out.")
+        given = {**defaults, **others, "freq_hz": freq_hz, "temp_c": temp_c, "pin_dbm": pin_dbm}
         return {name: np.asarray(value, dtype=float) for name, value in given.items() if value is not None}
+
+    def _loaded(self, point: Point) -> Point:
+        """All that the blocks give into `point["load"]`, with that load and `RESULTS` at the moved planes."""
+        delays = delay_factor(point["freq_hz"], self.port_delay_s)
+        point = point | {"load": point["load"] * delays[..., 1, 1]}
+        point = _evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Heat)))
+        point |= terminated(point)
+        point["pout_dbm"] = point.get("pin_dbm", np.nan) + db(point["gain"]) + delivered_db(point["load"])
+        if self.has_current:
+            point = _evaluated(point | power_balance(point), filter(None, [self.heat]))
+        through = delays[..., 1, 0]
+        paths = {"gain": through, "gamma_in": delays[..., 0, 0]} | {name: through**n for name, n in ORDERS.items()}
+        return point | {name: point[name] * path for name, path in paths.items() if name in point}
 
     def _fill(self, s: Array, point: Point) -> None:
         point = _evaluated(point, filter(None, (self.small_signal, self.compression)))
@@ -222,17 +324,20 @@ class Model:
         if any(self.port_delay_s):
             s *= delay_factor(point["freq_hz"], self.port_delay_s)
 
-    def _check(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike | None) -> None:
+    def _check(self, point: Point) -> None:
+        freq_hz, temp_c = point["freq_hz"], point["temp_c"]
         outside = ~in_band(np.ravel(freq_hz), self.freq_range_hz)
         if outside.any():
             raise InputError(
                 f"{format_freq(np.ravel(freq_hz)[outside][0])} is outside the model's data, "
                 f"{format_band(self.freq_range_hz)}. Ask for a frequency in that range; a bare number is in Hz."
             )
-        if not np.all(np.isfinite(np.asarray(temp_c)) & (np.asarray(temp_c) >= -KELVIN_AT_0C)):
+        if not np.all(np.isfinite(temp_c) & (temp_c >= -KELVIN_AT_0C)):
             raise InputError("A temperature is not a number above absolute zero. Give it in degrees Celsius.")
-        if pin_dbm is not None and not np.isfinite(np.asarray(pin_dbm)).all():
+        if not np.isfinite(point.get("pin_dbm", 0)).all():
             raise InputError("An input power is not a number. Give it in dBm, or leave it out for small signal.")
+        if not np.isfinite(point.get(BIAS.name, 0)).all():
+            raise InputError("A bias is not a number. Give it in the data's unit, or leave it out.")
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -252,8 +357,9 @@ def _restored(stored: schema.Model) -> Model:
     )
     # It is used once, so that parts that do not fit together count as damage too.
     with np.errstate(all="ignore"):
-        results = _evaluated(model._point(model.band_hz, model.temp_range_c[0], 0.0, {}), model.blocks)
-    if "gain_db" not in results or not all(np.isfinite(each).all() for each in results.values()):
+        point = model._point(model.band_hz, model.temp_range_c[0], 0.0, {})
+        results = _evaluated(model._loaded(point | {"load": np.array(0.1j)}), filter(None, [model.block(Noise)]))
+    if not all(np.isfinite(each).all() for each in results.values()):
         raise ValueError("it does not give numbers")
     return model
 
@@ -267,4 +373,8 @@ def _evaluated(point: Point, blocks: Iterable[Block]) -> Point:
 def _describe(surface: Surface) -> str:
     neurons = "-".join(map(str, surface.network.neurons))
     noun = "neuron" if neurons == "1" else "neurons"
-    return f"{surface.kind.upper()} ({neurons} {noun}, degree {surface.degree} in temperature)"
+    in_temperature, *others = np.max(surface.basis.exponents, axis=0)
+    degrees = "".join(
+        f" and {degree} in {axis.name}" for axis, degree in zip(surface.basis.axes[1:], others, strict=True)
+    )
+    return f"{surface.kind.upper()} ({neurons} {noun}, degree {in_temperature} in temperature{degrees})"

@@ -39,6 +39,7 @@ class SmallSignal(Block):
         gain = self.s21(freq_hz, point)
         delay_deg = 360 * self.delay_s * np.clip(freq_hz, *self.s21.freq_axis.range_hz)
         others = {name: as_complex(getattr(self, name)(freq_hz, point)) for name in ("s11", "s12", "s22")}
+        others["small_signal_s22"] = others["s22"]  # drive changes `s22`
         return others | {"gain_db": gain[..., 0], "phase_deg": gain[..., 1] - delay_deg}
 
 
