@@ -8,7 +8,7 @@ import numpy as np
 
 from pabehav.dataset import Array
 from pabehav.metrics import db, from_db, mu
-from pabehav.rational.bounded import Bound, Excess, bound_grid_hz, magnitude_bound, reflection_limit
+from pabehav.rational.bounded import Bound, Excess, bound_grid_hz, magnitude_bound, reflection_limit, size_and_direction
 
 GAIN_HEADROOM_DB = 2.7
 EDGE_HEADROOM = 2.0
@@ -79,16 +79,21 @@ class Bounds:
 
         return bound
 
-    def stability(self, others: Callable[[Array], Array], other_poles_hz: Array) -> Callable[[Array], Bound]:
-        """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges."""
+    def stability(
+        self, others: Callable[[Array], Array], other_poles_hz: Array, basis: Array
+    ) -> Callable[[Array], Bound]:
+        """Limits S12, given the rest of S by frequency: mu is at least 1 where the data's is, and past such edges.
+
+        `others` gives S at the conditions whose terms are the rows of `basis`.
+        """
         least_mu = mu(self.s[:, self.in_range]).min(axis=1)
         wanted = np.where(least_mu >= NEARLY_STABLE_MU, STABLE_MU, MU_FRACTION * np.maximum(least_mu, 0.2))
-        size = magnitude_bound(self.freq_hz, self.temp_basis, self._isolation_limit).excess
+        size = magnitude_bound(self.freq_hz, basis, self._isolation_limit).excess
 
         def bound(poles_hz: Array) -> Bound:
             grid_hz = bound_grid_hz(self.freq_hz, np.concatenate([poles_hz, other_poles_hz]))
             required = np.interp(grid_hz, self.freq_hz, wanted)
-            return Bound(grid_hz, self.temp_basis, _both(size, _mu_excess(others(grid_hz), required[:, None])))
+            return Bound(grid_hz, basis, _both(size, _mu_excess(others(grid_hz), required[:, None])))
 
         return bound
 
@@ -107,11 +112,11 @@ def _mu_excess(s: Array, required: Array) -> Excess:
     absorbed = 1 - abs(s11) ** 2
     # No S12 can stabilise a port that reflects more than it receives.
     scale = np.where(absorbed > 1e-4, np.minimum(required, 0.9995 / (abs(s22) + 1e-9)) / np.maximum(absorbed, 1e-4), 0)
-    coupling = s21 * s11.conj()
+    coupling, gain = s21 * s11.conj(), abs(s21)
 
     def excess(s12: Array) -> tuple[Array, Array]:
-        centre = s22 * absorbed + s12 * coupling
-        gradient = np.exp(1j * np.angle(centre)) * coupling.conj() + np.exp(1j * np.angle(s12)) * abs(s21)
-        return scale * (abs(centre) + abs(s12 * s21)) - 1, scale * gradient
+        centre, to_centre = size_and_direction(s22 * absorbed + s12 * coupling)
+        size, direction = size_and_direction(s12)
+        return scale * (centre + size * gain) - 1, scale * (to_centre * coupling.conj() + direction * gain)
 
     return excess

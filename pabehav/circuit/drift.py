@@ -1,5 +1,6 @@
 """The basis that a circuit's coefficients drift on: where to sample it, and an orthonormal form to fit with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,27 +11,53 @@ from pabehav.axes import Axis, Conditions
 from pabehav.basis import Basis
 from pabehav.dataset import Array
 
-MAX_DEGREE = 6
-BOUND_POINTS = 9  # within the range of each axis
+
+@dataclass(frozen=True)
+class Detail:
+    degree: int
+    samples: int  # on each axis
+    bound_points: int  # within the range of each axis
+    stability_points: int  # likewise. Stability has almost no margin, and only the last fit is held to it.
+
+
+# Terms and points multiply with a second axis, so each gets fewer.
+ONE_AXIS = Detail(degree=6, samples=9, bound_points=9, stability_points=9)
+SEVERAL_AXES = Detail(degree=4, samples=6, bound_points=6, stability_points=16)
+
+
+def _detail(axes: Sequence[Axis]) -> Detail:
+    return SEVERAL_AXES if sum(axis.half_span > 0 for axis in axes) > 1 else ONE_AXIS
 
 
 @dataclass(frozen=True)
 class DriftBasis(Basis):
     @classmethod
     def over(cls, *axes: Axis) -> Self:
-        return cls.up_to(MAX_DEGREE, axes)
+        return cls.up_to(_detail(axes).degree, axes)
 
-    def samples(self, count: int = MAX_DEGREE + 3) -> dict[str, Array]:
+    def terms_up_to(self, degree: int) -> int:
+        """How many of the first terms make up this total degree."""
+        return sum(sum(term) <= degree for term in self.exponents)
+
+    def samples(self, count: int | None = None) -> dict[str, Array]:
         """Conditions to fit at: Chebyshev points, which crowd near the ends, where a polynomial strays first."""
-        nodes = np.cos(np.linspace(0, np.pi, count))
+        nodes = np.cos(np.linspace(0, np.pi, count or _detail(self.axes).samples))
         return self._grid([axis.centre - axis.half_span * nodes for axis in self.axes])
 
     @property
     def extremes(self) -> dict[str, Array]:
-        """Conditions to hold bounds at: the range, and the ends of its continuation."""
+        """Conditions to hold bounds at: the range, and the ends of its continuation, which is straight."""
+        return self._with_continuation(_detail(self.axes).bound_points)
+
+    @property
+    def close_extremes(self) -> dict[str, Array]:
+        """Likewise, and close enough together for stability to hold between them."""
+        return self._with_continuation(_detail(self.axes).stability_points)
+
+    def _with_continuation(self, count: int) -> dict[str, Array]:
         reaches = [axis.reach * np.array([-1, 1]) if axis.half_span else np.zeros(2) for axis in self.axes]
         pairs = zip(self.axes, reaches, strict=True)
-        return self._grid([np.r_[np.linspace(*axis.range, BOUND_POINTS), axis.range + reach] for axis, reach in pairs])
+        return self._grid([np.r_[np.linspace(*axis.range, count), axis.range + reach] for axis, reach in pairs])
 
     def orthonormal(self, conditions: Conditions) -> Array:
         """Polynomials of rising degree that are orthonormal over `samples()`; shape (..., terms)."""

@@ -1,4 +1,4 @@
-"""The small-signal circuit: S(s, T) = D(T) + sum R(T) / (s - p), with stable poles that all temperatures share."""
+"""The small-signal circuit: S(s, c) = D(c) + sum R(c) / (s - p), with stable poles that all conditions c share."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,6 @@ class LinearCircuit:
         s = np.zeros((*np.broadcast_shapes(np.shape(freq_hz), terms.shape[:-1]), 2, 2), complex)
         for name, fit in self.fits.items():
             by_term = basis(np.asarray(freq_hz), fit.poles_hz) @ fit.residues
-            s[(..., *S_INDEX[name])] = np.sum(by_term * terms[..., : by_term.shape[-1]], axis=-1)
+            s[(..., *S_INDEX[name])] = np.einsum("...k,...k->...", by_term, terms[..., : by_term.shape[-1]])
         s[..., 1, 0] *= self.drift.scale(self.log_gain, conditions)
         return s

@@ -46,7 +46,7 @@ def fit_linear(model: Model) -> LinearFit:
     drift = DriftBasis.over(*model.axes)
     traces, log_gain = _sampled(model, drift)
     tasks = {name: traces.task(name) for name in ("s21", "s11", "s22", "s12")}
-    tasks = {name: replace(task, target=_with_lowest_degree(task.target)) for name, task in tasks.items()}
+    tasks = {name: replace(task, target=_with_fewest_terms(task.target, drift)) for name, task in tasks.items()}
     delay_s = least_delay_s(tasks["s21"]), least_delay_s(tasks["s12"])
     tasks |= {"s21": delayed(tasks["s21"], delay_s[0]), "s12": delayed(tasks["s12"], delay_s[1])}
 
@@ -87,12 +87,13 @@ def _sampled(model: Model, drift: DriftBasis) -> tuple[Traces, Array]:
     return Traces(freq_hz, s, drift.orthonormal(samples), in_band, measured, bounds, scale), log_gain
 
 
-def _with_lowest_degree(target: Target) -> Target:
-    """Keep only the functions of temperature that earn their price."""
+def _with_fewest_terms(target: Target, drift: DriftBasis) -> Target:
+    """Keep only the first terms of the drift, as far as they earn their price."""
 
     def cost(kept: Array) -> float:
         left = target.in_tolerances(target.values - target.values @ kept @ kept.T)
-        return left[target.in_band].max() + TERM_PRICE * kept.shape[1] ** 2
+        terms = kept.shape[1]
+        return left[target.in_band].max() + TERM_PRICE * terms * (1 + sum(drift.exponents[terms - 1]))
 
     choices = [target.temp_basis[:, : terms + 1] for terms in range(target.temp_basis.shape[1])]
     return replace(target, temp_basis=min(choices, key=cost))
@@ -109,7 +110,9 @@ def _own_or_shared_poles(*responses: Nearest) -> list[Rational]:
 
 def _stabilised(circuit: LinearCircuit, responses: dict[str, Nearest], bounds: Bounds) -> LinearFit:
     poles_hz = np.concatenate([fit.poles_hz for name, fit in circuit.fits.items() if name != "s12"])
-    stability = bounds.stability(lambda grid_hz: circuit.s(grid_hz[:, None], circuit.drift.extremes), poles_hz)
+    held_at = circuit.drift.close_extremes
+    terms = circuit.drift.orthonormal(held_at)
+    stability = bounds.stability(lambda grid_hz: circuit.s(grid_hz[:, None], held_at), poles_hz, terms)
     unbounded, alone = circuit.fits["s12"], responses["s12"]
     best = fit_on(replace(alone.as_task(), bound=stability), unbounded.poles_hz)
     stable = alone

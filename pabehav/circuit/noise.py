@@ -13,7 +13,7 @@ from scipy.optimize import least_squares
 
 from pabehav import tolerances
 from pabehav.circuit.drift import DriftBasis
-from pabehav.circuit.sampling import overlap, widened
+from pabehav.circuit.sampling import each_point, overlap, widened
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
 from pabehav.metrics import noise_figure_db
 from pabehav.rational.poles import basis, root_spaced, spread
@@ -23,16 +23,17 @@ SOURCES = np.concatenate([[0, 0], 0.5 * np.exp(2j * np.pi * np.arange(5) / 5)]) 
 GOAL_DB = tolerances.NOISE_FIGURE_DB / 8
 RIDGE_DB = 1e-3
 POINTS = 45
+MOST_DEGREE = 3
 
 
 @dataclass(frozen=True)
 class NoiseCircuit:
     drift: DriftBasis
     poles_hz: Array
-    residues: Array  # (wave, source, states + 1, temperature terms); waves in units of the noise of 290 K
+    residues: Array  # (wave, source, states + 1, terms of the drift); waves in units of the noise of 290 K
 
-    def parameters(self, freq_hz: ArrayLike, temp_c: float) -> NoiseParameters:
-        temp_basis = self.drift.orthonormal({"temp_c": temp_c})[: self.residues.shape[-1]]
+    def parameters(self, freq_hz: ArrayLike, temp_c: float, **others: float) -> NoiseParameters:
+        temp_basis = self.drift.orthonormal({"temp_c": temp_c, **others})[: self.residues.shape[-1]]
         inward, outward = self.residues @ temp_basis @ basis(np.asarray(freq_hz), self.poles_hz).T
         power_in, power_out = np.sum(abs(inward) ** 2, axis=0), np.sum(abs(outward) ** 2, axis=0)
         cross = np.sum(inward * outward.conj(), axis=0)
@@ -41,21 +42,28 @@ class NoiseCircuit:
         steepness = (total + np.sqrt(np.maximum(total**2 - 4 * abs(cross) ** 2, 0))) / 2 + 1e-30
         gamma_opt = -cross / steepness
         rn_ohm = steepness * abs(1 + gamma_opt) ** 2 * Z0_OHM / 4
-        return NoiseParameters(temp_c, np.asarray(freq_hz), 10 * np.log10(1 + steepness - power_out), gamma_opt, rn_ohm)
+        nfmin_db = 10 * np.log10(1 + steepness - power_out)
+        return NoiseParameters(temp_c, np.asarray(freq_hz), nfmin_db, gamma_opt, rn_ohm, other_conditions=others)
 
 
 def fit_noise(model: Model) -> NoiseCircuit:
-    drift = DriftBasis.over(model.temp_axis)
-    samples = drift.samples()
+    drift = DriftBasis.over(*model.axes)
     assert model.noise_range_hz is not None
     band_hz = widened(overlap(model.band_hz, model.noise_range_hz))
     freq_hz = np.union1d(root_spaced(band_hz, POINTS), np.geomspace(*band_hz, POINTS // 3))
-    figures_db = np.array([noise_figure_db(model.noise(freq_hz, t), SOURCES[:, None]) for t in samples["temp_c"]])
-    temp_basis = _needed_terms(drift.orthonormal(samples), figures_db)
-    rows = slice(None, None, 2)
+
+    def figures_db(conditions: dict[str, Array]) -> Array:
+        noises = (model.noise(freq_hz, **point) for point in each_point(conditions))
+        return np.array([noise_figure_db(noise, SOURCES[:, None]) for noise in noises])
+
+    terms = _needed_terms(drift, figures_db(drift.samples()))
+    # The fit is iterative, so it takes no more samples than settle those terms.
+    has_one_axis = drift.terms_up_to(1) <= 2
+    samples = drift.samples(MOST_DEGREE + 2 if has_one_axis else max(sum(drift.exponents[terms - 1]), 1) + 1)
+    temp_basis, wanted_db = drift.orthonormal(samples)[:, :terms], figures_db(samples)
     best_db, best = np.inf, None
     for poles_hz in _pole_choices(band_hz):
-        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis[rows], figures_db[rows])
+        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis, wanted_db)
         if better := error_db < 0.9 * best_db:
             best_db, best = error_db, NoiseCircuit(drift, poles_hz, residues)
         if best_db <= (1 if better else 3) * GOAL_DB:
@@ -75,14 +83,15 @@ def _pole_choices(band_hz: tuple[float, float]) -> Iterator[Array]:
         yield np.concatenate([spread(band_hz, paired), edges_hz])
 
 
-def _needed_terms(temp_basis: Array, figures_db: Array) -> Array:
+def _needed_terms(drift: DriftBasis, figures_db: Array) -> int:
+    temp_basis = drift.orthonormal(drift.samples())
     amplitude = np.sqrt(10 ** (figures_db.reshape(len(temp_basis), -1) / 10) - 1 + 1e-12)
-    for terms in range(1, min(temp_basis.shape[1], 4) + 1):
+    for terms in range(1, drift.terms_up_to(MOST_DEGREE) + 1):
         kept = temp_basis[:, :terms]
         fitted = kept @ kept.T @ amplitude
         if abs(10 * np.log10((1 + fitted**2) / (1 + amplitude**2))).max() <= GOAL_DB / 2:
             break
-    return kept
+    return terms
 
 
 def _fit(states: Array, temp_basis: Array, figures_db: Array) -> tuple[Array, float]:

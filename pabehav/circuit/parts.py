@@ -26,20 +26,22 @@ class FittedParts:
     def linear(self) -> LinearCircuit:
         return self.linear_fit.circuit
 
-    def s(self, freq_hz: ArrayLike, temp_c: ArrayLike) -> Array:
-        return self.linear.s(freq_hz, {"temp_c": temp_c})
+    def s(self, freq_hz: ArrayLike, temp_c: ArrayLike, **others: ArrayLike) -> Array:
+        return self.linear.s(freq_hz, {"temp_c": temp_c, **others})
 
-    def gain(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike) -> Array:
+    def gain(self, freq_hz: ArrayLike, temp_c: ArrayLike, pin_dbm: ArrayLike, **others: ArrayLike) -> Array:
         """S21 under one tone, between 50 ohm ends."""
         freq_hz, temp_c, pin_dbm = np.broadcast_arrays(freq_hz, temp_c, pin_dbm)
-        small = self.s(freq_hz, temp_c)[..., 1, 0]
+        small = self.s(freq_hz, temp_c, **others)[..., 1, 0]
         if self.compression is None:
             return small
-        return small * self.compression.ratio(freq_hz, {"temp_c": temp_c}, abs(small) * peak_volts(pin_dbm))
+        return small * self.compression.ratio(freq_hz, {"temp_c": temp_c, **others}, abs(small) * peak_volts(pin_dbm))
 
-    def undelayed_s(self, freq_hz: Array, temp_c: ArrayLike) -> Array:
+    def undelayed_s(self, freq_hz: Array, temp_c: ArrayLike, **others: ArrayLike) -> Array:
         """Without the delay that the circuit adds to transmission, and so comparable with the model."""
-        return self.s(freq_hz, temp_c) / transmission_factor(freq_hz, self.linear.delay_s)
+        return self.s(freq_hz, temp_c, **others) / transmission_factor(freq_hz, self.linear.delay_s)
 
-    def undelayed_gain(self, freq_hz: Array, temp_c: ArrayLike, pin_dbm: ArrayLike) -> Array:
-        return self.gain(freq_hz, temp_c, pin_dbm) / transmission_factor(freq_hz, self.linear.delay_s)[..., 1, 0]
+    def undelayed_gain(self, freq_hz: Array, temp_c: ArrayLike, pin_dbm: ArrayLike, **others: ArrayLike) -> Array:
+        return (
+            self.gain(freq_hz, temp_c, pin_dbm, **others) / transmission_factor(freq_hz, self.linear.delay_s)[..., 1, 0]
+        )

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav import bands, tolerances
-from pabehav.axes import TEMPERATURE
 from pabehav.circuit.parts import FittedParts
 from pabehav.circuit.record import CircuitRecord
-from pabehav.circuit.sampling import overlap, small_signal_grid, widened
+from pabehav.circuit.sampling import each_point, overlap, small_signal_grid, widened
 from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.interpolation import thinned
 from pabehav.metrics import db, noise_figure_db
 from pabehav.rational.nearest import MUCH, Nearest
+from pabehav.surrogates import Model
 
 MOST_KEPT = 200  # points of one S-parameter at one temperature, or of the sweep
 MOST_SEARCHED = 20_000  # points of the sweep
@@ -23,25 +23,34 @@ MISMATCH = np.exp(2j * np.pi * np.arange(12) / 12) / 3  # reflections of 2:1
 
 def make_record(circuit: FittedParts) -> CircuitRecord:
     model = circuit.model
-    low_c, high_c = model.temp_range_c
-    temps_c = np.unique(
-        [low_c - 2 * TEMPERATURE.reach, low_c, 0.3 * low_c + 0.7 * high_c, high_c + TEMPERATURE.reach / 2]
-    )
     top_hz = model.freq_range_hz[1]
     freq_hz = np.union1d(top_hz * np.geomspace(1e-4, 10, 16), np.linspace(*widened(model.band_hz), 41))
-    sparams = tuple(SParameters(float(temp_c), freq_hz, circuit.s(freq_hz, temp_c)) for temp_c in temps_c)
+    sparams = tuple(
+        SParameters.of({"freq_hz": freq_hz, "s": circuit.s(freq_hz, **point), **point}) for point in _probed(model)
+    )
     sweep, errors = None, _small_signal_errors(circuit)
     if circuit.compression:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
     noise: tuple[NoiseParameters, ...] = ()
     if circuit.noise and model.noise_range_hz:
         noise_hz = np.unique(np.linspace(*overlap(model.band_hz, model.noise_range_hz), 41))
-        noise = tuple(circuit.noise.parameters(noise_hz, float(temp_c)) for temp_c in np.unique([low_c, high_c]))
-        misses_db = [noise_figure_db(own) - noise_figure_db(model.noise(noise_hz, own.temp_c)) for own in noise]
+        noise = tuple(
+            circuit.noise.parameters(noise_hz, **point) for point in each_point(circuit.noise.drift.samples(2))
+        )
+        misses_db = [noise_figure_db(own) - noise_figure_db(model.noise(noise_hz, **own.conditions)) for own in noise]
         errors["nf_db"] = float(np.abs(misses_db).max())
     if any(circuit.linear.delay_s):
         errors["mismatch_db"] = _mismatch_error_db(circuit)
     return CircuitRecord(Dataset(sparams, sweep, noise), errors, _at_data(circuit), _out_of_reach(circuit))
+
+
+def _probed(model: Model) -> list[dict[str, float]]:
+    """Each axis where its value holds, at an edge, inside and on the slope beyond; no two axes in step."""
+    columns = {}
+    for shift, axis in enumerate(model.axes):
+        low, high = axis.range
+        columns[axis.name] = np.roll([low - 2 * axis.reach, low, 0.3 * low + 0.7 * high, high + axis.reach / 2], shift)
+    return list({tuple(point.values()): point for point in each_point(columns)}.values())
 
 
 def _at_data(circuit: FittedParts) -> Dataset:
@@ -52,10 +61,10 @@ def _at_data(circuit: FittedParts) -> Dataset:
     sparams = []
     for block in data.sparams:
         if (block := block.take(bands.in_band(block.freq_hz, model.bands_hz))).freq_hz.size:
-            own = circuit.undelayed_s(block.freq_hz, block.temp_c)
+            own = circuit.undelayed_s(block.freq_hz, **block.conditions)
             misses = tolerances.in_limits(own if block.has_phase else abs(own), block.s)
             sparams.append(replace(block, s=own).take(np.unique(_worst_rows(*misses.values()))))
-    noise = [circuit.noise.parameters(block.freq_hz, block.temp_c) for block in data.noise if circuit.noise]
+    noise = [circuit.noise.parameters(block.freq_hz, **block.conditions) for block in data.noise if circuit.noise]
     return Dataset(tuple(sparams), _at_sweep(circuit, data.sweep) if data.sweep else None, tuple(noise))
 
 
@@ -64,11 +73,15 @@ def _at_sweep(circuit: FittedParts, sweep: PowerSweep) -> PowerSweep | None:
     if not rows.size:
         return None
     sweep = sweep.take(rows)
-    at = sweep.freq_hz, sweep.temp_c, sweep.pin_dbm
-    gain = circuit.undelayed_gain(*at)
-    miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / circuit.model.s(*at)[:, 1, 0], deg=True)
-    own = PowerSweep(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, sweep.pin_dbm + db(gain), np.angle(gain, deg=True))
+    at = {"freq_hz": sweep.freq_hz, "pin_dbm": sweep.pin_dbm, **sweep.conditions}
+    gain = circuit.undelayed_gain(**at)
+    miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / circuit.model.s(**at)[:, 1, 0], deg=True)
+    own = _as_sweep(at, gain)
     return own.take(_worst_rows(abs(miss_db) / tolerances.POUT_DB, abs(miss_deg) / tolerances.POUT_DEG))
+
+
+def _as_sweep(at: dict[str, Array], gain: Array) -> PowerSweep:
+    return PowerSweep(columns=at, pout_dbm=at["pin_dbm"] + db(gain), phase_deg=np.angle(gain, deg=True))
 
 
 def _worst_rows(*misses: Array) -> Array:
@@ -109,18 +122,20 @@ def _mismatch_error_db(circuit: FittedParts) -> float:
     gain = S21 / ((1 - S11 Gs)(1 - S22 Gl) - S12 S21 Gs Gl), but for the ends' own factors
     """
     at = _band_points(circuit)
-    s, own = circuit.model.s(*at), circuit.s(*at)
+    s, own = circuit.model.s(**at), circuit.s(**at)
     source, load = MISMATCH[:, None, None, None], MISMATCH[:, None, None]
     one_way = (1 - s[..., 0, 0] * source) * (1 - s[..., 1, 1] * load)
     true, turned = (one_way - each[..., 0, 1] * each[..., 1, 0] * source * load for each in (s, own))
     return float(abs(db(turned / true)).max())
 
 
-def _band_points(circuit: FittedParts) -> tuple[Array, Array]:
-    model = circuit.model
+def _band_points(circuit: FittedParts) -> dict[str, Array]:
+    """Frequency down the rows, and across them the conditions of the fit and of the data."""
+    model, samples = circuit.model, circuit.linear.drift.samples()
     freq_hz = small_signal_grid(model)[0]
-    temps_c = np.union1d(circuit.linear.drift.samples()["temp_c"], model.data.temps_c)
-    return freq_hz[bands.in_band(freq_hz, model.bands_hz), None], temps_c
+    measured = np.meshgrid(*(model.data.conditions.get(axis.name, axis.default) for axis in model.axes))
+    conditions = {axis.name: np.append(samples[axis.name], own) for axis, own in zip(model.axes, measured, strict=True)}
+    return {"freq_hz": freq_hz[bands.in_band(freq_hz, model.bands_hz), None], **conditions}
 
 
 def _polar_errors(name: str, ratio: Array) -> dict[str, float]:
@@ -129,7 +144,7 @@ def _polar_errors(name: str, ratio: Array) -> dict[str, float]:
 
 def _small_signal_errors(circuit: FittedParts) -> dict[str, float]:
     points = _band_points(circuit)
-    own, wanted = circuit.undelayed_s(*points), circuit.model.s(*points)
+    own, wanted = circuit.undelayed_s(**points), circuit.model.s(**points)
     errors = tolerances.in_limits(own, wanted)
     differences = {name: float(errors[name].max() * tolerances.S_LIMITS[name]) for name in ("s11", "s22", "s12")}
     return _polar_errors("s21", own[..., 1, 0] / wanted[..., 1, 0]) | differences
@@ -144,14 +159,15 @@ def _driven_hz(circuit: FittedParts, count: int) -> Array:
 
 def _drive_probes(circuit: FittedParts) -> PowerSweep:
     """Few, because each costs a transient, and short of the top, where harmonic balance is least exact."""
-    freq_hz, temp_c = _driven_hz(circuit, 4), np.linspace(*circuit.model.temp_range_c, 4)[[0, 3, 1, 2]]
-    pin_dbm = circuit.model.top_pin_dbm(freq_hz, temp_c) - np.array([8.0, 5.0, 11.0, 6.0])
-    gain = circuit.gain(freq_hz, temp_c, pin_dbm)
-    return PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True))
+    at = {"freq_hz": _driven_hz(circuit, 4)}
+    for shift, axis in enumerate(circuit.model.axes):
+        at[axis.name] = np.linspace(*axis.range, 4)[np.roll([0, 3, 1, 2], shift)]
+    at["pin_dbm"] = circuit.model.top_pin_dbm(**at) - np.array([8.0, 5.0, 11.0, 6.0])
+    return _as_sweep(at, circuit.gain(**at))
 
 
 def _drive_errors(circuit: FittedParts) -> dict[str, float]:
-    model = circuit.model
-    freq_hz, temp_c = _driven_hz(circuit, 81)[:, None, None], circuit.linear.drift.samples()["temp_c"][:, None]
-    points = freq_hz, temp_c, model.top_pin_dbm(freq_hz, temp_c) - np.arange(30.0)
-    return _polar_errors("pout", circuit.undelayed_gain(*points) / model.s(*points)[..., 1, 0])
+    model, samples = circuit.model, circuit.linear.drift.samples()
+    at = {"freq_hz": _driven_hz(circuit, 81)[:, None, None]} | {name: own[:, None] for name, own in samples.items()}
+    at["pin_dbm"] = model.top_pin_dbm(**at) - np.arange(30.0)
+    return _polar_errors("pout", circuit.undelayed_gain(**at) / model.s(**at)[..., 1, 0])

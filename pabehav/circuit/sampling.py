@@ -3,6 +3,7 @@
 import numpy as np
 
 from pabehav import bands
+from pabehav.axes import Conditions
 from pabehav.dataset import Array
 from pabehav.interpolation import thinned
 from pabehav.surrogates import Model
@@ -10,6 +11,12 @@ from pabehav.surrogates import Model
 MOST_POINTS = 1200
 LEAST_POINTS = 100
 SINGLE_FREQUENCY_SPAN = 0.02  # a model of one frequency is held this far to each side, so that modulation passes
+
+
+def each_point(conditions: Conditions) -> list[dict[str, float]]:
+    """Columns of conditions, as one set of them for each row."""
+    rows = np.column_stack(np.broadcast_arrays(*conditions.values())).tolist()
+    return [dict(zip(conditions, row, strict=True)) for row in rows]
 
 
 def widened(band_hz: tuple[float, float]) -> tuple[float, float]:

@@ -48,7 +48,17 @@ class Rational:
 
 
 def magnitude_bound(freq_hz: Array, temp_basis: Array, limit: Array) -> Bound:
-    return Bound(freq_hz, temp_basis, lambda values: (abs(values) / limit - 1, np.exp(1j * np.angle(values)) / limit))
+    def excess(values: Array) -> tuple[Array, Array]:
+        size, direction = size_and_direction(values)
+        return size / limit - 1, direction * (1 / limit)
+
+    return Bound(freq_hz, temp_basis, excess)
+
+
+def size_and_direction(values: Array) -> tuple[Array, Array]:
+    """|z| and z / |z|, which is the gradient of |z|; 0 at 0."""
+    size = abs(values)
+    return size, values * (1 / np.maximum(size, 1e-300))
 
 
 def reflection_limit(grid_hz: Array, freq_hz: Array, largest: Array) -> Array:

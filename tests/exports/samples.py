@@ -7,17 +7,20 @@ import numpy as np
 
 from pabehav import circuit, completion, surrogates
 from pabehav.dataset import Dataset, NoiseParameters, PowerSweep, Source, SParameters
-from pabehav.metrics import db
+from pabehav.metrics import db, watts
 
 TEMPS_C = (-40.0, 25.0, 85.0)
+BIASES_V = (4.5, 5.0, 5.5)
 FREQ_HZ = np.linspace(1e9, 3e9, 41)
 
 
-def true_s(freq_hz, temp_c):
+def true_s(freq_hz, temp_c, vdd_v=5.0):
     """No two entries are alike, so that a swap shows."""
     x, heat = 1j * np.asarray(freq_hz) / 2e9, (np.asarray(temp_c) - 25) / 100
     s21 = 40 * (1 - 0.15 * heat) * x / (1 + x) ** 2 / (1 + x * (0.5 + 0.05 * heat))
     s11, s12, s22 = (0.3 + 0.03 * heat) * (x - 1) / (x + 2), 0.01 * x / (1 + x), (0.2 - 0.02 * heat) / (1 + x)
+    more = (np.asarray(vdd_v) - 5) / 5
+    s21, s22 = s21 * (1 + 0.5 * more - 0.4 * more**2) / (1 + 0.1 * more * x), s22 * (1 - more)
     entries = np.broadcast_arrays(s11, s12, s21, s22)
     return np.stack(entries, axis=-1).reshape(*entries[0].shape, 2, 2)
 
@@ -43,6 +46,23 @@ def linear_data(temps_c=TEMPS_C):
     return Dataset(
         sparams=tuple(SParameters(temp_c, FREQ_HZ, true_s(FREQ_HZ, temp_c)) for temp_c in temps_c),
         sources=(Source("amplifier.s2p", "S-parameters", tuple(temps_c), "stated"),),
+    )
+
+
+def biased_data(temps_c=TEMPS_C, biases_v=BIASES_V):
+    """With noise, and a sweep that has current. Saturated power goes as the square of the supply."""
+    points = [(temp_c, {"bias": vdd_v}) for temp_c in temps_c for vdd_v in biases_v]
+    axes = np.meshgrid(temps_c, biases_v, FREQ_HZ[8:33:12], np.arange(-10.0, 17, 2), indexing="ij")
+    temp_c, vdd_v, freq_hz, pin_dbm = (axis.ravel() for axis in axes)
+    gain = true_s(freq_hz, temp_c, vdd_v)[:, 1, 0]
+    drive = 10 ** ((pin_dbm + db(gain) - 30 + 0.005 * temp_c - db(vdd_v / 5)) / 10)
+    gain = gain / (1 + drive**1.5) ** (1 / 3)
+    pout_dbm = pin_dbm + db(gain)
+    supply = {"bias": vdd_v, "vdd_v": vdd_v, "idd_a": 0.08 * vdd_v + 1.2 * watts(pout_dbm) / vdd_v}
+    return Dataset(
+        tuple(SParameters(c, FREQ_HZ, true_s(FREQ_HZ, c, own["bias"]), other_conditions=own) for c, own in points),
+        PowerSweep(temp_c, freq_hz, pin_dbm, pout_dbm, np.angle(gain, deg=True), **supply),
+        tuple(replace(true_noise(c + 20 * own["bias"]), temp_c=c, other_conditions=own) for c, own in points),
     )
 
 
