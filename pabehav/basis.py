@@ -39,8 +39,21 @@ class Basis:
         return max(map(sum, self.exponents))
 
     @property
+    def degrees(self) -> dict[str, int]:
+        """The highest power, by axis."""
+        return dict(zip((axis.name for axis in self.axes), np.max(self.exponents, axis=0).tolist(), strict=True))
+
+    @property
     def size(self) -> int:
         return len(self.exponents)
+
+    def under(self, terms: Sequence[int]) -> list[int]:
+        """These terms, and every other that has no higher power than one of them."""
+        highest = np.array([self.exponents[term] for term in terms])
+        return [term for term, own in enumerate(self.exponents) if np.all(highest >= own, axis=1).any()]
+
+    def only(self, terms: Sequence[int]) -> Self:
+        return type(self)(self.axes, tuple(self.exponents[term] for term in sorted(terms)))
 
     def __call__(self, conditions: Conditions) -> Array:
         """Shape (..., terms). An axis that is not given is at its default."""

@@ -17,18 +17,23 @@ KEYWORDS = {
     "column": "columns",
     "format": "formats",
     "freq": "freq_hz",
+    "idq": "idq_a",
     "input-loss": "input_loss_db",
     "noise-figure": "noise_figure_db",
     "oip3": "oip3_dbm",
     "output-loss": "output_loss_db",
     "p1db": "p1db_dbm",
+    "pae": "pae_pct",
     "pin": "pins_dbm pin_dbm",
     "port-delay": "port_delay_s",
     "psat": "psat_dbm",
+    "rth": "rth_c_per_w",
     "settle": "settle_s",
     "sweep-freq": "sweep_freq_hz",
+    "tau": "tau_s",
     "temp": "temp_c",
     "temps": "temps_c",
+    "vdd": "vdd_v",
 }
 SWITCHES = ("allow-marginal", "extrapolate", "full", "noise", "power", "strict", "transient")
 _LISTS = ("where", "column")  # of texts, given by repeating the option

@@ -13,6 +13,7 @@ from pabehav.causality.of_data import curing_delay_s
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
 from pabehav.surrogates import Model
+from pabehav.surrogates.supply import Heat
 from pabehav.units import parse_band_hz
 
 PortDelay = Literal["auto"] | float | tuple[float, float]
@@ -27,12 +28,18 @@ def fit(
     seed: int = 0,
     port_delay_s: PortDelay = 0.0,
     noise_figure_db: float | None = None,
+    idq_a: float | None = None,
+    pae_pct: float | None = None,
+    vdd_v: float | None = None,
+    rth_c_per_w: ArrayLike | None = None,
+    tau_s: ArrayLike | None = None,
 ) -> Model:
     """Train a surrogate on a `Dataset`, or on anything that `read` takes."""
     band_hz = parse_band_hz(band_hz) if isinstance(band_hz, str) else band_hz
     measured = _dataset(data)
-    completed = completion.complete(measured, noise_figure_db)
-    return _delayed(surrogates.train(measured, completed, model, seed, band_hz), port_delay_s)
+    completed = completion.complete(measured, noise_figure_db, completion.StatedSupply(idq_a, pae_pct, vdd_v))
+    heat = Heat.stated(rth_c_per_w, tau_s, has_current=completed.quiescent is not None)
+    return _delayed(surrogates.train(measured, completed, model, seed, band_hz), port_delay_s).with_heat(heat)
 
 
 def export(
@@ -46,6 +53,8 @@ def export(
     extrapolate: bool = False,
     templates: str | Path | None = None,
     port_delay_s: PortDelay | None = None,
+    rth_c_per_w: ArrayLike | None = None,
+    tau_s: ArrayLike | None = None,
     strict: bool = False,
     full: bool = False,
     **training: Any,
@@ -64,7 +73,10 @@ def export(
     if isinstance(source, Model) and training:
         raise InputError("The model is already trained, so no option of training can apply. Give the data instead.")
     with exports.replacing(Path(out_dir), name, source if isinstance(source, Model) else None) as stage:
-        model = source if isinstance(source, Model) else fit(source, **training)
+        if isinstance(source, Model):
+            model = source.with_heat(Heat.stated(rth_c_per_w, tau_s, source.has_current) or source.heat)
+        else:
+            model = fit(source, rth_c_per_w=rth_c_per_w, tau_s=tau_s, **training)
         if port_delay_s is not None:
             model = _delayed(model, port_delay_s)
         exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, stage.folder, options)

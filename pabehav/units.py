@@ -1,5 +1,6 @@
 """Frequencies, lists and bands as people type them. Imports nothing heavy, so that `--help` stays quick."""
 
+import cmath
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -8,6 +9,7 @@ from pabehav.errors import InputError
 
 HZ_PER_UNIT = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9, "thz": 1e12}
 UNITS_PER_SECOND = {"s": 1.0, "ns": 1e9, "ps": 1e12}
+PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "\u00b5": 1e-6, "\u03bc": 1e-6, "n": 1e-9, "p": 1e-12}
 MAX_LIST_VALUES = 1_000_000
 
 
@@ -64,6 +66,31 @@ def parse_port_delay_s(text: str) -> str | tuple[float, float]:
         raise InputError(f"{text!r} is not a port delay. Write auto, 80ps, or 80ps,160ps for input and output.")
     delays_s = [parse_number(match[1]) / UNITS_PER_SECOND[match[2] or "s"] for match in matches if match]
     return delays_s[0], delays_s[-1]
+
+
+def parse_scaled(text: str, unit: str) -> float:
+    """`50us` or `50e-6` in seconds, or `350mA` or `0.35` in ampere: a number, with or without prefix and unit."""
+    match = re.fullmatch(rf"\s*([-+\d.e]+)\s*(?:([{''.join(PREFIXES)}]?){unit.lower()})?\s*", text.lower())
+    if not match:
+        raise InputError(f"{text!r} is not a value in {unit}. Write it like 0.05 or 50m{unit}.")
+    return float(f"{parse_number(match[1]) * PREFIXES[match[2] or '']:.15g}")
+
+
+def parse_load(text: str) -> complex:
+    """The reflection against 50 ohm of `0.33/45`, a magnitude and degrees, or of `25+10j` or `25-j10`, in ohm."""
+    remedy = "Write a reflection as MAG/DEG, like 0.33/45, or an impedance in ohm as R+Xj, like 25+10j."
+    size, slash, angle = text.partition("/")
+    try:
+        if slash:
+            load, is_passive = cmath.rect(float(size), math.radians(float(angle))), 0 <= float(size) <= 1
+        else:
+            ohm = complex(re.sub(r"j(.+)", r"\1j", "".join(text.lower().split()).removesuffix("ohm")))
+            load, is_passive = (ohm - 50) / (abs(ohm.real) + ohm.imag * 1j + 50), ohm.real >= 0
+    except ValueError:
+        load, is_passive = complex(math.nan), False
+    if not cmath.isfinite(load) or not is_passive:
+        raise InputError(f"{text!r} is not a passive load. {remedy}")
+    return load
 
 
 def format_freq(freq_hz: float) -> str:

@@ -1,12 +1,13 @@
 """`pabehav fit`, and what `export` takes from it: the options that train a model, and its summary."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pabehav.cli.params import BAND, PORT_DELAY, Command, data_options, noise_figure_option
-from pabehav.units import format_band
+from pabehav.cli.params import BAND, NUMBER, NUMBERS, PORT_DELAY, Command, Parsed, data_options, noise_figure_option
+from pabehav.units import format_band, format_span, parse_list, parse_scaled
 
 if TYPE_CHECKING:
     from pabehav.surrogates import Model
@@ -25,6 +26,28 @@ _OPTIONS = (
         "--port-delay", "port_delay_s", type=PORT_DELAY, help="Move the reference planes out: auto, 80ps or 80ps,160ps."
     ),
     noise_figure_option,
+    click.option(
+        "--idq",
+        "idq_a",
+        type=Parsed("current", partial(parse_scaled, unit="A")),
+        help="Datasheet quiescent current: 350mA.",
+    ),
+    click.option("--pae", "pae_pct", type=NUMBER, metavar="PERCENT", help="Datasheet PAE at Psat."),
+    click.option(
+        "--vdd",
+        "vdd_v",
+        type=Parsed("volts", partial(parse_scaled, unit="V")),
+        help="Supply voltage, if the data states none.",
+    ),
+    click.option(
+        "--rth", "rth_c_per_w", type=NUMBERS, help="From channel to case, in C/W. A list is a Foster network."
+    ),
+    click.option(
+        "--tau",
+        "tau_s",
+        type=Parsed("list", partial(parse_list, parse=partial(parse_scaled, unit="s"))),
+        help="The time constant of each --rth: 50us,2ms.",
+    ),
 )
 
 
@@ -43,7 +66,11 @@ def echo_model(model: "Model") -> None:
     from pabehav.health import export_findings
 
     temps = ", ".join(f"{temp_c:g}" for temp_c in model.data.temps_c)
-    click.echo(f"Data:  {len(model.data.sources)} file(s) at {temps} C, {format_band(model.freq_range_hz)}")
+    bias, axis = model.data.bias, model.bias_axis
+    biases = (
+        f"{bias.name} {format_span(axis.range)} {bias.unit} (by default {axis.default:g}), " if bias and axis else ""
+    )
+    click.echo(f"Data:  {len(model.data.sources)} file(s) at {temps} C, {biases}{format_band(model.freq_range_hz)}")
     click.echo(f"Model: {model.description}")
     if any(model.port_delay_s):
         input_ps, output_ps = (1e12 * delay_s for delay_s in model.port_delay_s)

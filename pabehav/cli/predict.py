@@ -1,13 +1,22 @@
 """`pabehav predict`."""
 
 import sys
+from collections.abc import Iterator
+from itertools import chain, product
+from math import prod
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pabehav.cli.params import FREQUENCIES, NUMBERS
+from pabehav.cli.params import FREQUENCIES, NUMBERS, Parsed
+from pabehav.units import format_span, parse_load
+
+if TYPE_CHECKING:
+    from pabehav.surrogates import Model
 
 ROWS_AT_ONCE = 50_000
+LOADS = Parsed("list", lambda text: [parse_load(item) for item in text.split(",")])
 
 
 @click.command()
@@ -15,33 +24,66 @@ ROWS_AT_ONCE = 50_000
 @click.option("--freq", "freqs_hz", required=True, type=FREQUENCIES, help="2GHz,3GHz or 2GHz:3GHz:100MHz.")
 @click.option("--temp", "temps_c", required=True, type=NUMBERS, help="Celsius: -10,55,105 or -40:120:10.")
 @click.option("--pin", "pins_dbm", type=NUMBERS, help="Available input power in dBm.  [default: small signal]")
-def predict(model_file: Path, freqs_hz: list[float], temps_c: list[float], pins_dbm: list[float] | None) -> None:
-    """Print a model's S-parameters, output power and gain as CSV."""
+@click.option("--bias", "biases", type=NUMBERS, help="In the data's unit.  [default: the middle measured one]")
+@click.option(
+    "--load", "load_lists", type=LOADS, multiple=True, help="MAG/DEG or R+Xj: 0.33/45,25+10j.  [default: 50 ohm]"
+)
+def predict(
+    model_file: Path,
+    freqs_hz: list[float],
+    temps_c: list[float],
+    pins_dbm: list[float] | None,
+    biases: list[float] | None,
+    load_lists: tuple[list[complex], ...],
+) -> None:
+    """Print a model's S-parameters, output power, gain, supply and harmonics as CSV."""
     import numpy as np
 
-    from pabehav import limits
-    from pabehav.surrogates import load
+    from pabehav import limits, surrogates
 
-    count = len(temps_c) * len(freqs_hz) * len(pins_dbm or [0])
+    loads = list(chain(*load_lists))
+    count = prod(len(values or [0]) for values in (temps_c, freqs_hz, pins_dbm, biases, loads))
     limits.check(count, limits.MAX_GRID_POINTS, "points asked for", "Use larger steps, or several calls.")
-    model = load(model_file)
+    model = surrogates.load(model_file)
     temp_c, freq_hz, pin_dbm = np.array(temps_c), np.array(freqs_hz), np.array(pins_dbm or [0.0])
+    unset: list[Any] = [None]
+    settings = list(product(biases or unset, loads or unset))
     # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
-    names = list(model.predict([min(freqs_hz), max(freqs_hz)], min(temps_c)))
-    low_c, high_c = model.temp_range_c
-    if not model.temp_axis.covers(*temps_c):
-        click.echo(f"Note: temperatures outside the measured {low_c:g} to {high_c:g} C are extrapolated.", err=True)
-    if pins_dbm is not None and model.linear_only:
-        click.echo("Note: the model is linear only, so it does not compress.", err=True)
+    names = list(model.predict([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=settings[0][0], load=settings[0][1]))
+    for note in _notes(model, freqs_hz, temps_c, biases, loads, is_driven=pins_dbm is not None):
+        click.echo(f"Note: {note}", err=True)
 
-    # Without a drive there is no Pin or Pout, and their cells stay empty.
-    filled = [name for name in names if pins_dbm is not None or not name.endswith("_dbm")]
+    # Without a drive there is no Pin, Pout or harmonic, and their cells stay empty.
+    filled = [name for name in names if pins_dbm is not None or not name.endswith(("_dbm", "_dbc"))]
     row = ",".join("%.12g" if name in filled else "" for name in names) + "\n"
     sys.stdout.write(",".join(names) + "\n")
     # In blocks of whole curves, so that the memory needed does not grow with the grid.
     curves, at_once = temp_c.size * freq_hz.size, max(ROWS_AT_ONCE // pin_dbm.size, 1)
-    for start in range(0, curves, at_once):
+    for (bias, load), start in product(settings, range(0, curves, at_once)):
         temp_index, freq_index = np.divmod(np.arange(start, min(start + at_once, curves))[:, None], freq_hz.size)
-        columns = model.predict(freq_hz[freq_index], temp_c[temp_index], None if pins_dbm is None else pin_dbm)
+        drive = None if pins_dbm is None else pin_dbm
+        columns = model.predict(freq_hz[freq_index], temp_c[temp_index], drive, bias=bias, load=load)
         rows = np.stack([columns[name].ravel() for name in filled], axis=1)
         sys.stdout.write(row * len(rows) % tuple(rows.ravel().tolist()))
+
+
+def _notes(
+    model: "Model",
+    freqs_hz: list[float],
+    temps_c: list[float],
+    biases: list[float] | None,
+    loads: list[complex],
+    is_driven: bool,
+) -> Iterator[str]:
+    low_c, high_c = model.temp_range_c
+    if not model.temp_axis.covers(*temps_c):
+        yield f"temperatures outside the measured {low_c:g} to {high_c:g} C are extrapolated."
+    if biases and model.bias_axis and model.data.bias and not model.bias_axis.covers(*biases):
+        span = format_span(model.bias_axis.range)
+        yield f"biases outside the measured {span} {model.data.bias.unit} are extrapolated."
+    if is_driven and model.linear_only:
+        yield "the model is linear only, so it does not compress."
+    elif is_driven and any(loads) and not model.has_loads:
+        yield "the model has no load-pull data, so compression into a load is extrapolated from that into 50 ohm."
+    elif is_driven and loads and not model.is_pulled([[load] for load in loads], freqs_hz).all():
+        yield "loads outside the pulled region are extrapolated."

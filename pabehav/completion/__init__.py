@@ -1,32 +1,53 @@
 """What the data lacks and a model needs, filled in with a note for every assumption."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from pabehav.axes import BIAS
 from pabehav.completion import stated
+from pabehav.completion.conditions import with_bias_everywhere
 from pabehav.completion.datasheet import POWERS, with_comparison, with_datasheet_sweep
 from pabehav.completion.noise_figure import with_datasheet_noise, with_one_noise_figure
 from pabehav.completion.small_signal import with_small_signal
+from pabehav.completion.supply import StatedSupply, with_supply
 from pabehav.dataset import Dataset, Datasheet, PowerSweep, SParameters
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C
+from pabehav.units import format_span
 
-__all__ = ["complete"]
+__all__ = ["StatedSupply", "complete"]
 
 
-def complete(data: Dataset, noise_figure_db: float | None = None) -> Dataset:
+def complete(data: Dataset, noise_figure_db: float | None = None, supply: StatedSupply | None = None) -> Dataset:
     """The data with S-parameters that have phase, and with any datasheet numbers turned into a sweep and noise."""
     _check(data)
-    data = with_small_signal(data)
+    data = with_small_signal(with_bias_everywhere(data))
     if data.datasheet is not None:
         data = _with_datasheet(data, data.datasheet)
     if noise_figure_db is not None:
         data = with_one_noise_figure(data, noise_figure_db)
+    data = with_supply(data, supply or StatedSupply()).noting(*_bias_notes(data))
     if len(data.temps_c) == 1:
         data = data.noting(f"All the data is at {data.temps_c[0]:g} C, so the model does not change with temperature.")
     low_hz, high_hz = data.freq_range_hz
     return (
         data.noting("All the data is at one frequency, and the model holds only there.") if low_hz == high_hz else data
     )
+
+
+def _bias_notes(data: Dataset) -> Iterator[str]:
+    if data.bias is None or (biases := data.conditions.get(BIAS.name)) is None:
+        return
+    if len(biases) == 2:
+        yield "Two biases give a straight line between them, whose error cannot be told. A third would show it."
+    if data.sweep is not None and data.sweep.from_datasheet:
+        yield "The datasheet's powers are taken to hold at every bias."
+    elif data.sweep is not None and np.ptp(data.sweep.bias) < np.ptp(biases):
+        yield (
+            f"Power was swept only at {data.bias.name} {format_span(data.sweep.bias)} {data.bias.unit}. Beyond that, "
+            "the bias changes the gain, but P1dB and Psat are held, which a real amplifier's are not."
+        )
 
 
 def _check(data: Dataset) -> None:

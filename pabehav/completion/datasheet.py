@@ -1,6 +1,7 @@
 """A datasheet's P1dB, Psat and OIP3: made into a power sweep, or compared with one that was measured."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -30,14 +31,15 @@ def with_datasheet_sweep(data: Dataset, sheet: Datasheet) -> Dataset:
     given = {name: stated.on_grid(sheet, name, temps_c, freq_hz) for name in POWERS if stated.states(sheet, name)}
     numbers = _with_usual_values(*map(given.get, POWERS))
     curves = []
-    for row, temp_c in enumerate(temps_c):
-        for column, gain_db in enumerate(gain_db_at(data.sparams, freq_hz, temp_c)):
+    for (row, temp_c), bias in product(enumerate(temps_c), stated.biases(data)):
+        place = {"temp_c": temp_c, **bias}
+        for column, gain_db in enumerate(gain_db_at(data.sparams, freq_hz, place)):
             here = numbers[0][row, column], numbers[1][row, column], numbers[2][row, column]
             _check(*here, place=f"{format_freq(freq_hz[column])}, {temp_c:g} C" if len(sheet.temp_c) > 1 else "")
             linear_dbm, pout_dbm = compression_curve(*here)
-            curves.append(np.broadcast_arrays(temp_c, freq_hz[column], linear_dbm - gain_db, pout_dbm))
-    temp_c, freq_hz, pin_dbm, pout_dbm = np.concatenate(curves, axis=1)
-    sweep = PowerSweep(temp_c, freq_hz, pin_dbm, pout_dbm, from_datasheet=True)
+            curves.append(np.broadcast_arrays(*place.values(), freq_hz[column], linear_dbm - gain_db, pout_dbm))
+    columns = dict(zip([*place, "freq_hz", "pin_dbm", "pout_dbm"], np.concatenate(curves, axis=1), strict=True))
+    sweep = PowerSweep(columns=columns, from_datasheet=True)
     return replace(data, sweep=sweep).noting(_note(dict(zip(POWERS, numbers, strict=True)), list(given)))
 
 

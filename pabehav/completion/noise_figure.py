@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav.completion import stated
+from pabehav.completion.conditions import Place
 from pabehav.dataset import Z0_OHM, Array, Dataset, Datasheet, NoiseParameters
 from pabehav.errors import InputError
 from pabehav.units import format_span
@@ -18,7 +19,7 @@ def with_one_noise_figure(data: Dataset, nf_db: float) -> Dataset:
         raise InputError("--noise-figure is for data without noise figures, and this data has them. Leave it out.")
     if not 0 <= nf_db <= MAX_NF_DB:
         raise InputError(f"--noise-figure {nf_db:g} cannot be right. Give it in dB, from 0 to {MAX_NF_DB:g}.")
-    noise = [_noise(block.temp_c, block.freq_hz, np.full(len(block.freq_hz), nf_db)) for block in data.sparams]
+    noise = [_noise(block.conditions, block.freq_hz, np.full(len(block.freq_hz), nf_db)) for block in data.sparams]
     return replace(data, noise=tuple(noise)).noting(
         f"The noise figure is the stated {nf_db:g} dB at every frequency and temperature, {_BEST_SOURCE}."
     )
@@ -40,14 +41,18 @@ def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
     temps_c = stated.grid_temps_c(data, sheet)
     freq_hz = np.union1d(data.sparams[0].freq_hz, [*stated.stated_freq_hz(data, sheet), *data.freq_range_hz])
     figures_db = stated.on_grid(sheet, "nf_db", temps_c, freq_hz).clip(min=0)
-    noise = [_noise(float(temp_c), freq_hz, nf_db) for temp_c, nf_db in zip(temps_c, figures_db, strict=True)]
+    noise = [
+        _noise({"temp_c": float(temp_c), **bias}, freq_hz, nf_db)
+        for temp_c, nf_db in zip(temps_c, figures_db, strict=True)
+        for bias in stated.biases(data)
+    ]
     return replace(data, noise=tuple(noise)).noting(
         f"The noise figure is the table's, {format_span(figures_db.ravel(), '.4g')} dB, held beyond the "
         f"frequencies and temperatures stated, {_BEST_SOURCE}."
     )
 
 
-def _noise(temp_c: float, freq_hz: Array, nf_db: Array) -> NoiseParameters:
+def _noise(place: Place, freq_hz: Array, nf_db: Array) -> NoiseParameters:
     """An uncorrelated noise voltage and current that add equally from 50 ohm: F - 1 = Rn / Z0 + Gn Z0 = 2 Rn / Z0."""
     rn_ohm = Z0_OHM * (10 ** (nf_db / 10) - 1) / 2
-    return NoiseParameters(temp_c, freq_hz, nf_db, np.zeros(len(freq_hz), dtype=complex), rn_ohm)
+    return NoiseParameters.of({**place, "freq_hz": freq_hz, "nfmin_db": nf_db, "gamma_opt": 0j, "rn_ohm": rn_ohm})

@@ -1,9 +1,12 @@
-"""S-parameters with phase at every temperature of the data, from whatever the data has."""
+"""S-parameters with phase under all the conditions of the data, from whatever the data has."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from pabehav.axes import BIAS, axes_over, condition_columns, describe
+from pabehav.completion.conditions import Place, at_conditions, nearest, places_of
 from pabehav.completion.minimum_phase import minimum_phase_rad
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
 from pabehav.interpolation import interpolate
@@ -17,6 +20,7 @@ from pabehav.metrics import (
     small_signal_gain_db,
 )
 
+_SAME = {"temp_c": 1.0, BIAS.name: 1e-6}  # a sweep no further than this beyond the S-parameters needs no more of them
 _DEEPEST_NULL_DB = 80.0  # under a trace's peak
 _ASSUMED = {"s11": "the input is matched", "s12": "nothing leaks backwards", "s22": "the output is matched"}
 
@@ -27,13 +31,13 @@ def with_small_signal(data: Dataset) -> Dataset:
         data = _from_sweep(data, data.sweep)
     else:
         data = _with_phase(data)
-        data = data if data.sweep is None else _at_swept_temperatures(data, data.sweep)
+        data = data if data.sweep is None else _at_swept_conditions(data, data.sweep)
     return _with_unknown_as_zero(data)
 
 
 def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:
     curves = list(sweep.curves())
-    temp_c, freq_hz = np.transpose([(curve.temp_c[0], curve.freq_hz[0]) for curve in curves])
+    starts = sweep.take(np.array([rows[0] for rows in sweep.curve_rows()]))
     s = np.full((len(curves), 2, 2), np.nan + 0j)
     gain_db = [small_signal_gain_db(curve) for curve in curves]
     is_absolute = not phase_is_relative(sweep)
@@ -43,7 +47,11 @@ def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:
         if getattr(sweep, f"{name}_db") is not None:
             s[:, *S_INDEX[name]] = from_db(_low_power(curves, f"{name}_db"), _low_power(curves, f"{name}_deg"))
             phaseless += [name] if getattr(sweep, f"{name}_deg") is None else []
-    blocks = tuple(SParameters(float(at), freq_hz[temp_c == at], s[temp_c == at]) for at in np.unique(temp_c))
+    places, which = places_of(starts.conditions)
+    blocks = tuple(
+        SParameters.of({**place, "freq_hz": starts.freq_hz[which == index], "s": s[which == index]})
+        for index, place in enumerate(places)
+    )
     data = replace(data, sparams=blocks).noting("There are no S-parameters: small signal is the sweep's low-power end.")
     if len(curves) == len(sweep.pin_dbm):
         data = data.noting("Pin was not swept, so the model is right only at that drive. Add S-parameters or a sweep.")
@@ -64,7 +72,8 @@ def _with_phase(data: Dataset) -> Dataset:
     if not measured:
         return _with_minimum_phase(data, [name for name in S_INDEX if _is_known(data, name)])
     notes = [
-        f"The S-parameters at {block.temp_c:g} C have no phase, so they take that of the other temperatures."
+        f"The S-parameters at {describe(block.conditions, data.bias)} have no phase, so they take that of the "
+        "other temperatures."
         for block in data.sparams
         if not block.has_phase
     ]
@@ -74,7 +83,7 @@ def _with_phase(data: Dataset) -> Dataset:
 
 def _with_phase_of(block: SParameters, measured: list[SParameters]) -> SParameters:
     phasors = [np.nan_to_num(np.exp(1j * np.angle(_resampled(other, block.freq_hz))), nan=0) for other in measured]
-    between = interpolate([[other.temp_c for other in measured]], np.array(phasors), [block.temp_c])
+    between = at_conditions(_places(measured), np.array(phasors), block.conditions, extend=False)
     return replace(block, s=abs(block.s) * np.exp(1j * np.angle(between)), has_phase=True)
 
 
@@ -98,44 +107,64 @@ def _with_minimum_phase(data: Dataset, names: list[str]) -> Dataset:
     return replace(data, sparams=blocks).noting(*[note] * bool(names))
 
 
-def _at_swept_temperatures(data: Dataset, sweep: PowerSweep) -> Dataset:
-    """Where the sweep is colder or hotter than all the S-parameters, only it knows how the gain drifts."""
-    coldest, hottest = data.sparams[0], data.sparams[-1]
-    temps_c = np.unique(sweep.temp_c)
-    beyond_c = temps_c[(temps_c < coldest.temp_c - 1) | (temps_c > hottest.temp_c + 1)]
-    if not beyond_c.size:
+def _at_swept_conditions(data: Dataset, sweep: PowerSweep) -> Dataset:
+    """Where the sweep lies beyond all the S-parameters, in temperature or bias, only it knows how the gain drifts."""
+    axes = axes_over(condition_columns(_places(data.sparams)))
+    beyond = []
+    for place in places_of(sweep.conditions)[0]:
+        edge = {axis.name: float(np.clip(place[axis.name], *axis.range)) for axis in axes}
+        if outside := [name for name in place if abs(place[name] - edge[name]) > _SAME[name]]:
+            beyond.append((place, edge, outside))
+    if not beyond:
         return data
     swept = _from_sweep(Dataset(), sweep).sparams
+    is_swept = {name: np.ptp(column) > 0 for name, column in sweep.conditions.items()}
     added = []
-    for temp_c in beyond_c:
-        edge = coldest if temp_c < coldest.temp_c else hottest
-        s = edge.s.astype(complex)
-        s[:, 1, 0] *= _drift(swept if len(swept) > 1 else data.sparams, edge, temp_c)
-        added.append(replace(edge, temp_c=float(temp_c), s=s))
-    return replace(data, sparams=(*data.sparams, *added)).noting(
-        f"There are no S-parameters at {', '.join(f'{temp_c:g}' for temp_c in beyond_c)} C: the nearest ones are used, "
-        f"with S21 drifting as {'the low-power gain of the sweep does' if len(swept) > 1 else 'it does up to them'}."
-    )
+    for place, edge, outside in beyond:
+        block = _between(data.sparams, edge)
+        s = block.s.astype(complex)
+        for name in outside:
+            start, edge = edge, edge | {name: place[name]}
+            s[:, 1, 0] *= _drift(swept if is_swept[name] else data.sparams, block.freq_hz, start, edge)
+        added.append(SParameters.of({**place, "freq_hz": block.freq_hz, "s": s}))
+    values = {name: sorted({place[name] for place, _, outside in beyond if name in outside}) for name in is_swept}
+    notes = [
+        f"There are no S-parameters at {', '.join(f'{value:g}' for value in own)} "
+        f"{data.bias.unit if data.bias and name == BIAS.name else 'C'}: the nearest ones are used, "
+        f"with S21 drifting as {'the low-power gain of the sweep does' if is_swept[name] else 'it does up to them'}."
+        for name, own in values.items()
+        if own
+    ]
+    return replace(data, sparams=(*data.sparams, *added)).noting(*notes)
 
 
-def _drift(blocks: tuple[SParameters, ...], edge: SParameters, temp_c: float) -> Array:
-    """What S21 of `blocks` is multiplied by from the edge's temperature to another, at the edge's frequencies."""
-    grid_hz = blocks[0].freq_hz
+def _between(blocks: Sequence[SParameters], place: Place) -> SParameters:
+    """On the frequencies of the nearest block, which is the answer if it is at that place."""
+    block = blocks[nearest(_places(blocks), place)]
+    if block.conditions == place:
+        return block
+    s = at_conditions(_places(blocks), np.array([_resampled(each, block.freq_hz) for each in blocks]), place)
+    s[:, 1, 0] = block.s[:, 1, 0] * _drift(blocks, block.freq_hz, block.conditions, place)
+    return replace(block, s=s)
+
+
+def _drift(blocks: Sequence[SParameters], freq_hz: Array, start: Place, end: Place) -> Array:
+    """What S21 of `blocks` is multiplied by from one set of conditions to another."""
+    grid_hz, places = blocks[0].freq_hz, _places(blocks)
     angles_deg = np.degrees(np.unwrap([np.angle(_resampled(block, grid_hz)[:, 1, 0]) for block in blocks], axis=0))
-    turn_deg = _at_temperature(blocks, angles_deg, temp_c) - _at_temperature(blocks, angles_deg, edge.temp_c)
-    rise_db = gain_db_at(blocks, edge.freq_hz, temp_c) - gain_db_at(blocks, edge.freq_hz, edge.temp_c)
-    return from_db(rise_db, np.interp(edge.freq_hz, grid_hz, turn_deg))
+    turn_deg = at_conditions(places, angles_deg, end) - at_conditions(places, angles_deg, start)
+    rise_db = gain_db_at(blocks, freq_hz, end) - gain_db_at(blocks, freq_hz, start)
+    return from_db(rise_db, np.interp(freq_hz, grid_hz, turn_deg))
 
 
-def gain_db_at(blocks: tuple[SParameters, ...], freq_hz: Array, temp_c: float) -> Array:
+def gain_db_at(blocks: Sequence[SParameters], freq_hz: Array, place: Place) -> Array:
     """Held beyond the frequencies."""
     gains_db = np.array([np.interp(freq_hz, block.freq_hz, db(block.s[:, 1, 0])) for block in blocks])
-    return _at_temperature(blocks, gains_db, temp_c)
+    return at_conditions(_places(blocks), gains_db, place)
 
 
-def _at_temperature(blocks: tuple[SParameters, ...], values: Array, temp_c: float) -> Array:
-    """Linear through the values of the two nearest blocks."""
-    return interpolate([[block.temp_c for block in blocks]], values, [temp_c], extend=True)
+def _places(blocks: Sequence[SParameters]) -> list[Place]:
+    return [block.conditions for block in blocks]
 
 
 def _is_known(data: Dataset, name: str) -> bool:

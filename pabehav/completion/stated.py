@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from pabehav.axes import BIAS
 from pabehav.bands import in_band
 from pabehav.dataset import Array, Dataset, Datasheet
 from pabehav.errors import InputError
@@ -26,18 +27,24 @@ def states(sheet: Datasheet, *names: str) -> bool:
 
 def at_stated_temperatures(data: Dataset, sheet: Datasheet) -> Dataset:
     """S-parameters at one temperature do not keep a table over temperature from being used."""
-    only, *others = data.sparams
-    temps_c = np.setdiff1d(sheet.temp_c[np.isfinite(sheet.temp_c)], only.temp_c)
-    if others or not temps_c.size:
+    measured_c = np.unique([block.temp_c for block in data.sparams])
+    temps_c = np.setdiff1d(sheet.temp_c[np.isfinite(sheet.temp_c)], measured_c)
+    if len(measured_c) > 1 or not temps_c.size:
         return data
-    note = f"The S-parameters at {only.temp_c:g} C stand for the datasheet's other temperatures: gain is held."
-    return replace(data, sparams=(only, *(replace(only, temp_c=float(temp_c)) for temp_c in temps_c))).noting(note)
+    added = [replace(block, temp_c=float(temp_c)) for block in data.sparams for temp_c in temps_c]
+    note = f"The S-parameters at {measured_c[0]:g} C stand for the datasheet's other temperatures: gain is held."
+    return replace(data, sparams=(*data.sparams, *added)).noting(note)
 
 
 def grid_temps_c(data: Dataset, sheet: Datasheet) -> Array:
     """Those of the S-parameters, and those of the table that lie between them."""
     measured_c = [block.temp_c for block in data.sparams]
     return np.union1d(measured_c, sheet.temp_c[(sheet.temp_c >= measured_c[0]) & (sheet.temp_c <= measured_c[-1])])
+
+
+def biases(data: Dataset) -> list[dict[str, float]]:
+    """The further conditions that a stated number holds for: each bias of the data, or just one empty set."""
+    return [{BIAS.name: float(bias)} for bias in data.conditions.get(BIAS.name, ())] or [{}]
 
 
 def stated_freq_hz(data: Dataset, sheet: Datasheet) -> Array:

@@ -3,7 +3,8 @@
     offset(Pin) = sweep(Pin) - small-signal model
     change(Pin) = offset(Pin) - gap
 
-The gap is the part of the offset that comes from calibration and not from drive; `sweep_start` finds it.
+The gap is the part of the offset that comes from calibration and not from drive; `sweep_start` finds it. The
+supply current and the harmonics have no small-signal model and no gap: their curves hold the values themselves.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
 from pabehav.metrics import from_db, low_power_value, phase_is_relative, wrap_deg
+from pabehav.surrogates.harmonics import ORDERS
 from pabehav.surrogates.small_signal import SmallSignal, as_pairs
 from pabehav.surrogates.table import bin_means
 from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
@@ -44,7 +46,7 @@ class DriveCurve:
 
 
 def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[DriveCurve]]:
-    """The curves of S21, S11 and S22 that the sweep has, each in the order of `curve_rows`."""
+    """The curves of S21, S11, S22, `idd_a`, `h2` and `h3` that the sweep has, each in the order of `curve_rows`."""
     all_rows = sweep.curve_rows()
     starts = sweep.take(np.array([rows[0] for rows in all_rows]))
     linear = small_signal.evaluate({"freq_hz": starts.freq_hz, **starts.conditions})
@@ -72,10 +74,10 @@ def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Dr
 
 def _measured_and_modelled(sweep: PowerSweep, linear: dict[str, Array]) -> Iterator[tuple[str, Array, Array]]:
     """Each parameter's name, its values (rows, quantities) and their small-signal values (curves, quantities)."""
+    start_deg = linear["phase_deg"] * (not phase_is_relative(sweep, linear["phase_deg"]))
     if sweep.phase_deg is None:
         yield "s21", sweep.gain_db[:, None], linear["gain_db"][:, None]
     else:
-        start_deg = linear["phase_deg"] * (not phase_is_relative(sweep, linear["phase_deg"]))
         yield "s21", np.column_stack([sweep.gain_db, sweep.phase_deg]), np.column_stack([linear["gain_db"], start_deg])
     for name in ("s11", "s22"):
         size_db, angle_deg = getattr(sweep, f"{name}_db"), getattr(sweep, f"{name}_deg")
@@ -83,6 +85,19 @@ def _measured_and_modelled(sweep: PowerSweep, linear: dict[str, Array]) -> Itera
             yield name, as_pairs(from_db(size_db, angle_deg)), as_pairs(linear[name])
         elif size_db is not None:
             yield name, abs(from_db(size_db))[:, None], abs(linear[name])[:, None]
+    none = np.zeros((len(start_deg), 1))
+    if sweep.idd_a is not None:
+        yield "idd_a", sweep.idd_a[:, None], none
+    fundamental_deg = np.zeros(len(sweep.pin_dbm)) if sweep.phase_deg is None else sweep.phase_deg.copy()
+    for rows, lacking_deg in zip(sweep.curve_rows(), linear["phase_deg"] - start_deg, strict=True):
+        fundamental_deg[rows] += lacking_deg
+    for name, order in ORDERS.items():
+        size_dbc, angle_deg = getattr(sweep, f"{name}_dbc"), getattr(sweep, f"{name}_deg")
+        if size_dbc is not None and angle_deg is not None and np.isfinite(angle_deg).any():
+            harmonic = from_db(size_dbc, angle_deg - order * fundamental_deg)
+            yield name, np.column_stack([abs(harmonic), as_pairs(harmonic)]), none
+        elif size_dbc is not None:
+            yield name, abs(from_db(size_dbc))[:, None], none
 
 
 def _change_and_gap(name: str, sweep: PowerSweep, rows: Array, offsets: Array) -> tuple[Array, Array, Array]:
@@ -91,6 +106,8 @@ def _change_and_gap(name: str, sweep: PowerSweep, rows: Array, offsets: Array) -
         offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
     cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
     pin_dbm, gain_db, offsets = bin_means(cells, sweep.pin_dbm[rows], sweep.gain_db[rows], offsets)
+    if name not in SETTLED:
+        return pin_dbm, offsets, np.zeros(offsets.shape[1])
     is_flat = starts_flat(pin_dbm, gain_db)
     gap = np.array([other_gap(pin_dbm, column, SETTLED[name], is_flat) for column in offsets.T])
     if name == "s21":

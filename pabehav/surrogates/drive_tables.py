@@ -48,12 +48,12 @@ def onset_table(curves: list[DriveCurve], bands_hz: Bands) -> Table:
         knees_dbm[:] = max(curve.uncompressed_dbm[-1] for curve in curves)
     leads_db = knees_dbm - [_first_change_dbm(curve) for curve in curves]
     onsets_dbm = knees_dbm - max(np.nanquantile(leads_db, 0.8), 0)
-    return allowing_noise(tabulate(_traces(curves, onsets_dbm[:, None]), bands_hz, ONSET_TOLERANCE_DB))
+    return allowing_noise(tabulate(traces_of(curves, onsets_dbm[:, None]), bands_hz, ONSET_TOLERANCE_DB))
 
 
 def top_table(curves: list[DriveCurve]) -> Table:
     tops_dbm = np.array([[curve.top_pin_dbm] for curve in curves])
-    return allowing_noise(tabulate(_traces(curves, tops_dbm), [(0, np.inf)], TOP_TOLERANCE_DB))
+    return allowing_noise(tabulate(traces_of(curves, tops_dbm), [(0, np.inf)], TOP_TOLERANCE_DB))
 
 
 def drives_db(curves: list[DriveCurve], onset: Surface) -> list[Array]:
@@ -74,21 +74,27 @@ def change_table(name: str, curves: list[DriveCurve], onset: Surface, grid_db: A
     typical = np.zeros((len(grid_db), changes[0].shape[1]))  # (drives, quantities); only gain has a typical curve
     if name == "s21":
         typical[:, 0] = _typical_gain_change_db(drives, changes, grid_db)
-    targets = np.array([_target(*curve, grid_db, typical) for curve in zip(drives, changes, strict=True)])
+    targets = np.array([continued(*curve, grid_db, typical) for curve in zip(drives, changes, strict=True)])
+    targets /= gate(np.maximum(grid_db, [drive_db[:1] for drive_db in drives]))[..., None]
     tolerance = TOLERANCE[name][: typical.shape[1]]
-    table = tabulate(_traces(curves, targets), bands_hz, tolerance, MAX_FREQUENCIES)
+    table = tabulate(traces_of(curves, targets), bands_hz, tolerance, MAX_FREQUENCIES)
 
-    tops = _traces(curves, np.array([drive_db[-1:] for drive_db in drives]))
-    top_db = np.max([np.interp(table.freq_hz, top.freq_hz, top.values[:, 0]) for top in tops], axis=0)
-    measured = grid_db <= top_db[:, None] + 0.5  # (frequencies, drives): within a step of some curve's end
+    measured = measured_drives(curves, drives, table.freq_hz, grid_db)
     gates = gate(grid_db)[:, None]
     in_change = table.allowed * np.maximum(gates, 0.05)  # where the gate is all but shut, the target matters less
-    allowed = np.hypot(in_change, _noise(drives, changes, grid_db, tolerance)) / gates
+    allowed = np.hypot(in_change, curve_noise(drives, changes, grid_db, tolerance)) / gates
     allowed *= np.where(measured, 1, UNMEASURED_TOLERANCE)[..., None]
     return replace(table, allowed=allowed, in_band=measured & table.in_band, drive_db=grid_db)
 
 
-def _traces(curves: list[DriveCurve], values: Array) -> list[Trace]:
+def measured_drives(curves: list[DriveCurve], drives: list[Array], freq_hz: Array, grid_db: Array) -> Array:
+    """Shape (frequencies, drives): whether it is within a step of some curve's end."""
+    tops = traces_of(curves, np.array([drive_db[-1:] for drive_db in drives]))
+    top_db = np.max([np.interp(freq_hz, top.freq_hz, top.values[:, 0]) for top in tops], axis=0)
+    return grid_db <= top_db[:, None] + 0.5
+
+
+def traces_of(curves: list[DriveCurve], values: Array) -> list[Trace]:
     """`values` (curves, ...), as one trace over frequency for each set of conditions."""
     freq_hz = np.array([curve.freq_hz for curve in curves])
     runs = [list(rows) for _, rows in groupby(range(len(curves)), lambda row: curves[row].conditions)]
@@ -117,24 +123,22 @@ def _typical_gain_change_db(drives: list[Array], changes: list[Array], grid_db: 
     return np.array(typical_db)
 
 
-def _target(drive_db: Array, change: Array, grid_db: Array, typical: Array) -> Array:
+def continued(drive_db: Array, change: Array, grid_db: Array, typical: Array) -> Array:
     """One curve on the grid, shape (drives, quantities). Below the curve it is constant; above, it is continued."""
     end_db = np.array([max(drive_db[-1] - END_SLOPE_DB, drive_db[0]), drive_db[-1]])
     extra = _linear(drive_db, change, end_db) - _linear(grid_db, typical, end_db)
     extra_slope = (extra[1] - extra[0]) / max(end_db[1] - end_db[0], 1e-9)
     is_past = grid_db > drive_db[-1] + 0.2  # a point any closer would make the spline ring
     fading_db = -SATURATION_DB * np.expm1((drive_db[-1] - grid_db[is_past]) / SATURATION_DB)
-    continued = typical[is_past] + extra[1] + np.outer(fading_db, extra_slope)
-    held_db = np.maximum(grid_db, drive_db[0])
-    on_grid = interpolate(np.append(drive_db, grid_db[is_past]), np.vstack([change, continued]), held_db)
-    return on_grid / gate(held_db)[:, None]
+    past = typical[is_past] + extra[1] + np.outer(fading_db, extra_slope)
+    return interpolate(np.append(drive_db, grid_db[is_past]), np.vstack([change, past]), grid_db)
 
 
 def _linear(x: Array, columns: Array, new_x: Array) -> Array:
     return np.column_stack([np.interp(new_x, x, column) for column in columns.T])
 
 
-def _noise(drives: list[Array], changes: list[Array], grid_db: Array, tolerance: Array) -> Array:
+def curve_noise(drives: list[Array], changes: list[Array], grid_db: Array, tolerance: Array) -> Array:
     """The median scatter of some 40 curves, shape (drives, quantities).
 
     Noise does not rise with power, so what seems to is the knee.

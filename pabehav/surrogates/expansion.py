@@ -22,6 +22,7 @@ from pabehav.surrogates.task import Task
 
 MAX_DEGREE = 6
 MAX_AMPLIFICATION = 6.0  # of an error in the data, anywhere between the temperatures
+MAX_JOINT_AMPLIFICATION = 16.0  # over several axes, where it is largest in a corner that was not measured
 MIN_ROWS = 25  # along frequency
 MAX_STEP_RATIO = 2.5  # from one row to the next
 SAGS_THAT_HALVE = (1.5, 60.0)  # in allowed errors; past each, the rows around are twice as dense
@@ -40,6 +41,27 @@ def highest_degree(values: Array) -> int:
     return 0
 
 
+def determined_basis(conditions: dict[str, Array]) -> Basis:
+    """The terms that values at these conditions determine, on any grid: a full one gives every product of powers.
+
+    Terms of one axis are tried first, and then their products, the lower first. One is taken if those under it were,
+    and if the fit still amplifies an error in the data but little, anywhere in the ranges.
+    """
+    axes = axes_over(conditions)
+    highest = [highest_degree(conditions[axis.name]) for axis in axes]
+    full = Basis.up_to(sum(highest), axes, highest)
+    grids = np.meshgrid(*(np.linspace(*axis.range, 21) for axis in axes))
+    measured, dense = full(conditions), full({axis.name: grid.ravel() for axis, grid in zip(axes, grids, strict=True)})
+    taken = [0]
+    for term in sorted(range(1, full.size), key=lambda term: np.count_nonzero(full.exponents[term])):
+        trial = [*taken, term]
+        if set(full.under([term])) <= set(trial) and np.linalg.matrix_rank(measured[:, trial]) == len(trial):
+            influence = dense[:, trial] @ np.linalg.pinv(measured[:, trial])
+            if len(axes) == 1 or abs(influence).sum(axis=1).max() <= MAX_JOINT_AMPLIFICATION:
+                taken = trial
+    return full.only(taken)
+
+
 def interpolation_matrix(temps_c: Array, at_c: Array, degree: int) -> Array:
     """What takes values at `temps_c` to their least-squares polynomial at `at_c`; shape (at, temperatures)."""
     basis = Basis.up_to(degree, [TEMPERATURE.over(temps_c)])
@@ -48,15 +70,10 @@ def interpolation_matrix(temps_c: Array, at_c: Array, degree: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The polynomials are orthonormal over the measured temperatures, so each coefficient has the data's own noise."""
+    """The polynomials are orthonormal over the measured conditions, so each coefficient has the data's own noise."""
 
     table: Table
-    degree: int
-
-    @cached_property
-    def basis(self) -> Basis:
-        axes = axes_over(self.table.conditions)
-        return Basis.up_to(self.degree, axes, [highest_degree(self.table.conditions[axis.name]) for axis in axes])
+    basis: Basis
 
     @cached_property
     def task(self) -> Task:

@@ -13,7 +13,7 @@ from pabehav.dataset import Array
 from pabehav.metrics import db, from_db
 from pabehav.surrogates.expansion import interpolation_matrix
 from pabehav.surrogates.network import Layer
-from pabehav.surrogates.selection import can_spare_a_temperature, left_out_errors
+from pabehav.surrogates.selection import can_spare_one, left_out_errors
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
 
@@ -24,7 +24,7 @@ EXTRA_DEGREES = 2  # for a polynomial in dB to follow one in magnitude
 def with_better_law(table: Table, gain: Surface) -> Surface:
     """Bend the band's mean gain between the measured temperatures, if magnitude predicts them better than dB."""
     temps_c, mean_db = table.temps_c, table.values[table.in_band][..., :1].mean(axis=0)
-    if gain.degree < 2 or len(gain.basis.axes) > 1 or not can_spare_a_temperature(table):
+    if gain.degree < 2 or len(gain.basis.axes) > 1 or not can_spare_one("temp_c", temps_c):
         return gain
     magnitude = abs(from_db(mean_db))
     miss_db = left_out_errors(temps_c, mean_db, gain.degree)

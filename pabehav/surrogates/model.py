@@ -1,7 +1,7 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from pabehav.storage import datasets, model_file, schema
 from pabehav.storage.documents import recast
 from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import Compression
+from pabehav.surrogates.expected_error import ExpectedError
 from pabehav.surrogates.harmonics import ORDERS, Harmonics
 from pabehav.surrogates.loads import terminated
 from pabehav.surrogates.noise import Noise
@@ -39,21 +40,6 @@ _STORED_AS_THEY_ARE = (
     *("kind", "band_hz", "stop_bands_hz", "port_delay_s", "pin_range_dbm"),
     *("from_datasheet", "has_phase", "notes", "history"),
 )
-
-
-@dataclass(frozen=True)
-class ExpectedError:
-    """The worst error to expect in band between the measured temperatures; None where there are too few to tell."""
-
-    gain_db: float | None = None
-    phase_deg: float | None = None
-    pout_db: float | None = None
-
-    def __str__(self) -> str:
-        """The words that follow "Expected error at an unmeasured temperature:"."""
-        parts = [] if self.gain_db is None else [f"S21 within {self.gain_db:.2g} dB and {self.phase_deg:.2g} deg"]
-        parts += [] if self.pout_db is None else [f"Pout within {self.pout_db:.2g} dB"]
-        return ", ".join(parts) or "too few temperatures to tell (it takes four, well spread)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,6 +267,11 @@ class Model:
         """The same model seen through a matched line at each port, in place of any earlier one."""
         return replace(self, port_delay_s=(float(port_delay_s[0]), float(port_delay_s[1])))
 
+    def with_heat(self, heat: Heat | None) -> Self:
+        """The same model with this path from channel to case, in place of any earlier one."""
+        others = (block for block in self.blocks if block is not self.heat)
+        return replace(self, blocks=(*others, *filter(None, [heat])))
+
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(self.stored(), Path(path))
 
@@ -288,7 +279,7 @@ class Model:
         return schema.Model(
             **{name: getattr(self, name) for name in _STORED_AS_THEY_ARE},
             axes=recast(self.axes, list[schema.Axis]),
-            expected_error=asdict(self.expected_error),
+            expected_error=self.expected_error.stored(),
             blocks=[block.stored() for block in self.blocks],
             data=datasets.stored(self.data),
         )
@@ -373,8 +364,6 @@ def _evaluated(point: Point, blocks: Iterable[Block]) -> Point:
 def _describe(surface: Surface) -> str:
     neurons = "-".join(map(str, surface.network.neurons))
     noun = "neuron" if neurons == "1" else "neurons"
-    in_temperature, *others = np.max(surface.basis.exponents, axis=0)
-    degrees = "".join(
-        f" and {degree} in {axis.name}" for axis, degree in zip(surface.basis.axes[1:], others, strict=True)
-    )
-    return f"{surface.kind.upper()} ({neurons} {noun}, degree {in_temperature} in temperature{degrees})"
+    in_temperature, *others = surface.basis.degrees.items()
+    degrees = "".join(f" and {degree} in {name}" for name, degree in others)
+    return f"{surface.kind.upper()} ({neurons} {noun}, degree {in_temperature[1]} in temperature{degrees})"

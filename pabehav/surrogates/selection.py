@@ -1,16 +1,21 @@
-"""Choosing a surface's degree in temperature and the size of its network, and bounding its error."""
+"""Choosing a surface's terms in its conditions and the size of its network, and bounding its error."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from pabehav.axes import BIAS, TEMPERATURE
 from pabehav.dataset import Array
 from pabehav.surrogates.elm import Search
-from pabehav.surrogates.expansion import Expansion, highest_degree, interpolation_matrix
+from pabehav.surrogates.expansion import Expansion, determined_basis, highest_degree, interpolation_matrix
 from pabehav.surrogates.kinds import AUTO, KINDS, train_network
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, interpolate
 from pabehav.surrogates.task import Task, read_out
+
+# The degree that an axis's values must allow before one is left out. It takes four temperatures to leave one out and
+# still see a curve. Biases are seldom more than three, and a line across two gaps errs on the high side.
+SPARING_DEGREE = {TEMPERATURE.name: 3, BIAS.name: 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,46 +39,51 @@ def errors(table: Table, surface: Surface) -> Array:
     return surface(table.freq_hz[:, None, None], table.conditions, *drive_db) - table.values
 
 
-def can_spare_a_temperature(table: Table) -> bool:
-    """It takes four to leave one out and still see a curve, and two that lie close together count as one."""
-    return highest_degree(table.temps_c) >= 3
+def can_spare_one(axis: str, values: Array) -> bool:
+    """Two values that lie close together count as one."""
+    return highest_degree(values) >= SPARING_DEGREE[axis]
 
 
-def unseen_temperature_errors(table: Table, surface: Surface) -> Array | None:
-    """A bound on the error between temperatures, shape (frequencies, drives, quantities); None with too few.
+def unseen_errors(table: Table, surface: Surface, axis: str) -> Array | None:
+    """A bound on the error between the values of an axis, shape (frequencies, drives, quantities); None with too few.
 
-        bound = sqrt(worst left-out error^2 + worst misfit^2), each the worst over the temperatures
+        bound = sqrt(worst left-out error^2 + worst misfit^2), each the worst over the conditions
 
-    Each inner temperature is predicted from the others, across a gap twice as wide as any that the surface
-    bridges. The surface's own misfit comes on top.
+    Along each line of the grid, each inner value is predicted from the others, across a gap twice as wide as any that
+    the surface bridges. The surface's own misfit comes on top.
     """
-    if not can_spare_a_temperature(table):
+    if axis not in table.conditions:
         return None
-    worst = abs(left_out_errors(table.temps_c, table.values, surface.degree)).max(axis=2)
-    return np.hypot(worst, abs(errors(table, surface)).max(axis=2))
+    along, degree = table.conditions[axis], surface.basis.degrees[axis]
+    across = np.column_stack([column * (name != axis) for name, column in table.conditions.items()])
+    lines = [(across == place).all(axis=1) for place in np.unique(across, axis=0)]
+    if not (lines := [line for line in lines if can_spare_one(axis, along[line])]):
+        return None
+    worst = [abs(left_out_errors(along[line], table.values[:, :, line], degree)).max(axis=2) for line in lines]
+    return np.hypot(np.max(worst, axis=0), abs(errors(table, surface)).max(axis=2))
 
 
-def left_out_errors(temps_c: Array, values: Array, degree: int) -> Array:
-    """The error at each inner temperature of a polynomial through the others: leave-one-out cross-validation.
+def left_out_errors(places: Array, values: Array, degree: int) -> Array:
+    """The error at each inner place on an axis of a polynomial through the others: leave-one-out cross-validation.
 
-    Values (..., temperatures, quantities) give errors (..., temperatures - 2, quantities).
+    Values (..., places, quantities) give errors (..., places - 2, quantities).
     """
-    to_errors = -np.eye(len(temps_c))[1:-1]
-    for row, temp_c in zip(to_errors, temps_c[1:-1], strict=True):
-        others = temps_c != temp_c
-        row[others] = interpolation_matrix(temps_c[others], temp_c, min(degree, highest_degree(temps_c[others])))
+    to_errors = -np.eye(len(places))[1:-1]
+    for row, place in zip(to_errors, places[1:-1], strict=True):
+        others = places != place
+        row[others] = interpolation_matrix(places[others], place, min(degree, highest_degree(places[others])))
     return to_errors @ values
 
 
 def smoothest_expansion(table: Table, seed: int) -> Expansion:
-    """Of the highest degree whose coefficient holds more signal than learning it would let in noise.
+    """Up to the highest terms whose coefficient holds more signal than learning it would let in noise.
 
     With Q (rows, neurons + 1) an orthonormal basis of an ELM's signals, and C (rows, quantities) a coefficient in
     allowed errors, noise alone gives |Q'C|^2 = (neurons + 1) x quantities. The coefficient is kept if it gives more
     than twice that (Mallows, "Some comments on Cp", 1973). A slope is always kept.
     """
-    expansion = Expansion(table, highest_degree(table.temps_c))
-    if expansion.degree < 2:
+    expansion = Expansion(table, determined_basis(table.conditions))
+    if expansion.basis.degree < 2:
         return expansion
     task = expansion.task
     layer = Search(task, iterations=0, rng=np.random.default_rng(seed)).grown()
@@ -81,7 +91,8 @@ def smoothest_expansion(table: Table, seed: int) -> Expansion:
     energies = np.sum((basis.T @ (task.targets * task.weights)) ** 2, axis=0).reshape(expansion.basis.size, -1)
     from_noise = basis.shape[1] * energies.shape[1]
     holds_signal = energies.sum(axis=1) > 2 * from_noise + task.significant_gain
-    return Expansion(table, int(np.flatnonzero(holds_signal).max(initial=1)))
+    kept = np.flatnonzero(holds_signal | (np.sum(expansion.basis.exponents, axis=1) < 2))
+    return Expansion(table, expansion.basis.only(expansion.basis.under(kept.tolist())))
 
 
 def halfway_rows(task: Task) -> Task:

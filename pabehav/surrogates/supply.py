@@ -1,10 +1,13 @@
 """The supply: its mean current, and the efficiency and heat that follow from it."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pabehav.axes import BIAS
+from pabehav.errors import InputError
 from pabehav.metrics import watts
 from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import held_and_fade
@@ -54,6 +57,25 @@ class Heat(Block):
 
     rth_c_per_w: tuple[float, ...]
     tau_s: tuple[float, ...] = ()  # one for each Rth, or none if only the steady state is known
+
+    @classmethod
+    def stated(cls, rth_c_per_w: ArrayLike | None, tau_s: ArrayLike | None, has_current: bool) -> Self | None:
+        """From a user's numbers; None if there are none."""
+        if rth_c_per_w is None and tau_s is None:
+            return None
+        if not has_current:
+            raise InputError(
+                "Heat follows from the dissipation, and the data has no supply current and voltage. Add a sweep with a "
+                "current, or fit with --idq and --vdd from the datasheet."
+            )
+        rth, tau = (np.ravel(np.asarray(() if each is None else each, dtype=float)) for each in (rth_c_per_w, tau_s))
+        if not rth.size or tau.size not in (0, rth.size):
+            raise InputError(
+                f"--rth has {rth.size} value(s) and --tau has {tau.size}. Give a resistance for each time."
+            )
+        if not all(0 < each < np.inf for each in (*rth, *tau)):
+            raise InputError("A thermal resistance or time is not above zero. Give --rth in C/W and --tau in seconds.")
+        return cls(tuple(rth.tolist()), tuple(tau.tolist()))
 
     def evaluate(self, point: Point) -> Point:
         """`channel_temp_c` in the steady state. The model's temperature is that of the case."""

@@ -1,11 +1,12 @@
 """From data to a Model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from pabehav.axes import axes_over, describe
+from pabehav.axes import BIAS, Bias, axes_over, describe
 from pabehav.bands import Bands, in_band, outer, pass_bands_hz
 from pabehav.dataset import Array, Dataset, PowerSweep
 from pabehav.errors import InputError
@@ -14,14 +15,18 @@ from pabehav.progress import track
 from pabehav.surrogates.block import Block
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import DriveCurve, curves_of
-from pabehav.surrogates.drive_tables import change_table, drive_grid_db, drives_db, onset_table, top_table
+from pabehav.surrogates.drive_tables import TOLERANCE, change_table, drive_grid_db, drives_db, onset_table, top_table
+from pabehav.surrogates.expected_error import ExpectedError
 from pabehav.surrogates.gain_law import with_better_law
+from pabehav.surrogates.harmonics import ORDERS, Harmonics
 from pabehav.surrogates.kinds import KINDS
-from pabehav.surrogates.model import ExpectedError, Model
+from pabehav.surrogates.level_tables import current_table, harmonic_table, level_grid_db, quiescent_table
+from pabehav.surrogates.model import Model
 from pabehav.surrogates.network import one_blas_thread
 from pabehav.surrogates.noise import Noise, noise_table
-from pabehav.surrogates.selection import fit_surface, unseen_temperature_errors
+from pabehav.surrogates.selection import fit_surface, unseen_errors
 from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
+from pabehav.surrogates.supply import Supply
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
 from pabehav.units import format_band, format_freq
@@ -49,10 +54,13 @@ def train(
         surfaces["s21"] = with_better_law(tables["s21"], surfaces["s21"])
         small_signal = SmallSignal(**surfaces, delay_s=delay_s)
         blocks: list[Block] = [small_signal]
+        supply = _quiescent_supply(completed)
         if sweep is not None:
             curves = curves_of(sweep, small_signal)
-            blocks.append(_compression(fitter, curves, bands_hz, sweep.from_datasheet))
-            notes += _gap_notes(curves["s21"], bands_hz) + _shallow_notes(curves["s21"])
+            blocks += _driven_blocks(fitter, curves, supply, bands_hz, sweep.from_datasheet)
+            notes += _gap_notes(curves["s21"], bands_hz, completed.bias) + _shallow_notes(curves["s21"])
+        elif supply is not None:
+            blocks.append(supply)
         if completed.noise:
             blocks.append(Noise(fitter.fit("noise", noise_table(completed.noise, bands_hz))))
     return Model(
@@ -64,7 +72,7 @@ def train(
         blocks=tuple(blocks),
         from_datasheet=sweep is not None and sweep.from_datasheet,
         has_phase=_phase_was_measured(data),
-        expected_error=_expected_error(fitter, sweep),
+        expected_error=ExpectedError(*_unseen(fitter, sweep, "temp_c"), *_unseen(fitter, sweep, BIAS.name)),
         history=fitter.history,
         notes=completed.notes + notes,
         stop_bands_hz=tuple((below[1], above[0]) for below, above in pairwise(bands_hz)),
@@ -87,39 +95,60 @@ class _Fitter:
     def fit_all(self, tables: dict[str, Table]) -> dict[str, Surface]:
         return {name: self.fit(name, table) for name, table in track(tables.items(), "Training")}
 
-    def worst_unseen(self, name: str) -> Array | None:
+    def worst_unseen(self, name: str, axis: str) -> Array | None:
         """For each quantity, in band."""
         table, surface = self.fitted[name]
-        errors = unseen_temperature_errors(table, surface)
+        errors = unseen_errors(table, surface, axis)
         if errors is None:
             return None
         return (errors if table.drive_db is None else errors * gate(table.drive_db)[:, None])[table.in_band].max(axis=0)
 
 
-def _compression(fitter: _Fitter, curves: dict[str, list[DriveCurve]], bands_hz: Bands, exact: bool) -> Compression:
+def _quiescent_supply(completed: Dataset) -> Supply | None:
+    if completed.quiescent is None:
+        return None
+    table = quiescent_table(completed.quiescent, completed.bias is not None and completed.bias.is_supply)
+    return Supply(fit_surface(table, "elm", seed=0).surface)
+
+
+def _driven_blocks(
+    fitter: _Fitter, curves: dict[str, list[DriveCurve]], supply: Supply | None, bands_hz: Bands, exact: bool
+) -> Iterator[Block]:
+    """The compression, and then the supply and the harmonics, which use its drive."""
     onset = fitter.fit("onset", onset_table(curves["s21"], bands_hz))
     grid_db = drive_grid_db(drives_db(curves["s21"], onset))
-    tables = {name: change_table(name, own, onset, grid_db, bands_hz) for name, own in curves.items()}
+    tables = {name: change_table(name, curves[name], onset, grid_db, bands_hz) for name in TOLERANCE if name in curves}
     if exact:
         tables = {name: replace(table, allowed=table.allowed / DATASHEET_CLOSENESS) for name, table in tables.items()}
     changes = fitter.fit_all({f"{name} under drive": table for name, table in tables.items()})
     s21, s11, s22 = changes["s21 under drive"], changes.get("s11 under drive"), changes.get("s22 under drive")
     top_pin = fit_surface(top_table(curves["s21"]), "elm", fitter.seed).surface
-    return Compression(onset, top_pin, (float(grid_db[0]), float(grid_db[-1])), s21, s11, s22)
+    yield Compression(onset, top_pin, (float(grid_db[0]), float(grid_db[-1])), s21, s11, s22)
+
+    grid_db = level_grid_db(curves["s21"], onset, grid_db)
+    range_db = float(grid_db[0]), float(grid_db[-1])
+    if supply is not None and "idd_a" in curves:
+        table = current_table(curves["idd_a"], supply.quiescent, onset, grid_db, bands_hz)
+        supply = Supply(supply.quiescent, fitter.fit("current", table), range_db)
+    yield from filter(None, [supply])
+    if orders := {name: order for name, order in ORDERS.items() if name in curves}:
+        tables = {name: harmonic_table(n, curves[name], onset, grid_db, bands_hz) for name, n in orders.items()}
+        yield Harmonics(range_db, **fitter.fit_all(tables))
 
 
-def _expected_error(fitter: _Fitter, sweep: PowerSweep | None) -> ExpectedError:
-    gain = fitter.worst_unseen("s21")
+def _unseen(fitter: _Fitter, sweep: PowerSweep | None, axis: str) -> tuple[float | None, float | None, float | None]:
+    """The errors to expect between the values of an axis: of S21 in dB and degrees, and of Pout."""
+    gain = fitter.worst_unseen("s21", axis)
     if gain is None:
-        return ExpectedError()
+        return None, None, None
     gain = np.maximum(gain, LEAST_STATED_ERROR)
     pout_db = None
     if sweep is not None and not sweep.from_datasheet:
-        onset, change = fitter.worst_unseen("onset"), fitter.worst_unseen("s21 under drive")
+        onset, change = fitter.worst_unseen("onset", axis), fitter.worst_unseen("s21 under drive", axis)
         if onset is not None and change is not None:
             # Below the knee Pout follows the gain, above it the onset.
             pout_db = float(np.hypot(max(gain[0], onset[0]), change[0]))
-    return ExpectedError(float(gain[0]), float(gain[1]), pout_db)
+    return float(gain[0]), float(gain[1]), pout_db
 
 
 def _band_in_span(band_hz: tuple[float, float], span_hz: tuple[float, float]) -> tuple[float, float]:
@@ -141,15 +170,16 @@ def _sweep_in_span(sweep: PowerSweep | None, span_hz: tuple[float, float]) -> tu
     return sweep.take(inside), (note,)
 
 
-def _gap_notes(curves: list[DriveCurve], bands_hz: Bands) -> tuple[str, ...]:
+def _gap_notes(curves: list[DriveCurve], bands_hz: Bands, bias: Bias | None) -> tuple[str, ...]:
     curves = [curve for curve in curves if in_band(np.array(curve.freq_hz), bands_hz)] or curves
     worst = max(curves, key=lambda curve: abs(curve.gap[0]))
     if abs(worst.gap[0]) < NOTABLE_GAP_DB:
         return ()
     return (
         f"The sweep's low-power gain differs from S21 by {np.mean([curve.gap[0] for curve in curves]):+.2f} dB on "
-        f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, {describe(worst.conditions)}). "
-        "That is taken as an offset in the sweep's Pin: gain follows the S-parameters, and P1dB and Psat the sweep.",
+        f"average and {worst.gap[0]:+.2f} dB at worst ({format_freq(worst.freq_hz)}, "
+        f"{describe(worst.conditions, bias)}). That is taken as an offset in the sweep's Pin: "
+        "gain follows the S-parameters, and P1dB and Psat the sweep.",
     )
 
 
