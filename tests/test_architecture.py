@@ -10,7 +10,18 @@ import pabehav
 PACKAGE = Path(pabehav.__file__).parent
 FOUNDATION = {
     *("errors", "interpolation", "keywords", "units", "limits", "progress", "storage", "output", "__version__"),
-    *("dataset", "bands", "metrics", "scatter", "sweep_start", "tolerances", "axes", "basis", "primitives"),
+    *(
+        "dataset",
+        "bands",
+        "metrics",
+        "scatter",
+        "sweep_start",
+        "tolerances",
+        "axes",
+        "basis",
+        "load_plane",
+        "primitives",
+    ),
 }
 MAY_IMPORT = {
     "rational": "",

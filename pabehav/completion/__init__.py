@@ -8,6 +8,7 @@ from pabehav.axes import BIAS
 from pabehav.completion import stated
 from pabehav.completion.conditions import with_bias_everywhere
 from pabehav.completion.datasheet import POWERS, with_comparison, with_datasheet_sweep
+from pabehav.completion.load_pull import with_50_ohm_sweep
 from pabehav.completion.noise_figure import with_datasheet_noise, with_one_noise_figure
 from pabehav.completion.small_signal import with_small_signal
 from pabehav.completion.supply import StatedSupply, with_supply
@@ -22,7 +23,7 @@ __all__ = ["StatedSupply", "complete"]
 def complete(data: Dataset, noise_figure_db: float | None = None, supply: StatedSupply | None = None) -> Dataset:
     """The data with S-parameters that have phase, and with any datasheet numbers turned into a sweep and noise."""
     _check(data)
-    data = with_small_signal(with_bias_everywhere(data))
+    data = with_small_signal(with_50_ohm_sweep(with_bias_everywhere(data)))
     if data.datasheet is not None:
         data = _with_datasheet(data, data.datasheet)
     if noise_figure_db is not None:
@@ -52,14 +53,22 @@ def _bias_notes(data: Dataset) -> Iterator[str]:
 
 def _check(data: Dataset) -> None:
     """A Dataset may be empty or have gaps, as a simulator's has, but no model can be made of such a one."""
-    parts: list[SParameters | PowerSweep] = [*data.sparams, *([data.sweep] if data.sweep else [])]
+    sweeps = [sweep for sweep in (data.sweep, data.load_pull) if sweep]
+    parts: list[SParameters | PowerSweep] = [*data.sparams, *sweeps]
     if not parts or not all(len(part.freq_hz) for part in parts):
         raise InputError("The Dataset, or a part of it, has no rows. Give it S-parameters or a power sweep.")
     for part in parts:
         if not np.all(np.isfinite(part.temp_c) & (part.temp_c >= -KELVIN_AT_0C)):
             raise InputError(f"A temperature of a {type(part).__name__} is unknown or impossible. Give it in Celsius.")
-    if data.sweep and not np.isfinite([data.sweep.freq_hz, data.sweep.pin_dbm, data.sweep.pout_dbm]).all():
-        raise InputError("A frequency, Pin or Pout of the PowerSweep is not a number. Leave that row out.")
+    for sweep in sweeps:
+        if not np.isfinite([sweep.freq_hz, sweep.pin_dbm, sweep.pout_dbm]).all():
+            raise InputError(
+                f"A frequency, Pin or Pout of the {type(sweep).__name__} is not a number. Leave that row out."
+            )
+    if data.load_pull and not np.all(abs(data.load_pull.load) < 1):
+        raise InputError(
+            "A load of the LoadPull is not a reflection under 1, so it takes no power. Leave that row out."
+        )
 
 
 def _with_datasheet(data: Dataset, sheet: Datasheet) -> Dataset:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pabehav.axes import BIAS, axes_over, condition_columns, describe
 from pabehav.completion.conditions import Place, at_conditions, nearest, places_of
+from pabehav.completion.load_pull import with_reverse_path
 from pabehav.completion.minimum_phase import minimum_phase_rad
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
 from pabehav.interpolation import interpolate
@@ -27,12 +28,13 @@ _ASSUMED = {"s11": "the input is matched", "s12": "nothing leaks backwards", "s2
 
 def with_small_signal(data: Dataset) -> Dataset:
     """Gain comes from the sweep where there are no S-parameters, and a missing phase is the minimum phase."""
+    has_s22 = any(block.has_phase for block in data.sparams) and _is_known(data, "s22")
     if data.sweep is not None and not data.sparams:
         data = _from_sweep(data, data.sweep)
     else:
         data = _with_phase(data)
         data = data if data.sweep is None else _at_swept_conditions(data, data.sweep)
-    return _with_unknown_as_zero(data)
+    return _with_unknown_as_zero(data if has_s22 or data.load_pull is None else with_reverse_path(data))
 
 
 def _from_sweep(data: Dataset, sweep: PowerSweep) -> Dataset:

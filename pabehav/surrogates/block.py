@@ -1,6 +1,7 @@
 """A block of a Model: one learnt quantity, which evaluates itself and saves itself."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from pabehav.dataset import Array
@@ -11,6 +12,7 @@ from pabehav.surrogates.surface import Surface
 Point = dict[str, Array]
 
 
+@dataclass(frozen=True, eq=False)
 class Block(ABC):
     """A frozen dataclass of surfaces and numbers, which the model file keeps under the names of its fields.
 
@@ -27,7 +29,7 @@ class Block(ABC):
         """Its own results, and new values for any earlier ones that it changes."""
 
     def stored(self) -> schema.Block:
-        members = {name: member for name, member in vars(self).items() if member is not None}
+        members = {each.name: member for each in fields(self) if (member := getattr(self, each.name)) is not None}
         surfaces = {name: member.stored() for name, member in members.items() if isinstance(member, Surface)}
         numbers = {name: member for name, member in members.items() if name not in surfaces}
         return schema.Block(self.TAG, self.VERSION, surfaces, numbers)

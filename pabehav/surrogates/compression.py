@@ -42,7 +42,7 @@ class Compression(Block):
         }
         for name, surface in (("s11", self.s11), ("s22", self.s22)):
             if surface is not None:
-                results[name] = _driven_reflection(point[name], weight * surface(point["freq_hz"], point, held_db))
+                results[name] = changed_by(point[name], weight * surface(point["freq_hz"], point, held_db))
         return results
 
 
@@ -56,7 +56,8 @@ def held_and_fade(drive_db: Array, range_db: tuple[float, float]) -> tuple[Array
     return np.clip(drive_db, *range_db), np.minimum(gate(drive_db) / gate(np.array(range_db[0])), 1)
 
 
-def _driven_reflection(small_signal: Array, change: Array) -> Array:
+def changed_by(value: Array, change: Array) -> Array:
+    """A complex value after a change (..., 2) of its two parts, or (..., 1) of its size."""
     if change.shape[-1] == 2:
-        return small_signal + as_complex(change)
-    return np.maximum(abs(small_signal) + change[..., 0], 0) * np.exp(1j * np.angle(small_signal))
+        return value + as_complex(change)
+    return np.maximum(abs(value) + change[..., 0], 0) * np.exp(1j * np.angle(value))

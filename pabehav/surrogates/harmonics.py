@@ -2,8 +2,8 @@
 
     h_n = size exp(j angle) exp(j n phase)        phase: of the fundamental, which turns the n-th harmonic n times
 
-Size and angle are learnt apart, the angle as that of a complex number. So a harmonic whose angle turns far from one
-measured frequency to the next keeps its size between them.
+It is learnt as a complex number, which passes smoothly through a null. If its angle turns far from one measured
+frequency to the next, that would shrink between them, so the size is then learnt apart.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Harmonics(Block):
     TAG = "harmonics"
 
     drive_range_db: tuple[float, float]
-    h2: Surface | None = None  # size; then real and imaginary parts, if the angle was measured
+    h2: Surface | None = None  # its size, or its real and imaginary parts, or all three
     h3: Surface | None = None
 
     @property
@@ -38,7 +38,7 @@ class Harmonics(Block):
         results = {}
         for name, surface in self.surfaces.items():
             values, order = surface(point["freq_hz"], point, held_db), ORDERS[name]
-            own_rad = np.angle(as_complex(values[..., 1:])) if surface.quantities > 1 else 0.0
-            size = abs(values[..., 0]) * fade ** ((order - 1) / 2)
-            results[name] = size * np.exp(1j * (own_rad + order * np.radians(point["phase_deg"])))
+            own = as_complex(values[..., -2:]) if surface.quantities > 1 else np.ones(())
+            size = abs(own if surface.quantities == 2 else values[..., 0]) * fade ** ((order - 1) / 2)
+            results[name] = size * np.exp(1j * (np.angle(own) + order * np.radians(point["phase_deg"])))
         return results

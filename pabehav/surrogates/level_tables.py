@@ -21,6 +21,7 @@ from pabehav.surrogates.drive_tables import (
     measured_drives,
     traces_of,
 )
+from pabehav.surrogates.small_signal import as_complex
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table, Trace, tabulate
 
@@ -28,7 +29,8 @@ EVERYWHERE = [(0, np.inf)]
 QUIESCENT_TOLERANCE = 2e-4  # of the largest value
 CURRENT_TOLERANCE = 1e-3  # of the current
 LEAST_CURRENT = 0.02  # of the largest: class C starts from none
-HARMONIC_TOLERANCE = np.array([0.015, 0.04, 0.04])  # of its size, for the size and for the two parts of the angle
+HARMONIC_TOLERANCE = 0.02  # of its size
+MOST_TURN_DEG = 50.0  # from one frequency to the next, for a spline of the two parts to keep the size
 WEAKEST_HARMONIC = 0.003  # -50 dBc; a weaker one need be no more exact than that
 DEEPEST_DB, BACKED_OFF_STEP_DB = -40.0, 3.0  # the grid of drive under that of the compression
 
@@ -61,7 +63,13 @@ def current_table(curves: list[DriveCurve], idle: Surface, onset: Surface, grid_
 def harmonic_table(order: int, curves: list[DriveCurve], onset: Surface, grid_db: Array, bands_hz: Bands) -> Table:
     table = _table(curves, onset, grid_db, bands_hz, (order - 1) / 2)
     size = np.maximum(table.values[..., :1].mean(axis=2), WEAKEST_HARMONIC)
-    return _allowing(table, curves, onset, size * HARMONIC_TOLERANCE[: table.values.shape[-1]])
+    if table.values.shape[-1] > 1:
+        harmonic = as_complex(table.values[..., 1:])
+        turns_deg = np.angle(np.sum(harmonic[1:] * harmonic[:-1].conj(), axis=(1, 2)), deg=True)
+        if (abs(turns_deg) <= MOST_TURN_DEG).all():
+            table = replace(table, values=table.values[..., 1:], allowed=table.allowed[..., 1:])
+            curves = [replace(curve, change=curve.change[:, 1:]) for curve in curves]
+    return _allowing(table, curves, onset, size * HARMONIC_TOLERANCE)
 
 
 def on_grid(drive_db: Array, values: Array, grid_db: Array, power: Array | float = 1.0) -> Array:

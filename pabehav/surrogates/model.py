@@ -1,8 +1,9 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -14,6 +15,7 @@ from pabehav.axes import BIAS, ROUNDING, Axis
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
+from pabehav.load_plane import Region
 from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
 from pabehav.storage import datasets, model_file, schema
 from pabehav.storage.documents import recast
@@ -21,7 +23,7 @@ from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import Compression
 from pabehav.surrogates.expected_error import ExpectedError
 from pabehav.surrogates.harmonics import ORDERS, Harmonics
-from pabehav.surrogates.loads import terminated
+from pabehav.surrogates.loads import Loads, terminated
 from pabehav.surrogates.noise import Noise
 from pabehav.surrogates.small_signal import SmallSignal
 from pabehav.surrogates.supply import Heat, Supply, power_balance
@@ -32,7 +34,9 @@ if TYPE_CHECKING:
     import skrf
 
 Range = tuple[float, float]
-BLOCKS: dict[str, type[Block]] = {kind.TAG: kind for kind in (SmallSignal, Compression, Noise, Supply, Harmonics, Heat)}
+BLOCKS: dict[str, type[Block]] = {
+    kind.TAG: kind for kind in (SmallSignal, Compression, Noise, Supply, Harmonics, Loads, Heat)
+}
 SomeBlock = TypeVar("SomeBlock", bound=Block)
 CHUNK_POINTS = 16384  # long lists go through in chunks that stay in the processor's cache
 RESULTS = ("gain", "gamma_in", "pout_dbm", "vdd_v", "idd_a", "pae_pct", "pdiss_w", "channel_temp_c", *ORDERS)
@@ -122,7 +126,7 @@ class Model:
     @property
     def has_loads(self) -> bool:
         """Whether it has learnt from load-pull how a load changes the compression."""
-        return any(block.TAG == "loads" for block in self.blocks)
+        return self.block(Loads) is not None
 
     @property
     def harmonics(self) -> tuple[int, ...]:
@@ -181,13 +185,24 @@ class Model:
         """
         point = self._point(freq_hz, temp_c, pin_dbm, others)
         point["load"] = np.asarray(0 if load is None else load, dtype=complex)
-        shape = np.broadcast(*point.values()).shape
-        results = self._loaded(point)
-        return {name: np.broadcast_to(results[name], shape).copy() for name in RESULTS if name in results}
+        return self._in_chunks(point, RESULTS)
 
     def is_pulled(self, load: ArrayLike, freq_hz: ArrayLike | None = None) -> Array:
         """Whether each load lies among the measured ones: at that frequency, or else at every one."""
-        return np.broadcast_arrays(np.asarray(load) == 0, 0 if freq_hz is None else freq_hz)[0]
+        gamma = np.asarray(load, dtype=complex)
+        if (pull := self.data.delayed(self.port_delay_s).load_pull) is None:
+            return np.broadcast_arrays(gamma == 0, 0 if freq_hz is None else freq_hz)[0]
+        pulled_hz, swept = np.unique(pull.freq_hz), [0j] * (self.data.sweep is not None)
+        inside = [
+            Region.around(np.append(pull.load[pull.freq_hz == each], swept)).contains(gamma) for each in pulled_hz
+        ]
+        if freq_hz is None:
+            return np.asarray(np.all(inside, axis=0))
+        # Between two pulled frequencies it must lie in the regions of both.
+        place = np.interp(np.asarray(freq_hz, dtype=float), pulled_hz, np.arange(len(pulled_hz)))
+        counts = abs(place[..., None] - np.arange(len(pulled_hz))) < 1 - ROUNDING
+        among = np.all(np.stack(inside, axis=-1) | ~counts, axis=-1) & in_band(freq_hz, pulled_hz[[0, -1]])
+        return np.asarray(among | ((gamma == 0) & bool(swept)))
 
     def top_pin_dbm(self, freq_hz: ArrayLike, temp_c: ArrayLike, **others: ArrayLike | None) -> Array:
         """The drive where the sweep ends and saturation is assumed; outside the sweep, that of the same output."""
@@ -243,7 +258,8 @@ class Model:
         gamma = np.asarray(0 if load is None else load, dtype=complex)
         if not np.all(abs(gamma) <= 1 + ROUNDING):
             raise InputError("A load is not passive. Give its reflection against 50 ohm, with a magnitude up to 1.")
-        results = self._loaded(point | {"load": gamma})
+        added = [name for block in self.blocks for name in block.COLUMNS]
+        results = self._in_chunks(point | {"load": gamma}, (*RESULTS, "s12", "s22", *added))
         delays = delay_factor(point["freq_hz"], self.port_delay_s)
         s = {name: results[name] * delays[..., *S_INDEX[name]] for name in ("s12", "s22")}
         s |= {"s11": results["gamma_in"], "s21": results["gain"]}
@@ -259,7 +275,7 @@ class Model:
         columns |= {
             f"{name}_dbc": np.nan if pin_dbm is None else db(results[name]) for name in ORDERS if name in results
         }
-        columns |= {name: results[name] for block in self.blocks for name in block.COLUMNS}
+        columns |= {name: results[name] for name in added}
         shape = np.broadcast(gamma, *point.values()).shape
         return {name: np.broadcast_to(column, shape).astype(float) for name, column in columns.items()}
 
@@ -294,12 +310,24 @@ class Model:
         given = {**defaults, **others, "freq_hz": freq_hz, "temp_c": temp_c, "pin_dbm": pin_dbm}
         return {name: np.asarray(value, dtype=float) for name, value in given.items() if value is not None}
 
-    def _loaded(self, point: Point) -> Point:
+    def _in_chunks(self, point: Point, names: Sequence[str]) -> Point:
+        """Those of these results that the model has, each in the full shape. The longest axis is cut into chunks."""
+        shape = np.broadcast(*point.values()).shape
+        full = shape or (1,)
+        point = {name: each.reshape((1,) * (len(full) - each.ndim) + each.shape) for name, each in point.items()}
+        axis, chunks = int(np.argmax(full)), []
+        for rows in np.array_split(np.arange(full[axis]), max(min(prod(full) // CHUNK_POINTS, full[axis]), 1)):
+            own = {name: each.take(rows, axis) if each.shape[axis] > 1 else each for name, each in point.items()}
+            results, own_shape = self.into_load(own), np.broadcast(*own.values()).shape
+            chunks.append({name: np.broadcast_to(results[name], own_shape) for name in names if name in results})
+        return {name: np.concatenate([chunk[name] for chunk in chunks], axis).reshape(shape) for name in chunks[0]}
+
+    def into_load(self, point: Point) -> Point:
         """All that the blocks give into `point["load"]`, with that load and `RESULTS` at the moved planes."""
         delays = delay_factor(point["freq_hz"], self.port_delay_s)
         point = point | {"load": point["load"] * delays[..., 1, 1]}
-        point = _evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Heat)))
-        point |= terminated(point)
+        point = _evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Loads | Heat)))
+        point = _evaluated(point | terminated(point), filter(None, [self.block(Loads)]))
         point["pout_dbm"] = point.get("pin_dbm", np.nan) + db(point["gain"]) + delivered_db(point["load"])
         if self.has_current:
             point = _evaluated(point | power_balance(point), filter(None, [self.heat]))
@@ -349,7 +377,7 @@ def _restored(stored: schema.Model) -> Model:
     # It is used once, so that parts that do not fit together count as damage too.
     with np.errstate(all="ignore"):
         point = model._point(model.band_hz, model.temp_range_c[0], 0.0, {})
-        results = _evaluated(model._loaded(point | {"load": np.array(0.1j)}), filter(None, [model.block(Noise)]))
+        results = _evaluated(model.into_load(point | {"load": np.array(0.1j)}), filter(None, [model.block(Noise)]))
     if not all(np.isfinite(each).all() for each in results.values()):
         raise ValueError("it does not give numbers")
     return model

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from pabehav.axes import BIAS, Bias, axes_over, describe
 from pabehav.bands import Bands, in_band, outer, pass_bands_hz
-from pabehav.dataset import Array, Dataset, PowerSweep
+from pabehav.dataset import Array, Dataset, LoadPull, PowerSweep
 from pabehav.errors import InputError
-from pabehav.metrics import phase_is_relative
+from pabehav.load_plane import phase_is_absolute
+from pabehav.metrics import phase_is_relative, wrap_deg
 from pabehav.progress import track
-from pabehav.surrogates.block import Block
+from pabehav.surrogates.block import Block, Point
 from pabehav.surrogates.compression import Compression, gate
 from pabehav.surrogates.curves import DriveCurve, curves_of
 from pabehav.surrogates.drive_tables import TOLERANCE, change_table, drive_grid_db, drives_db, onset_table, top_table
@@ -21,6 +24,7 @@ from pabehav.surrogates.gain_law import with_better_law
 from pabehav.surrogates.harmonics import ORDERS, Harmonics
 from pabehav.surrogates.kinds import KINDS
 from pabehav.surrogates.level_tables import current_table, harmonic_table, level_grid_db, quiescent_table
+from pabehav.surrogates.load_tables import load_targets
 from pabehav.surrogates.model import Model
 from pabehav.surrogates.network import one_blas_thread
 from pabehav.surrogates.noise import Noise, noise_table
@@ -29,8 +33,9 @@ from pabehav.surrogates.small_signal import SmallSignal, small_signal_tables
 from pabehav.surrogates.supply import Supply
 from pabehav.surrogates.surface import Surface
 from pabehav.surrogates.table import Table
-from pabehav.units import format_band, format_freq
+from pabehav.units import format_band, format_freq, format_span
 
+Sweep = TypeVar("Sweep", bound=PowerSweep)
 NOTABLE_GAP_DB = 0.15
 DATASHEET_CLOSENESS = 5.0  # times that of a measured sweep: stated numbers should come back as stated
 LEAST_STATED_ERROR = np.array([0.01, 0.1])  # dB, degrees: no measurement repeats better
@@ -46,7 +51,8 @@ def train(
         raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
     span_hz = Dataset(completed.sparams).freq_range_hz
     bands_hz = (_band_in_span(band_hz, span_hz),) if band_hz else pass_bands_hz(completed)
-    sweep, notes = _sweep_in_span(completed.sweep, span_hz)
+    sweep, notes = _sweep_in_span(completed.sweep, span_hz, "power sweep")
+    pull, pull_notes = _sweep_in_span(completed.load_pull, span_hz, "load-pull")
     fitter = _Fitter(kind, seed)
     with one_blas_thread():
         tables, delay_s = small_signal_tables(completed.sparams, bands_hz)
@@ -63,7 +69,7 @@ def train(
             blocks.append(supply)
         if completed.noise:
             blocks.append(Noise(fitter.fit("noise", noise_table(completed.noise, bands_hz))))
-    return Model(
+    model = Model(
         data=data,
         kind=kind,
         band_hz=outer(bands_hz),
@@ -74,9 +80,11 @@ def train(
         has_phase=_phase_was_measured(data),
         expected_error=ExpectedError(*_unseen(fitter, sweep, "temp_c"), *_unseen(fitter, sweep, BIAS.name)),
         history=fitter.history,
-        notes=completed.notes + notes,
+        notes=completed.notes + notes + pull_notes,
         stop_bands_hz=tuple((below[1], above[0]) for below, above in pairwise(bands_hz)),
     )
+    with one_blas_thread():
+        return model if pull is None else _with_loads(model, pull, fitter)
 
 
 class _Fitter:
@@ -136,6 +144,34 @@ def _driven_blocks(
         yield Harmonics(range_db, **fitter.fit_all(tables))
 
 
+def _with_loads(model: Model, pull: LoadPull, fitter: _Fitter) -> Model:
+    """The error to expect at a load is hypot(worst error of a load left out, worst misfit), as on the other axes."""
+
+    def evaluate(model: Model, rows: LoadPull, is_driven: bool) -> Point:
+        drive = {"pin_dbm": rows.pin_dbm} if is_driven else {}
+        return model.into_load({"freq_hz": rows.freq_hz, "load": rows.load, **rows.conditions, **drive})
+
+    if not model.has_harmonic_phase:
+        pull = pull.with_columns(h2_deg=None, h3_deg=None)
+    targets = load_targets(pull, partial(evaluate, model))
+    model = replace(model, blocks=(*model.blocks, targets.block(fitter.fit("loads", targets.table))))
+    rows = targets.calibrated
+    results = evaluate(model, rows, is_driven=True)
+    worst = {"load_pout_db": abs(results["pout_dbm"] - rows.pout_dbm).max()}
+    if rows.phase_deg is not None:
+        worst["load_phase_deg"] = np.nanmax(abs(wrap_deg(np.angle(results["gain"], deg=True) - rows.phase_deg)))
+    errors = {
+        name: float(np.hypot(*pair)) for name, *pair in zip(worst, worst.values(), targets.left_out, strict=False)
+    }
+    gap_db = rows.pin_dbm - pull.pin_dbm
+    note = (
+        f"The load-pull's low-power gain differs from the S-parameters' by {format_span(gap_db, '+.2f')} dB. "
+        "That is taken as an offset in its Pin."
+    )
+    notes = (*model.notes, note) if abs(gap_db).max() >= NOTABLE_GAP_DB else model.notes
+    return replace(model, expected_error=replace(model.expected_error, **errors), notes=notes)
+
+
 def _unseen(fitter: _Fitter, sweep: PowerSweep | None, axis: str) -> tuple[float | None, float | None, float | None]:
     """The errors to expect between the values of an axis: of S21 in dB and degrees, and of Pout."""
     gain = fitter.worst_unseen("s21", axis)
@@ -158,15 +194,17 @@ def _band_in_span(band_hz: tuple[float, float], span_hz: tuple[float, float]) ->
     return float(low_hz), float(high_hz)
 
 
-def _sweep_in_span(sweep: PowerSweep | None, span_hz: tuple[float, float]) -> tuple[PowerSweep | None, tuple[str, ...]]:
+def _sweep_in_span(
+    sweep: Sweep | None, span_hz: tuple[float, float], what: str
+) -> tuple[Sweep | None, tuple[str, ...]]:
     if sweep is None or (inside := in_band(sweep.freq_hz, span_hz)).all():
         return sweep, ()
     if not inside.any():
         raise InputError(
-            f"The power sweep, {format_band((sweep.freq_hz.min(), sweep.freq_hz.max()))}, has no frequency within "
+            f"The {what}, {format_band((sweep.freq_hz.min(), sweep.freq_hz.max()))}, has no frequency within "
             f"the S-parameters, {format_band(span_hz)}. Check its frequency unit, or give it alone."
         )
-    note = f"{np.sum(~inside)} rows of the power sweep lie outside the S-parameters' frequencies and were not used."
+    note = f"{np.sum(~inside)} rows of the {what} lie outside the S-parameters' frequencies and were not used."
     return sweep.take(inside), (note,)
 
 
@@ -193,6 +231,8 @@ def _shallow_notes(curves: list[DriveCurve]) -> tuple[str, ...]:
 
 
 def _phase_was_measured(data: Dataset) -> bool:
-    if data.sparams or data.sweep is None:
+    if data.sparams:
         return any(block.has_phase for block in data.sparams)
-    return not phase_is_relative(data.sweep)
+    if data.sweep is not None:
+        return not phase_is_relative(data.sweep)
+    return data.load_pull is not None and phase_is_absolute(data.load_pull)
