@@ -5,6 +5,7 @@ Loads are complex reflections. Values between them are the mean of a Gaussian pr
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -16,8 +17,11 @@ from pabehav.metrics import RELATIVE_PHASE_DEG, wrap_deg
 
 REACH = 0.15  # beyond the region, a slope dies away over this distance
 EDGE = 0.02  # this near the region counts as in it: a ring of loads stands for its circle
-SAME_LOAD = 0.01  # a tuner repeats no better
-MAX_LOADS = 400  # at one frequency and set of conditions; more are joined to their neighbours
+SAME_LOAD = 0.002  # a tuner repeats no better
+MOST_DRIFT = 0.05  # of a load from one drive to the next, as when it is worked out from measured waves
+SAME_PIN_DB = 0.05
+MAX_LOADS = 400  # at one frequency and set of conditions; of more, so many that are spread evenly are used
+FEW_LOADS = 10  # with fewer, noise cannot be told from shape
 LEAST_RADIUS = 0.1
 NOISE_RATIOS = np.geomspace(1e-9, 1e-1, 9)  # of variances, noise over signal
 
@@ -55,9 +59,9 @@ class Region:
 
 
 def covariance(first: Array, second: Array, length: float, from_50_ohm: bool) -> Array:
-    """Shape (*first, second): Matern's (1 + r + r^2 / 3) exp(-r), with r = distance / length.
+    """Shape (..., first, second), from (..., first) and (..., 1, second): Matern's (1 + r + r^2 / 3) exp(-r).
 
-    With `from_50_ohm`, it is that of values known to be zero at the centre of the chart.
+    r is the distance over `length`. With `from_50_ohm`, the values are known to be zero at the centre of the chart.
     """
 
     def matern(difference: Array) -> Array:
@@ -69,36 +73,39 @@ def covariance(first: Array, second: Array, length: float, from_50_ohm: bool) ->
 
 
 def smoothed(loads: Array, values: Array, wanted: Array, from_50_ohm: bool) -> tuple[Array, Array]:
-    """Values (loads, drives, quantities) at the wanted loads, and the error of each if it is left out.
+    """Values (drives, loads, quantities) at the wanted loads, and the error of each if it is left out.
 
-    With C = covariance + noise ratio, that error is (C^-1 y)_i / (C^-1)_ii. Each quantity takes the ratio that makes
-    it least, so clean data is followed and noisy data averaged. A load where a quantity is NaN does not count for it.
+    `loads` is (drives, loads). With C = covariance + noise ratio, that error is (C^-1 y)_i / (C^-1)_ii. Each quantity
+    takes the ratio that makes it least, so clean data is followed and noisy data averaged. A load where a quantity is
+    NaN does not count for it.
     """
-    result, left_out = np.zeros((len(wanted), *values.shape[1:])), np.zeros(values.shape)
-    is_known = np.isfinite(values).all(axis=1)
-    for known in filter(np.any, np.unique(is_known.T, axis=0)):
-        own = loads[known]
+    result, left_out = np.zeros((len(values), len(wanted), values.shape[2])), np.zeros(values.shape)
+    loads = loads if abs(loads - loads[0]).max() > SAME_LOAD else loads.mean(axis=0, keepdims=True)
+    is_known = np.isfinite(values).all(axis=0).T
+    for known in filter(np.any, np.unique(is_known, axis=0)):
+        own, ratios = loads[:, known], NOISE_RATIOS if known.sum() >= FEW_LOADS else NOISE_RATIOS[2:3]
         region = Region.around(np.append(own, [0j] * from_50_ohm))
-        variances, modes = np.linalg.eigh(covariance(own, own, region.radius, from_50_ohm))
-        inverses = np.array([modes / (abs(variances) + ratio) @ modes.T for ratio in NOISE_RATIOS])
-        to_wanted = covariance(region.held(wanted), own, region.radius, from_50_ohm)
-        for quantity in np.flatnonzero((known == is_known.T).all(axis=1)):
-            mean = 0 if from_50_ohm else values[known, :, quantity].mean(axis=0)
-            weights = inverses @ (values[known, :, quantity] - mean)  # (ratios, loads, drives)
-            errors = weights / np.diagonal(inverses, axis1=1, axis2=2)[..., None]
-            best = abs(errors).sum(axis=(1, 2)).argmin()
-            result[..., quantity], left_out[known, :, quantity] = mean + to_wanted @ weights[best], errors[best]
+        variances, modes = np.linalg.eigh(covariance(own, own[:, None], region.radius, from_50_ohm))
+        inverses = 1 / (abs(variances)[..., None] + ratios)  # (drives, modes, ratios)
+        diagonals = modes**2 @ inverses
+        to_wanted = covariance(region.held(wanted), own[:, None], region.radius, from_50_ohm)
+        for quantity in np.flatnonzero((is_known == known).all(axis=1)):
+            y = values[:, known, quantity, None]
+            mean = np.zeros((1, 1, 1)) if from_50_ohm else y.mean(axis=1, keepdims=True)
+            weights = modes @ (inverses * (modes.swapaxes(1, 2) @ (y - mean)))  # (drives, loads, ratios)
+            best = abs(weights / diagonals).sum(axis=(0, 1)).argmin()
+            result[..., quantity] = (mean + to_wanted @ weights)[..., best]
+            left_out[:, known, quantity] = (weights / diagonals)[..., best]
     return result, left_out
 
 
 def spread_out(loads: Array, most: int) -> Array:
-    """Distinct loads that stand for all: first the one nearest 50 ohm, then always the furthest from those taken."""
-    loads = np.unique(loads)
-    taken = [loads[abs(loads).argmin()]]
-    distances = abs(loads - taken[0])
+    """The indices of distinct loads that stand for all: the one nearest 50 ohm, then always the furthest from those."""
+    taken = [abs(loads).argmin()]
+    distances = abs(loads - loads[taken[0]])
     while len(taken) < most and distances.max() > SAME_LOAD:
-        taken.append(loads[distances.argmax()])
-        distances = np.minimum(distances, abs(loads - taken[-1]))
+        taken.append(distances.argmax())
+        distances = np.minimum(distances, abs(loads - loads[taken[-1]]))
     return np.array(taken)
 
 
@@ -108,21 +115,38 @@ class Chart:
 
     conditions: dict[str, float]
     freq_hz: float
-    loads: Array  # the one nearest 50 ohm first
+    loads: Array  # the mean of each curve; the one nearest 50 ohm first
     curves: list[Array]  # for each load, its row numbers by rising Pin
 
 
+@lru_cache(maxsize=2)
 def charts_of(pull: LoadPull) -> list[Chart]:
     """In the order of their conditions, and then of frequency."""
     keys, which = np.unique(np.column_stack([*pull.conditions.values(), pull.freq_hz]), axis=0, return_inverse=True)
     charts, all_loads, by_pin = [], pull.load, np.argsort(pull.pin_dbm, kind="stable")
     for index, (*conditions, freq_hz) in enumerate(keys.tolist()):
         rows = by_pin[which.ravel()[by_pin] == index]
-        loads = spread_out(all_loads[rows], MAX_LOADS)
-        owner = abs(all_loads[rows, None] - loads).argmin(axis=1)
-        curves = [rows[owner == load] for load in range(len(loads))]
-        charts.append(Chart(dict(zip(pull.conditions, conditions, strict=True)), freq_hz, loads, curves))
+        curves = [rows[own] for own in _linked(all_loads[rows], pull.pin_dbm[rows])]
+        loads = np.array([all_loads[own].mean() for own in curves])
+        kept = spread_out(loads, MAX_LOADS) if len(loads) > MAX_LOADS else np.argsort(abs(loads), kind="stable")
+        place = dict(zip(pull.conditions, conditions, strict=True))
+        charts.append(Chart(place, freq_hz, loads[kept], [curves[own] for own in kept]))
     return charts
+
+
+def _linked(loads: Array, pin_dbm: Array) -> list[list[int]]:
+    """Rows by rising Pin, as curves. Each row continues the curve whose last load is nearest, or starts one."""
+    curves: list[list[int]] = []
+    last = np.empty(0, dtype=int)
+    for row, load in enumerate(loads):
+        distances = np.where(pin_dbm[last] < pin_dbm[row] - SAME_PIN_DB, abs(loads[last] - load), np.inf)
+        if distances.min(initial=np.inf) <= MOST_DRIFT:
+            curves[distances.argmin()].append(row)
+            last[distances.argmin()] = row
+        else:
+            curves.append([row])
+            last = np.append(last, row)
+    return curves
 
 
 def phase_is_absolute(pull: LoadPull) -> bool:

@@ -1,7 +1,7 @@
 """Every kind of surrogate and the baselines, trained and tested on the same data."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import process_time
 
 import numpy as np
@@ -9,15 +9,18 @@ import numpy as np
 from pabehav import surrogates
 from pabehav.bands import in_band, outer, pass_bands_hz
 from pabehav.comparison import baselines
-from pabehav.comparison.samples import Samples, small_signal_samples, split, sweep_samples
+from pabehav.comparison.loads import interpolate_loads, left_out_rows, load_samples
+from pabehav.comparison.samples import Samples, at_one_bias, small_signal_samples, split, sweep_samples
 from pabehav.completion import complete
-from pabehav.dataset import Array, Dataset
+from pabehav.dataset import Array, Dataset, LoadPull
+from pabehav.errors import InputError
 from pabehav.interpolation import decibel, rectangular
 from pabehav.metrics import db
 from pabehav.progress import track
 from pabehav.surrogates.kinds import AUTO
+from pabehav.surrogates.loads import Loads
 
-SMALL_SIGNAL, UNDER_DRIVE = "S21", "Gain under drive"
+SMALL_SIGNAL, UNDER_DRIVE, INTO_LOADS = "S21", "Gain under drive", "Gain into loads"
 TABLES = {"table, dB and phase": decibel, "table, real and imaginary": rectangular}
 
 
@@ -43,25 +46,60 @@ class Comparison:
 
 
 def compare(data: Dataset, seed: int = 0, band_hz: tuple[float, float] | None = None) -> Comparison:
-    train, test, left_out = split(data)
+    data, bias_words = at_one_bias(data)
     band_hz = band_hz or outer(pass_bands_hz(data))
-    scores = [*network_scores(train, test, band_hz, seed), *baseline_scores(train, test, band_hz, seed)]
-    return Comparison(left_out, band_hz, tuple(sorted(scores, key=lambda score: score.quantity != SMALL_SIGNAL)))
+    scores: list[Score] = []
+    left_out = []
+    if data.load_pull is not None and (rows := left_out_rows(data.load_pull)).any():
+        train = replace(data, load_pull=data.load_pull.take(~rows))
+        scores += load_scores(train, data.load_pull.take(rows), band_hz, seed)
+        left_out.append("up to a quarter of the loads")
+    try:
+        train, test, words = split(data)
+    except InputError:
+        if not scores:
+            raise
+    else:
+        at_50_ohm = [*network_scores(train, test, band_hz, seed), *baseline_scores(train, test, band_hz, seed)]
+        scores = sorted(at_50_ohm, key=lambda score: score.quantity != SMALL_SIGNAL) + scores
+        left_out.insert(0, words)
+    return Comparison(", and then ".join(left_out) + bias_words, band_hz, tuple(scores))
 
 
-def network_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
+def load_scores(train: Dataset, test: LoadPull, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
+    assert train.load_pull is not None
+    if not (test := test.take(in_band(test.freq_hz, band_hz))).pin_dbm.size:
+        return
+    wanted = load_samples(test)
+    for methods, model, seconds in _trained(train, band_hz, seed):
+        block = model.block(Loads)
+        size = block.strengths.network.weight_count + len(block.patterns) if block else 0
+        predicted = model.evaluate(test.freq_hz, test.temp_c, test.pin_dbm, load=test.load)["gain"]
+        yield from (_score(INTO_LOADS, method, wanted, predicted, size, seconds) for method in methods)
+    size = len(train.load_pull.pin_dbm) * (1 + wanted.has_phase)
+    yield _score(INTO_LOADS, "table, dB and phase", wanted, interpolate_loads(train.load_pull, test), size, 0.0)
+
+
+def _trained(
+    train: Dataset, band_hz: tuple[float, float], seed: int
+) -> Iterator[tuple[tuple[str, ...], surrogates.Model, float]]:
+    """Of each kind: its names, the model, and the processor time that it took."""
     completed = complete(train)
     for kind in track(surrogates.KINDS, "Comparing"):
         start = process_time()
         model = surrogates.train(train, completed, kind, seed, band_hz)
-        seconds = process_time() - start
+        yield (kind, "auto") if kind == AUTO else (kind,), model, process_time() - start
+
+
+def network_scores(train: Dataset, test: Dataset, band_hz: tuple[float, float], seed: int) -> Iterator[Score]:
+    for methods, model, seconds in _trained(train, band_hz, seed):
         for quantity, _, wanted in _cases(train, test, band_hz):
             temp_c, freq_hz, *pin_dbm = wanted.points.T
             surfaces = [model.small_signal.s21]
             if pin_dbm and model.compression is not None:
                 surfaces += [model.compression.onset, model.compression.s21]
             size = sum(surface.network.weight_count for surface in surfaces)
-            for method in (kind, "auto") if kind == AUTO else (kind,):
+            for method in methods:
                 yield _score(quantity, method, wanted, model.s(freq_hz, temp_c, *pin_dbm)[:, 1, 0], size, seconds)
 
 

@@ -16,6 +16,7 @@ from pabehav.comparison.published_elm import (
     redrawn_elm,
     sized_elm,
 )
+from pabehav.comparison.samples import at_one_bias
 from pabehav.completion import complete
 from pabehav.dataset import Dataset
 from pabehav.progress import track
@@ -35,7 +36,7 @@ class Published:
 
 
 def run_published(data: Dataset, seed: int = 0) -> Published:
-    completed, rng = complete(data), np.random.default_rng(seed)
+    completed, rng = complete(at_one_bias(data)[0]), np.random.default_rng(seed)
     inputs, targets = amplifier_rows(completed)
     whole = halves(inputs, targets, rng)
     cases: dict[str, Halves] = {"all the data": whole}

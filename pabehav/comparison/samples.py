@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from pabehav.axes import BIAS
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep, SParameters
 from pabehav.errors import InputError
 from pabehav.metrics import from_db
@@ -32,6 +34,24 @@ def sweep_samples(sweep: PowerSweep) -> Samples:
     values = from_db(sweep.gain_db, 0.0 if sweep.phase_deg is None else sweep.phase_deg)
     points = np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm])
     return Samples(points, values, sweep.phase_deg is not None).take(np.isfinite(values))
+
+
+def at_one_bias(data: Dataset) -> tuple[Dataset, str]:
+    """The data at the middle bias, since neither baselines nor published methods know of more; and words for that."""
+    if data.bias is None:
+        return data, ""
+    swept = data.load_pull or data.sweep
+    biases = swept.bias if swept and BIAS.name in swept.columns else data.conditions[BIAS.name]
+    bias = BIAS.over(biases).default
+    blocks = [block for block in data.sparams if block.conditions.get(BIAS.name, bias) == bias]
+    parts: dict[str, Any] = {}
+    for name in ("sweep", "load_pull"):
+        if (table := getattr(data, name)) and (
+            rows := table.columns.get(BIAS.name, bias + 0 * table.pin_dbm) == bias
+        ).any():
+            parts[name] = table.take(rows).with_columns(bias=None)
+    sparams = tuple(replace(block, other_conditions={}) for block in blocks)
+    return Dataset(sparams, **parts), f", all at {data.bias.label(bias)}"
 
 
 def split(data: Dataset) -> tuple[Dataset, Dataset, str]:
@@ -69,6 +89,12 @@ def _every_second(values: Array) -> Array:
 def _parts(
     data: Dataset, kept: tuple[SParameters, ...], taken: tuple[SParameters, ...], rows: Array | None
 ) -> tuple[Dataset, Dataset]:
-    if data.sweep is None or rows is None or not rows.any():
-        return Dataset(kept, data.sweep), Dataset(taken)
-    return Dataset(kept, data.sweep.take(~rows)), Dataset(taken, data.sweep.take(rows))
+    sweep = data.sweep and gain_only(data.sweep)
+    if sweep is None or rows is None or not rows.any():
+        return Dataset(kept, sweep), Dataset(taken)
+    return Dataset(kept, sweep.take(~rows)), Dataset(taken, sweep.take(rows))
+
+
+def gain_only(sweep: PowerSweep) -> PowerSweep:
+    """Without current and harmonics, which are not compared and would only lengthen the training."""
+    return sweep.with_columns(idd_a=None, h2_dbc=None, h3_dbc=None)

@@ -117,12 +117,16 @@ def _curve(pull: LoadPull, chart: Chart, is_absolute: bool) -> PowerSweep:
         [*columns.values(), *(part for each in phasors.values() for part in (each.real, each.imag))]
     )
 
-    pin_dbm, ends = np.unique(pull.pin_dbm[chart.curves[0]]), np.cumsum([len(rows) for rows in chart.curves])[:-1]
-    curves = zip(np.split(own.pin_dbm, ends), np.split(values, ends), strict=True)
-    at_pins = np.array([interpolate([own_dbm], curve, [pin_dbm]) for own_dbm, curve in curves])
-    centre = Region.around(chart.loads).nearest(np.zeros(1, dtype=complex))
-    found = smoothed(chart.loads, at_pins, centre, from_50_ohm=False)[0][0].T
-    found[~np.isfinite(at_pins).all(axis=1).any(axis=0)] = np.nan
+    pin_dbm, ends = pull.pin_dbm[chart.curves[0]], np.cumsum([len(rows) for rows in chart.curves])[:-1]
+
+    def at_pins(column: Array) -> Array:
+        """(rows, ...) as (drives, loads, ...)."""
+        curves = zip(np.split(own.pin_dbm, ends), np.split(column, ends), strict=True)
+        return np.stack([interpolate([own_dbm], curve, [pin_dbm]) for own_dbm, curve in curves], axis=1)
+
+    gridded, centre = at_pins(values), Region.around(chart.loads).nearest(np.zeros(1, dtype=complex))
+    found = smoothed(at_pins(own.load), gridded, centre, from_50_ohm=False)[0][:, 0].T
+    found[~np.isfinite(gridded).all(axis=0).any(axis=0)] = np.nan
     result = dict(zip(columns, found, strict=False))
     for name, phasor in zip(phasors, found[len(columns) :: 2] + 1j * found[len(columns) + 1 :: 2], strict=True):
         result |= {name: np.angle(phasor, deg=True)} | ({"s11_db": db(phasor)} if name == "s11_deg" else {})

@@ -17,6 +17,7 @@ from pabehav.metrics import db, delivered_db, from_db, wrap_deg
 from pabehav.surrogates.block import Point
 from pabehav.surrogates.curves import FINEST_STEP_DB, SETTLED
 from pabehav.surrogates.drive_tables import MAX_FREQUENCIES, UNMEASURED_TOLERANCE, curve_noise
+from pabehav.surrogates.harmonics import ORDERS
 from pabehav.surrogates.level_tables import EVERYWHERE, on_grid
 from pabehav.surrogates.loads import CHANGED, Loads, turn_of
 from pabehav.surrogates.small_signal import as_pairs
@@ -26,6 +27,13 @@ from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 # The current's is a share of its median.
 TOLERANCE = {"gain_db": 0.03, "phase_deg": 0.4, "gamma_in": 0.01, "idd_a": 0.008, "h2": 0.005, "h3": 0.005}
+# The columns of the size and the angle of each other quantity.
+_COLUMNS = {
+    "gamma_in": ("s11_db", "s11_deg"),
+    "idd_a": ("idd_a", ""),
+    "h2": ("h2_dbc", "h2_deg"),
+    "h3": ("h3_dbc", "h3_deg"),
+}
 MAX_NODES, MAX_PATTERNS = 100, 48
 WEAKEST_PATTERN = 0.3  # its rms strength, in allowed errors
 STEP_DB, MAX_STEPS, DEEPEST_DB = 1.0, 36, -16.0  # of the grid of drive
@@ -55,11 +63,11 @@ class LoadTargets:
 def load_targets(pull: LoadPull, evaluate: Evaluate) -> LoadTargets:
     charts = charts_of(pull)
     pull = _calibrated(pull, charts, evaluate(pull, False)["gain"])
-    point = evaluate(pull, True)
+    point, loads = evaluate(pull, True), pull.load
     parts = dict(_differences(pull, charts, point))
     values, names = np.hstack(list(parts.values())), [name for name, part in parts.items() for _ in part.T]
-    curves = [[_curve(point["drive_db"][rows], values[rows]) for rows in chart.curves] for chart in charts]
-    drives, changes = map(list, zip(*(curve for chart in curves for curve in chart), strict=True))
+    curves = [[_curve(point["drive_db"][rows], values[rows], loads[rows]) for rows in chart.curves] for chart in charts]
+    drives, changes, _ = map(list, zip(*(curve for chart in curves for curve in chart), strict=True))
     grid_db = _grid_db(drives)
 
     scales = {"idd_a": np.median(point.get("idd_a", 0)) + 1e-6}
@@ -67,14 +75,15 @@ def load_targets(pull: LoadPull, evaluate: Evaluate) -> LoadTargets:
     noise = curve_noise(drives, [np.nan_to_num(change) for change in changes], grid_db, tolerance)
     allowed = np.hypot(tolerance, np.median(noise, axis=0))
 
-    nodes, powers = spread_out(pull.load, MAX_NODES), np.array([CHANGED[name] for name in names])
+    nodes, powers = loads[spread_out(loads, MAX_NODES)], np.array([CHANGED[name] for name in names])
     at_nodes, left_out = [], np.zeros(len(names))
-    for chart, own in zip(charts, curves, strict=True):
-        gridded = np.array([_on_grid(drive_db, change, grid_db, powers) for drive_db, change in own])
-        smooth, errors = smoothed(chart.loads, gridded, nodes, from_50_ohm=True)
-        measured = grid_db <= np.array([drive_db[-1:] for drive_db, _ in own]) + STEP_DB / 2
+    for own in curves:
+        gridded = np.stack([_on_grid(drive_db, change, grid_db, powers) for drive_db, change, _ in own], axis=1)
+        own_loads = np.column_stack([np.interp(grid_db, drive_db, load) for drive_db, _, load in own])
+        smooth, errors = smoothed(own_loads, gridded, nodes, from_50_ohm=True)
+        measured = grid_db[:, None] <= np.array([drive_db[-1] for drive_db, *_ in own]) + STEP_DB / 2
         left_out = np.maximum(left_out, abs(errors[measured]).max(axis=0, initial=0))
-        at_nodes.append(smooth.transpose(1, 0, 2) / allowed)
+        at_nodes.append(smooth / allowed)
 
     strengths, patterns = _patterns(np.array(at_nodes))
     radius = Region.around(np.append(nodes, 0)).radius
@@ -87,7 +96,7 @@ def load_targets(pull: LoadPull, evaluate: Evaluate) -> LoadTargets:
 def _calibrated(pull: LoadPull, charts: list[Chart], linear: Array) -> LoadPull:
     """As for a sweep, a gap to the two-port at low power is one of calibration. A chart's is its curves' median."""
     gain_db, is_absolute = pull.gain_db - delivered_db(pull.load), phase_is_absolute(pull)
-    pin_dbm, offset_db = pull.pin_dbm.copy(), gain_db - db(linear)
+    pin_dbm, turn_deg, offset_db = pull.pin_dbm.copy(), np.zeros(len(gain_db)), gain_db - db(linear)
     phase_deg = None if pull.phase_deg is None else pull.phase_deg + np.angle(linear, deg=True) * (not is_absolute)
     for chart in charts:
         own = np.concatenate(chart.curves)
@@ -98,8 +107,11 @@ def _calibrated(pull: LoadPull, charts: list[Chart], linear: Array) -> LoadPull:
                 offset_deg = np.unwrap(wrap_deg(phase_deg[rows] - np.angle(linear[rows], deg=True)), period=360)
                 is_flat = starts_flat(pull.pin_dbm[rows], gain_db[rows])
                 gaps_deg.append(other_gap(pull.pin_dbm[rows], np.nan_to_num(offset_deg), SETTLED["s21"], is_flat))
-            phase_deg[own] -= np.median(_around_their_mean(np.array(gaps_deg)))
-    return pull.with_columns(pin_dbm=pin_dbm, phase_deg=phase_deg)
+            turn_deg[own] = np.median(_around_their_mean(np.array(gaps_deg)))
+    angles = {f"{name}_deg": (getattr(pull, f"{name}_deg"), order) for name, order in ORDERS.items()}
+    angles["phase_deg"] = phase_deg, 1
+    turned = {name: deg - order * turn_deg for name, (deg, order) in angles.items() if deg is not None}
+    return pull.with_columns(pin_dbm=pin_dbm, **turned)
 
 
 def _around_their_mean(angles_deg: Array) -> Array:
@@ -129,23 +141,14 @@ def _differences(pull: LoadPull, charts: list[Chart], point: Point) -> Iterator[
             yield name, (abs(from_db(pull.columns[size])) - abs(point[name]))[:, None]
 
 
-_COLUMNS = {
-    "gamma_in": ("s11_db", "s11_deg"),
-    "idd_a": ("idd_a", ""),
-    "h2": ("h2_dbc", "h2_deg"),
-    "h3": ("h3_dbc", "h3_deg"),
-}
-
-
-def _curve(drive_db: Array, values: Array) -> tuple[Array, Array]:
+def _curve(drive_db: Array, values: Array, load: Array) -> list[Array]:
     """With its gaps filled from their neighbours, and close points averaged. A quantity that it lacks stays NaN."""
     known = np.isfinite(values).T
     filled = [
         np.interp(drive_db, drive_db[own], column[own]) if own.any() else column
         for column, own in zip(values.T, known, strict=True)
     ]
-    drive_db, values = bin_means(np.rint((drive_db - drive_db[-1]) / FINEST_STEP_DB), drive_db, np.column_stack(filled))
-    return drive_db, values
+    return bin_means(np.rint((drive_db - drive_db[-1]) / FINEST_STEP_DB), drive_db, np.column_stack(filled), load)
 
 
 def _on_grid(drive_db: Array, change: Array, grid_db: Array, powers: Array) -> Array:
