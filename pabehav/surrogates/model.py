@@ -260,7 +260,7 @@ class Model:
             raise InputError("A load is not passive. Give its reflection against 50 ohm, with a magnitude up to 1.")
         added = [name for block in self.blocks for name in block.COLUMNS]
         results = self._in_chunks(point | {"load": gamma}, (*RESULTS, "s12", "s22", *added))
-        delays = delay_factor(point["freq_hz"], self.port_delay_s)
+        delays = self._delays(point["freq_hz"])
         s = {name: results[name] * delays[..., *S_INDEX[name]] for name in ("s12", "s22")}
         s |= {"s11": results["gamma_in"], "s21": results["gain"]}
 
@@ -316,15 +316,17 @@ class Model:
         full = shape or (1,)
         point = {name: each.reshape((1,) * (len(full) - each.ndim) + each.shape) for name, each in point.items()}
         axis, chunks = int(np.argmax(full)), []
-        for rows in np.array_split(np.arange(full[axis]), max(min(prod(full) // CHUNK_POINTS, full[axis]), 1)):
-            own = {name: each.take(rows, axis) if each.shape[axis] > 1 else each for name, each in point.items()}
+        step = max(CHUNK_POINTS * full[axis] // max(prod(full), 1), 1)
+        for start in range(0, max(full[axis], 1), step):
+            rows = (slice(None),) * axis + (slice(start, start + step),)
+            own = {name: each[rows] if each.shape[axis] > 1 else each for name, each in point.items()}
             results, own_shape = self.into_load(own), np.broadcast(*own.values()).shape
             chunks.append({name: np.broadcast_to(results[name], own_shape) for name in names if name in results})
         return {name: np.concatenate([chunk[name] for chunk in chunks], axis).reshape(shape) for name in chunks[0]}
 
     def into_load(self, point: Point) -> Point:
         """All that the blocks give into `point["load"]`, with that load and `RESULTS` at the moved planes."""
-        delays = delay_factor(point["freq_hz"], self.port_delay_s)
+        delays = self._delays(point["freq_hz"])
         point = point | {"load": point["load"] * delays[..., 1, 1]}
         point = _evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Loads | Heat)))
         point = _evaluated(point | terminated(point), filter(None, [self.block(Loads)]))
@@ -334,6 +336,9 @@ class Model:
         through = delays[..., 1, 0]
         paths = {"gain": through, "gamma_in": delays[..., 0, 0]} | {name: through**n for name, n in ORDERS.items()}
         return point | {name: point[name] * path for name, path in paths.items() if name in point}
+
+    def _delays(self, freq_hz: Array) -> Array:
+        return delay_factor(freq_hz, self.port_delay_s) if any(self.port_delay_s) else np.ones((2, 2))
 
     def _fill(self, s: Array, point: Point) -> None:
         point = _evaluated(point, filter(None, (self.small_signal, self.compression)))

@@ -60,6 +60,15 @@ def test_a_version_2_file_holds_all_that_was_saved(model):
     assert model.noise(2e9, -40).nfmin_db == pytest.approx(1.6, abs=0.01)
 
 
+def test_a_version_2_file_with_bias_supply_harmonics_loads_and_heat_predicts_what_it_did(tmp_path):
+    load(FILES / "version-2-powered.model.json").save(tmp_path / "m.json")
+    model, saved = load(tmp_path / "m.json"), json.loads((FILES / "predictions-powered.json").read_bytes())
+    columns = model.predict(2.3e9, 60, [-30, 10, 22], bias=[[24], [40]], load=[0.3j, 0.9, -0.2 + 0.1j])
+    assert list(columns) == list(saved) and model.heat.tau_s == (5e-5, 2e-3) and model.bias_axis.default == 22
+    assert np.array(list(columns.values())) == pytest.approx(np.array(list(saved.values())), abs=1e-6)
+    assert (model.data.load_pull.load.size, model.data.bias.unit) == (84, "V")
+
+
 def test_the_networks_of_version_1_go_by_what_trained_them():
     assert "gain by ELM-LM" in load(VERSION_1).description  # asked for as bpnn
     model = load(FILES / "version-1-datasheet.model.json")  # asked for as pso-elm
