@@ -52,7 +52,8 @@ def pass_bands_hz(data: Dataset) -> tuple[Band, ...]:
     edge_db = 0.0 if amplifies else peak_db - PASSIVE_BAND_DB
     peaks_hz = freq_hz[gain_db >= min(peak_db, AMPLIFIES_DB)]
 
-    swept_hz = np.empty(0) if data.sweep is None or data.sweep.from_datasheet else np.unique(data.sweep.freq_hz)
+    measured = [sweep.freq_hz for sweep in (data.sweep, data.load_pull) if sweep and not sweep.from_datasheet]
+    swept_hz = np.unique(np.concatenate([[], *measured]))
     swept_hz = swept_hz[in_band(swept_hz, freq_hz[[0, -1]])]
     stops_hz = np.setdiff1d(freq_hz[gain_db < edge_db - STOP_BAND_DB], swept_hz)
     passing_hz = np.union1d(freq_hz[gain_db > edge_db], swept_hz)

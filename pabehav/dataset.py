@@ -13,6 +13,7 @@ from pabehav.errors import InputError
 Array = np.ndarray
 
 Z0_OHM = 50.0
+SUPPLY_STEP = 0.01  # voltages that differ by less than this fraction are readings of one supply
 S_INDEX = {"s11": (0, 0), "s21": (1, 0), "s12": (0, 1), "s22": (1, 1)}
 
 
@@ -190,7 +191,7 @@ class Datasheet(Measurements):
     """Output-referred datasheet numbers. A NaN, in a condition or in a number, means "not stated"."""
 
     REQUIRED = ("temp_c", "freq_hz", "p1db_dbm", "psat_dbm", "oip3_dbm")
-    OPTIONAL = ("nf_db",)
+    OPTIONAL = ("nf_db", "vdd_v", "idq_a", "pae_pct")  # the current without drive, and the PAE at Psat
 
 
 @dataclass(frozen=True)
@@ -225,8 +226,28 @@ class Dataset:
     def __post_init__(self) -> None:
         object.__setattr__(self, "sparams", _in_order(self.sparams, SParameters))
         object.__setattr__(self, "noise", _in_order(self.noise, NoiseParameters))
+        if self.bias is None and BIAS.name not in self.conditions:
+            self._take_supply_as_bias()
         if self.bias is None and BIAS.name in self.conditions:
             object.__setattr__(self, "bias", Bias())
+
+    def _take_supply_as_bias(self) -> None:
+        """Where a sweep is repeated at several `vdd_v`. A voltage that only follows temperature or drive is no axis."""
+        sweeps = {
+            name: own for name in ("sweep", "load_pull") if (own := getattr(self, name)) and own.vdd_v is not None
+        }
+        if not any(_repeats_over_supply(sweep) for sweep in sweeps.values()):
+            return
+        tables = sweeps | ({"quiescent": self.quiescent} if self.quiescent else {})
+        vars(self).update({name: table.with_columns(bias=table.vdd_v) for name, table in tables.items()})
+        middle_v = float(np.quantile(self.conditions[BIAS.name], 0.5, method="lower"))
+        if self.sparams or self.noise:
+            at_middle = {BIAS.name: middle_v}
+            vars(self).update(
+                sparams=tuple(replace(block, other_conditions=at_middle) for block in self.sparams),
+                noise=tuple(replace(block, other_conditions=at_middle) for block in self.noise),
+                notes=(*self.notes, f"The S-parameters state no bias and are taken to be at Vdd {middle_v:g} V."),
+            )
 
     @property
     def conditions(self) -> dict[str, Array]:
@@ -259,6 +280,16 @@ class Dataset:
         noise = tuple(delayed_noise(block, input_s) for block in self.noise)
         sweep, load_pull = (_delayed_sweep(each, input_s, output_s) for each in (self.sweep, self.load_pull))
         return replace(self, sparams=sparams, noise=noise, sweep=sweep, load_pull=load_pull)
+
+
+def _repeats_over_supply(sweep: PowerSweep) -> bool:
+    """Whether some curve goes back and forth between supply voltages as its Pin rises, or has two at one Pin."""
+    for rows in sweep.curve_rows():
+        steps_v = np.diff(sweep.vdd_v[rows])
+        is_step = abs(steps_v) > SUPPLY_STEP * abs(sweep.vdd_v[rows[1:]])
+        if (is_step & (np.diff(sweep.pin_dbm[rows]) == 0)).any() or len(set(np.sign(steps_v[is_step]))) > 1:
+            return True
+    return False
 
 
 def _delayed_sweep(sweep: PowerSweep | None, input_s: float, output_s: float) -> Any:

@@ -46,6 +46,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "temp_c": ("--temp", {"type": NUMBER, "metavar": "CELSIUS", "help": "Temperature of files that state none."}),
     "freq_hz": ("--freq", {"type": FREQUENCY, "help": "Frequency of a power sweep that states none: 2.4GHz."}),
+    "vdd_v": ("--vdd", {"type": NUMBER, "metavar": "VOLTS", "help": "Supply voltage of files that state none."}),
     "input_loss_db": ("--input-loss", {"type": NUMBER, "metavar": "DB", "help": "Loss to take off a sweep's Pin."}),
     "output_loss_db": ("--output-loss", {"type": NUMBER, "metavar": "DB", "help": "Loss to add to a sweep's Pout."}),
     "p1db_dbm": ("--p1db", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet output P1dB, in place of a sweep."}),

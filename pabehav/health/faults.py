@@ -6,6 +6,7 @@ import numpy as np
 
 from pabehav.bands import AMPLIFIES_DB
 from pabehav.dataset import S_INDEX, Array, Dataset, NoiseParameters, SParameters
+from pabehav.health.finding import at
 from pabehav.health.readings import without_bad_readings
 from pabehav.metrics import db, wrap_deg
 
@@ -15,7 +16,7 @@ _FILLER_DB = -180.0
 @dataclass(frozen=True)
 class Fault:
     parameter: str
-    temp_c: float
+    block: SParameters
     cause: str
     is_masked: bool  # if not, the values may be those of an ideal or symmetric part, and they stay
 
@@ -26,25 +27,22 @@ def find_faults(data: Dataset) -> list[Fault]:
         is_filler = [bool((db(block.s[:, row, column]) < _FILLER_DB).all()) for block in data.sparams]
         for block, filler in zip(data.sparams, is_filler, strict=True):
             if filler:
-                faults.append(
-                    Fault(name, block.temp_c, "is zero or filler, so it was not measured", not all(is_filler))
-                )
+                faults.append(Fault(name, block, "is zero or filler, so it was not measured", not all(is_filler)))
             elif block.has_phase and _angle_repeats_db(block.s[:, row, column]):
-                faults.append(Fault(name, block.temp_c, "has an angle column that repeats its dB column", True))
+                faults.append(Fault(name, block, "has an angle column that repeats its dB column", True))
     return faults + [fault for block in data.sparams for fault in _copied(block)]
 
 
 def mask_faults(data: Dataset) -> Dataset:
     """The data with NaN in each faulty column, and without impossible noise rows or bad readings. Each gets a note."""
     masked = [fault for fault in find_faults(data) if fault.is_masked]
-    notes = [f"{fault.parameter.upper()} at {fault.temp_c:g} C {fault.cause}. It is left out." for fault in masked]
-    sparams = [_without(block, [f.parameter for f in masked if f.temp_c == block.temp_c]) for block in data.sparams]
+    notes = [f"{f.parameter.upper()}{at(f.block.conditions, data.bias)} {f.cause}. It is left out." for f in masked]
+    sparams = [_without(block, [f.parameter for f in masked if f.block is block]) for block in data.sparams]
     noise = [block.take(_is_possible(block)) for block in data.noise]
     for block, kept in zip(data.noise, noise, strict=True):
         if dropped := len(block.freq_hz) - len(kept.freq_hz):
-            notes.append(
-                f"{dropped} noise rows at {block.temp_c:g} C are impossible for any two-port and are left out."
-            )
+            place = at(block.conditions, data.bias)
+            notes.append(f"{dropped} noise rows{place} are impossible for any two-port and are left out.")
     data = replace(data, sparams=tuple(sparams), noise=tuple(n for n in noise if len(n.freq_hz))).noting(*notes)
     return without_bad_readings(data)
 
@@ -59,9 +57,9 @@ def _copied(block: SParameters) -> list[Fault]:
     if not s[:, 1, 0].any() or not np.allclose(s[:, 0, 1], s[:, 1, 0], rtol=1e-9, atol=0):
         return []
     amplifies = bool(db(s[:, 1, 0]).max() > AMPLIFIES_DB)
-    s12 = Fault("s12", block.temp_c, "is a copy of S21", amplifies)
+    s12 = Fault("s12", block, "is a copy of S21", amplifies)
     if s[:, 0, 0].any() and np.allclose(s[:, 1, 1], s[:, 0, 0], rtol=1e-9, atol=0):
-        return [s12, Fault("s22", block.temp_c, "is a copy of S11", amplifies)]
+        return [s12, Fault("s22", block, "is a copy of S11", amplifies)]
     return [s12] if amplifies else []
 
 

@@ -1,13 +1,15 @@
 """A temperature whose file does not belong with the others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.axes import describe
 from pabehav.bands import Bands, into_band
-from pabehav.dataset import Array, Dataset
+from pabehav.dataset import Array, Dataset, SParameters
 from pabehav.health.finding import Finding
 from pabehav.metrics import db
 
@@ -19,12 +21,19 @@ _STANDS_OUT = 15.0  # times the misfit of the others; a parabola gives about 7
 def copies(data: Dataset) -> Iterator[Finding]:
     for first, second in combinations(data.sparams, 2):
         if np.array_equal(first.s, second.s):
-            names = f"{_name(data, first.temp_c)} and {_name(data, second.temp_c)}"
+            names = f"{_name(data, first)} and {_name(data, second)}"
             yield Finding("outlier", f"{names} hold the same numbers.", "Is one a copy of the other?")
             return
 
 
 def outliers(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
+    """Along temperature, at each bias."""
+    for others in dict.fromkeys(tuple(block.other_conditions.items()) for block in data.sparams):
+        own = tuple(block for block in data.sparams if block.other_conditions == dict(others))
+        yield from _along_temperature(replace(data, sparams=own), bands_hz)
+
+
+def _along_temperature(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
     low_hz = max([bands_hz[0][0], *(block.freq_hz[0] for block in data.sparams)])
     high_hz = min([bands_hz[-1][1], *(block.freq_hz[-1] for block in data.sparams)])
     if len(data.sparams) < 3 or low_hz > high_hz:
@@ -40,7 +49,7 @@ def outliers(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
         if found := _stray(temps_c, values, _NOTABLE * limit):
             index, distance = found
             doubt = " With three temperatures the fault may as well be in one of the others." * (len(temps_c) == 3)
-            cause = f"S21 in {_name(data, temps_c[index])} lies {distance:.2g} {unit} off the trend of the others."
+            cause = f"S21 in {_name(data, data.sparams[index])} lies {distance:.2g} {unit} off the trend of the others."
             yield Finding(
                 "outlier", cause + doubt, "Check its temperature, bias and calibration: the model follows it."
             )
@@ -72,6 +81,8 @@ def _line_without(temps_c: Array, values: Array, rows: Array, left_out: int) -> 
     return float(errors[left_out]), float(np.sqrt(np.mean(errors[others] ** 2)))
 
 
-def _name(data: Dataset, temp_c: float) -> str:
-    names = [source.name for source in data.sources if temp_c in source.temps_c and "S-param" in source.content]
-    return f"{names[0] if names else 'the data'} ({temp_c:g} C)"
+def _name(data: Dataset, block: SParameters) -> str:
+    """Its file's name, where only one file has S-parameters at that temperature, and its conditions."""
+    names = [source.name for source in data.sources if block.temp_c in source.temps_c and "S-param" in source.content]
+    is_known = len(names) == 1 or (names and not data.bias)
+    return f"{names[0] if is_known else 'the data'} ({describe(block.conditions, data.bias)})"

@@ -22,7 +22,11 @@ STEEPEST_FALL = -1.2  # dB of gain for each dB of drive
 
 def without_bad_readings(data: Dataset) -> Dataset:
     """The data without them, and with a note that names them."""
-    sweep = data.sweep
+    return _without_bad_readings(_without_bad_readings(data, "sweep"), "load_pull")
+
+
+def _without_bad_readings(data: Dataset, table: str) -> Dataset:
+    sweep = getattr(data, table)
     if sweep is None or sweep.from_datasheet:
         return data
     gain_db, is_bad = sweep.gain_db, np.zeros(len(sweep.pin_dbm), bool)
@@ -30,7 +34,7 @@ def without_bad_readings(data: Dataset) -> Dataset:
     for rows in sweep.curve_rows():
         if len(rows) < LEAST_POINTS or not np.diff(sweep.pin_dbm[rows]).all():
             continue
-        place = curve_place(sweep.take(rows[:1]))
+        place = curve_place(sweep.take(rows[:1]), data.bias)
         if count := _count_near_floor(sweep.pin_dbm[rows], gain_db[rows]):
             near_floor.append(f"up to {sweep.pin_dbm[rows[count - 1]]:g} dBm in at {place}")
             is_bad[rows[:count]], rows = True, rows[count:]
@@ -42,7 +46,7 @@ def without_bad_readings(data: Dataset) -> Dataset:
         data = data.noting(f"Readings that lie off their neighbours in the sweep are left out: {listed(single)}.")
     if near_floor:
         data = data.noting(f"Erratic readings near the meter's floor are left out: {listed(near_floor)}.")
-    return replace(data, sweep=sweep.take(~is_bad)) if is_bad.any() else data
+    return replace(data, **{table: sweep.take(~is_bad)}) if is_bad.any() else data
 
 
 def _single(pin_dbm: Array, gain_db: Array, phase_deg: Array | None) -> Array:

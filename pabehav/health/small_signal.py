@@ -8,9 +8,9 @@ import numpy as np
 from pabehav import tolerances
 from pabehav.bands import AMPLIFIES_DB, Bands, in_band
 from pabehav.causality.of_data import not_causal, worst_causal_error
-from pabehav.dataset import S_INDEX, Dataset
+from pabehav.dataset import S_INDEX, Dataset, SParameters
 from pabehav.health.faults import find_faults
-from pabehav.health.finding import Finding, listed
+from pabehav.health.finding import Finding, at, listed
 from pabehav.metrics import db, mu, peak_gain_db
 from pabehav.scatter import PEAK_PER_RMS, relative_scatter, roughness, scatter, strays
 from pabehav.units import format_band, format_freq
@@ -19,27 +19,27 @@ _STABLE_MU = 0.99  # the mu of a lossless part is 1, give or take the measuremen
 
 
 def faults(data: Dataset) -> Iterator[Finding]:
-    temps_c: dict[tuple[str, str, bool], list[float]] = {}
+    blocks: dict[tuple[str, str, bool], list[SParameters]] = {}
     for fault in find_faults(data):
-        temps_c.setdefault((fault.parameter, fault.cause, fault.is_masked), []).append(fault.temp_c)
-    for (parameter, cause, is_masked), own_c in temps_c.items():
+        blocks.setdefault((fault.parameter, fault.cause, fault.is_masked), []).append(fault.block)
+    for (parameter, cause, is_masked), own in blocks.items():
         remedy = (
             "It is left out." if is_masked else "It is used as it is. Measure it if reflections from the load matter."
         )
-        yield Finding("faulty column", f"{parameter.upper()}{_at(*own_c)} {cause}.", remedy)
+        yield Finding("faulty column", f"{parameter.upper()}{_at(data, *own)} {cause}.", remedy)
 
 
 def reversed_ports(data: Dataset) -> Iterator[Finding]:
     for block in data.sparams:
         forward_db, reverse_db = (db(np.nan_to_num(block.s[:, *S_INDEX[name]])).max() for name in ("s21", "s12"))
         if reverse_db > max(forward_db, 0) + 3:
-            cause = f"S12{_at(block.temp_c)} peaks at {reverse_db:.1f} dB and S21 at only {forward_db:.1f} dB."
+            cause = f"S12{_at(data, block)} peaks at {reverse_db:.1f} dB and S21 at only {forward_db:.1f} dB."
             yield Finding("ports", cause, "Port 1 must be the input: check the cables and the order of the columns.")
 
 
 def noise(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
     """The noisiest stretch in the band, of S21 and of any other parameter whose noise alone may break its limit."""
-    worst: dict[str, tuple[float, float, float]] = {}
+    worst: dict[str, tuple[float, float, str]] = {}
     for block in data.sparams:
         rows = np.flatnonzero(in_band(block.freq_hz, bands_hz))
         rms = {name: scatter(block.freq_hz, block.s[:, *S_INDEX[name]]) for name in ("s11", "s22", "s12")}
@@ -47,12 +47,12 @@ def noise(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
         rms["s21"] = relative_scatter(block.freq_hz, block.s[:, 1, 0])
         for name, sizes in rms.items() if rows.size else ():
             row = rows[np.argmax(sizes[rows])]
-            worst[name] = max(worst.get(name, (0, 0, 0)), (sizes[row], block.freq_hz[row], block.temp_c))
-    for name, (size, freq_hz, temp_c) in worst.items():
+            worst[name] = max(worst.get(name, (0, 0, "")), (sizes[row], block.freq_hz[row], _at(data, block)))
+    for name, (size, freq_hz, place) in worst.items():
         is_limiting = bool(PEAK_PER_RMS * size > tolerances.S_LIMITS[name])
         if is_limiting or (name == "s21" and size > 1e-4):
             amount = f"{db(1 + size):.2g} dB" if name == "s21" else f"{size:.2g}" + " (times S21)" * (name == "s12")
-            cause = f"{name.upper()} scatters by up to {amount} rms, near {format_freq(freq_hz)}{_at(temp_c)}."
+            cause = f"{name.upper()} scatters by up to {amount} rms, near {format_freq(freq_hz)}{place}."
             remedy = "The model smooths it, so it may miss single points. Average more, or narrow --band."
             yield Finding("noise", cause, remedy if is_limiting else "", is_limiting)
 
@@ -65,7 +65,7 @@ def single_points(data: Dataset, bands_hz: Bands) -> Iterator[Finding]:
         is_off = np.any([error > 1 for error in tolerances.in_limits(off, block.s).values()], axis=0)
         is_off[0] = False  # a DC block's roll-off may show in the first row alone
         rows = is_off & in_band(block.freq_hz, bands_hz)
-        places |= dict.fromkeys(f"{format_freq(freq_hz)}{_at(block.temp_c)}" for freq_hz in block.freq_hz[rows])
+        places |= dict.fromkeys(f"{format_freq(freq_hz)}{_at(data, block)}" for freq_hz in block.freq_hz[rows])
     if places:
         cause = f"The S-parameters jump at a single frequency: {listed(places)}."
         yield Finding("glitch", cause, "The tables follow that, and the circuits pass it by. Measure there again.")
@@ -107,7 +107,7 @@ def stability(data: Dataset) -> Iterator[Finding]:
         return
     factors = [mu(block.s) for block in blocks]
     lowest, block = min(zip(factors, blocks, strict=True), key=lambda pair: pair[0].min())
-    place = f"{lowest.min():.3g}, at {format_freq(block.freq_hz[np.argmin(lowest)])}{_at(block.temp_c)}"
+    place = f"{lowest.min():.3g}, at {format_freq(block.freq_hz[np.argmin(lowest)])}{_at(data, block)}"
     unstable_hz = np.concatenate([b.freq_hz[factor < _STABLE_MU] for b, factor in zip(blocks, factors, strict=True)])
     if not unstable_hz.size:
         span = format_band(Dataset(tuple(blocks)).freq_range_hz)
@@ -125,5 +125,9 @@ def stability(data: Dataset) -> Iterator[Finding]:
     )
 
 
-def _at(*temps_c: float) -> str:
-    return f" at {', '.join(f'{temp_c:g}' for temp_c in temps_c)} C" if np.isfinite(temps_c).all() else ""
+def _at(data: Dataset, *blocks: SParameters) -> str:
+    if len(blocks) == 1:
+        return at(blocks[0].conditions, data.bias)
+    if data.bias:
+        return " at " + listed([at(block.conditions, data.bias).removeprefix(" at ") for block in blocks])
+    return f" at {', '.join(f'{block.temp_c:g}' for block in blocks)} C"

@@ -22,11 +22,12 @@ from pabehav.dataset import Array
 from pabehav.readers import cells
 from pabehav.readers.raw_table import Column, to_floats
 from pabehav.readers.spellings import CONDITION_TITLES, any_of
-from pabehav.readers.titles import compact
+from pabehav.readers.titles import compact, quantity_named
 
+_AXES = ("temp_c", "freq_hz", "load_mag", "load_deg", "pin_dbm")
 _GAPS_C = (3.0, 1.0)  # between the readings of one set point; the wider is for a case that warms with the drive
 _MAX_WANDER_C = 10.0
-_COUNTER_GAP = 1e-6  # of the frequency
+_COUNTER_GAP, _TUNED_GAP = 1e-6, 2e-5  # of the frequency; a tuner is calibrated at a few, far apart
 _FULL_GRID = 0.8  # close values that each have this fraction of all the points are a fine sweep, not readings
 _NAMED_AS_CONDITION = re.compile(rf"{any_of(CONDITION_TITLES)}\d?(v|ma|a|volts?|id|no|number|name)?")
 _MAX_PASSES = 64  # of a column that is not named as a condition
@@ -42,7 +43,7 @@ def to_set_points(values: dict[str, Array]) -> tuple[str, ...]:
     """Changes `values`, and says how."""
     notes = []
     if "pin_dbm" in values and "freq_hz" in values:
-        gap_hz = _COUNTER_GAP * np.fmax(values["freq_hz"].min(), 1)
+        gap_hz = (_TUNED_GAP if "load_mag" in values else _COUNTER_GAP) * np.fmax(values["freq_hz"].min(), 1)
         if wander_hz := _round_runs(values, "freq_hz", gap_hz, 10 * gap_hz, step=10 ** np.ceil(np.log10(gap_hz))):
             notes.append(f"Frequency readings that wander by up to {wander_hz:.0f} Hz were taken as their settings.")
     for gap_c in _GAPS_C if "temp_c" in values else ():
@@ -58,7 +59,7 @@ def _round_runs(values: dict[str, Array], name: str, gap: float, max_wander: flo
     if len(starts) + 1 >= len(distinct):
         return 0
     run = np.searchsorted(starts, readings, side="right")
-    other_axes = [values[axis] for axis in ("temp_c", "freq_hz", "pin_dbm") if axis in values and axis != name]
+    other_axes = [values[axis] for axis in _AXES if axis in values and axis != name]
     points = group_codes([run, *other_axes], len(run))
     pairs = group_codes([points, readings], len(run))
     # For each run: a true sweep has every point at every value, so that pairs = values x points.
@@ -88,13 +89,15 @@ def split_by_conditions(
     columns: list[Column], values: dict[str, Array], count: int, where_names: Collection[str]
 ) -> Iterator[tuple[dict[str, str], Array | slice]]:
     """The labels and the rows of each data set in a table of `count` rows. `where_names` are those given to --where."""
-    axes = [values[name] for name in ("temp_c", "freq_hz", "pin_dbm") if name in values] or [np.zeros(count)]
+    axes = [values[name] for name in _AXES if name in values] or [np.zeros(count)]
     candidates = [column for column in columns if not np.iscomplexobj(column.cells)]
     curves = group_codes(axes[:-1] if candidates else [], count)
     conditions: dict[str, _Values] = {}
     named = {column for column in candidates if _NAMED_AS_CONDITION.fullmatch(compact(column.title))}
     # Named columns come first, so that a current which follows the supply finds no repeat left to explain.
-    for column in sorted(candidates, key=lambda column: not (column.swept or column in named)):
+    for column in sorted(candidates, key=lambda column: (not (column.swept or column in named), _is_current(column))):
+        if column.swept and "load_mag" in values and _counts_points(column):
+            continue
         is_declared = column.swept or any(same_name(name, column.title) for name in where_names)
         set_points, *finer = _set_points_and_readings(column)
         counts_rows = len(set_points.names) >= max(count, 2)  # as a column "Sample" may
@@ -109,6 +112,15 @@ def split_by_conditions(
     for rows in np.split(order, np.flatnonzero(np.diff(data_sets[order])) + 1):
         labels = {title: own.names[own.codes[rows[0]]] for title, own in conditions.items()}
         yield labels, slice(None) if len(rows) == count else rows
+
+
+def _counts_points(column: Column) -> bool:
+    """A variable that only numbers the loads or the drives of a load-pull."""
+    return bool(re.fullmatch(r"i(gamma|power).*|(load|gamma|point)?(index|idx|point|no|id)?", compact(column.title)))
+
+
+def _is_current(column: Column) -> bool:
+    return quantity_named(column.title) == "idd_a"
 
 
 def group_codes(columns: list[Array], count: int) -> Array:

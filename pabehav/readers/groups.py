@@ -16,14 +16,24 @@ from pabehav.readers.conditions import same_name
 from pabehav.readers.labels import FILE_LABELS, NONE, PATH_LABELS, name_labels
 from pabehav.readers.raw_table import grouped, to_floats
 from pabehav.readers.records import DATASHEET, SWEEP, DataRecord
+from pabehav.readers.settings import (
+    CURRENT,
+    CURRENT_DRIFT,
+    CURRENT_SCATTER,
+    IN_HEADER,
+    SUPPLY,
+    VOLTS_DRIFT,
+    VOLTS_SCATTER,
+    role_named,
+)
+from pabehav.readers.spellings import UNIT_WORDS, any_of
 from pabehav.readers.temperature import parse_stated
+from pabehav.readers.titles import compact
 from pabehav.readers.tokens import tokenise
 
-# The fractions by which the bias of one data set may differ: as read on a meter, and as it drifts with temperature.
-_VOLTS_SCATTER, _VOLTS_DRIFT = 0.03, 0.2
-_CURRENT_SCATTER, _CURRENT_DRIFT = 0.1, 0.25
 _PART_NUMBER = re.compile(r"[A-Z]{2,}-?\d")
 _QUIESCENT = re.compile(r"i_?[dc]q", re.IGNORECASE)
+_SERIAL_TITLE = re.compile(rf"{any_of(UNIT_WORDS, 'device, part')}(id|no|nr|num|number|name)?")
 _MAX_LISTED = 24
 
 
@@ -39,20 +49,37 @@ def with_label(records: list[DataRecord], name: str, wanted: str) -> list[DataRe
     """The records that meet `--where name=wanted`, and those that it does not concern. `name` may be empty."""
     known = dict.fromkeys(title for record in records for title in record.labels)
     option = f"--where {name}={wanted}" if name else f"--where {wanted}"
-    if not (titles := [title for title in known if not name or same_name(name, title)]):
+    titles = [title for title in known if not name or same_name(name, title)]
+    at_bias = {record: _settings_met(record, name, wanted) for record in records}
+    if not titles and not any(role_named(name) in record.settings for record in records):
         raise InputError(f"{option}: nothing in the data is called {name!r}. Choose from: {', '.join(known)}.")
-    hits = {r: met for r in records if (met := {t for t in titles if t in r.labels and _meets(t, r.labels[t], wanted)})}
+    labelled = {r: {t for t in titles if t in r.labels and _meets(t, r.labels[t], wanted)} for r in records}
+    hits = {record: met for record in records if (met := labelled[record] | at_bias[record])}
     if not hits:
         values = ", ".join(dict.fromkeys(r.labels[title] for r in records for title in titles if title in r.labels))
+        stated = (r.settings[role_named(name)] for r in records if role_named(name) in r.settings)
+        values = values or ", ".join(dict.fromkeys(f"{setting.value:g}{setting.unit}" for setting in stated))
         raise InputError(f"{option} matches nothing. The data has: {values[:400]}.")
     titles_met, families_met = set().union(*hits.values()), {record.family for record in hits}
 
     def is_unconcerned(record: DataRecord) -> bool:
         """Such as a sweep that states no bias, where a bias picks among the S-parameters."""
         states_another = any(record.labels.get(title, NONE) != NONE for title in titles_met - set(PATH_LABELS))
+        states_another |= role_named(name) in record.settings and record.family in families_met
         return not states_another and (record.family not in families_met or not titles_met & record.labels.keys())
 
     return [record for record in records if record in hits or is_unconcerned(record)]
+
+
+def _settings_met(record: DataRecord, name: str, wanted: str) -> set[str]:
+    """The titles under which it states that bias, so that one --where picks from names, headers and columns alike."""
+    is_any = name.lower() in ("", "bias")
+    return {
+        setting.title
+        for role, setting in record.settings.items()
+        if (is_any and (role in (SUPPLY, CURRENT) or setting.origin != IN_HEADER)) or role == role_named(name)
+        if any(_is_same(f"{setting.value:g}{setting.unit}", choice) for choice in wanted.split(","))
+    }
 
 
 def _meets(title: str, value: str, wanted: str) -> bool:
@@ -73,21 +100,52 @@ def _is_same(value: str, typed: str) -> bool:
     return value.lower().replace(" ", "") == typed.lower().replace(" ", "")
 
 
-def require_one_set(records: list[DataRecord], where_names: Sequence[str]) -> tuple[str, ...]:
-    """Refuse a mixture, naming its groups. The notes say what was taken as one set in spite of a difference."""
+def is_serial(title: str) -> bool:
+    return bool(_SERIAL_TITLE.fullmatch(compact(title)))
+
+
+def is_one_set(records: list[DataRecord], where_names: Sequence[str]) -> bool:
+    return not _separating(records, where_names) and not _overlaps(records, [])
+
+
+def is_one_part(records: list[DataRecord]) -> bool:
+    """Whether no serial number, model or name shows another specimen."""
+    titles = [title for title in _titles(records) if title in ("model", "name") or is_serial(title)]
+    return not serial_titles(records) and not any(_shows_other_things(records, title, []) for title in titles)
+
+
+def serial_titles(records: list[DataRecord]) -> list[str]:
+    """The labels that tell the units apart, if there are several."""
+    return [
+        title
+        for title in filter(is_serial, _titles(records))
+        if len({record.labels.get(title, NONE) for record in records} - {NONE}) > 1
+        and (_overlaps(records, [title]) < _overlaps(records, []) or _shows_other_things(records, title, []))
+    ]
+
+
+def _titles(records: list[DataRecord]) -> list[str]:
     titles = [title for title in dict.fromkeys(t for record in records for t in record.labels) if title != "file"]
-    titles.sort(key=lambda title: title in FILE_LABELS)  # a table's own columns come first
+    return sorted(titles, key=lambda title: title in FILE_LABELS)  # a table's own columns come first
+
+
+def _separating(records: list[DataRecord], where_names: Sequence[str]) -> list[str]:
     separating: list[str] = []
-    for title in titles:
+    for title in _titles(records):
         is_chosen = any(same_name(name, title) for name in where_names)
         ends_overlap = _overlaps(records, [*separating, title]) < _overlaps(records, separating)
         if ends_overlap or (not is_chosen and _shows_other_things(records, title, separating)):
             separating.append(title)
-    if separating:
+    return separating
+
+
+def require_one_set(records: list[DataRecord], where_names: Sequence[str]) -> tuple[str, ...]:
+    """Refuse a mixture, naming its groups. The notes say what was taken as one set in spite of a difference."""
+    if separating := _separating(records, where_names):
         raise InputError(_list_groups(records, separating))
     if _overlaps(records, []):
         raise _repeated(records)
-    drifting = [title for title in titles if title == "bias" or _QUIESCENT.match(title)]
+    drifting = [title for title in _titles(records) if title == "bias" or _QUIESCENT.match(title)]
     biases = sorted({"_".join(sorted(set(key) - {NONE})) for key in _grouped(records, drifting)} - {""})
     return (f"Taken as one data set whose bias follows temperature: {', '.join(biases)}.",) if len(biases) > 1 else ()
 
@@ -128,18 +186,18 @@ def _differ(records: list[DataRecord], title: str) -> bool:
     if title == "bias":
         firsts = [{token.unit: token.size for token in reversed(tokenise(value))} for value in values]
         volts, milliamps = ([first[unit] for first in firsts if unit in first] for unit in ("v", "ma"))
-        allowed = _VOLTS_DRIFT if len(set(volts)) >= max(n_temps, 3) else _VOLTS_SCATTER
+        allowed = VOLTS_DRIFT if len(set(volts)) >= max(n_temps, 3) else VOLTS_SCATTER
         return _spread(volts) > allowed or _currents_differ(milliamps, n_temps)
     readings = abs(to_floats(values))
     if _QUIESCENT.match(title) and np.isfinite(readings).all():
         return _currents_differ(list(readings), n_temps)
     is_metered = np.isfinite(readings).all() and (readings % 1 > 0).any()
-    return not is_metered or _spread(list(readings)) > _VOLTS_SCATTER
+    return not is_metered or _spread(list(readings)) > VOLTS_SCATTER
 
 
 def _currents_differ(currents: list[float], n_temps: int) -> bool:
     """A current that is another at each temperature may be drifting with it."""
-    return _spread(currents) > (_CURRENT_DRIFT if len(set(currents)) >= n_temps else _CURRENT_SCATTER)
+    return _spread(currents) > (CURRENT_DRIFT if len(set(currents)) >= n_temps else CURRENT_SCATTER)
 
 
 def _spread(values: list[float]) -> float:
@@ -158,6 +216,13 @@ def _list_groups(records: list[DataRecord], titles: list[str]) -> str:
         lines.append(f"  {options}    {', '.join(names[:6])}{', ...' if len(names) > 6 else ''}")
     if len(groups) > _MAX_LISTED:
         lines.append(f"  and {len(groups) - _MAX_LISTED} more.")
+    if serial_titles(records):
+        lines.append("`export` makes one model of each unit, and `read_units` reads them all.")
+    elif any(title == "bias" or role_named(title) for title in titles):
+        lines.append(
+            "Biases make one model if just one voltage or current is varied, at the same temperature, on the same "
+            "part. Where two are, fix one of them, like --where bias=28V."
+        )
     if set(titles) <= set(FILE_LABELS):
         lines.append("If they are one set at different temperatures, name each file with its own, like FILE@85.")
     else:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from pabehav.readers import temperature
 from pabehav.readers.input_file import InputFile
+from pabehav.readers.settings import without_keyed
 from pabehav.readers.spellings import MODEL_WORDS, OUTPUT_WORDS, RUN_WORDS, UNIT_WORDS, any_of
 from pabehav.readers.tokens import Token, header_lines, tokenise, without
 from pabehav.units import HZ_PER_UNIT, parse_freq_hz
@@ -14,7 +15,7 @@ PATH_LABELS = ("drive", "folder", "name", "run", "file")  # these say where data
 FILE_LABELS = ("model", "serial", "unit", "bias", *PATH_LABELS)
 NONE = "none"
 
-_BIAS_UNITS = {"v": (1, "V"), "ma": (1, "mA"), "a": (1000, "mA")}
+_BIAS_UNITS = {"v": (1, "V"), "ma": (1, "mA"), "a": (1000, "mA"), "mv": (1e-3, "V"), "ua": (1e-3, "mA")}
 _UNIT = re.compile(rf"(?<![a-z]){any_of(UNIT_WORDS)}[ _#:=-]*0*(\d+|(?<=[ _#])[a-z])(?![a-z\d])", re.IGNORECASE)
 _MODEL = re.compile(rf"(?:^|\s){any_of(MODEL_WORDS)} *[:=] *(\S+)", re.IGNORECASE)
 
@@ -39,8 +40,8 @@ def file_labels(file: InputFile, comments: Sequence[tuple[int, str]]) -> dict[st
 
 
 def name_labels(name: str) -> dict[str, str]:
-    name = without(name, temperature.in_name(name))
-    return _stated(unit=_UNIT.findall(name)[:1], bias=_biases(tokenise(name)))
+    name, unitless = without_keyed(without(name, temperature.in_name(name)))
+    return _stated(unit=_UNIT.findall(name)[:1], bias=_biases(tokenise(name)) + unitless)
 
 
 def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
@@ -89,6 +90,8 @@ def _drives(name: str) -> list[Token]:
 
 def _other_words(name: str) -> list[str]:
     """What is left of a name without its conditions and its unit."""
+    name = without_keyed(name)[0]
+    name = re.sub(r"(?i)(?<![a-z])(v[a-z]{1,4})[-+mnp](?=[\d.p]+v)", r"\1_", name)  # the sign in Vg-2V and Vg+1V
     biases = [token for token in tokenise(name) if token.unit in _BIAS_UNITS]
     return _words(
         _UNIT.sub("_", without(name, [*temperature.in_name(name), *_drives(name), *biases, *frequencies(name)]))

@@ -10,10 +10,11 @@ from skrf.network import renormalize_s
 from pabehav import limits
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.metrics import KELVIN_AT_0C, db, from_db
-from pabehav.readers import cells
+from pabehav.readers import cells, loads
 from pabehav.readers.raw_table import Column, RawTable, to_floats
 from pabehav.readers.titles import (
     COMPLEX_QUANTITIES,
+    PULLED_QUANTITIES,
     Meaning,
     compact,
     is_unit,
@@ -24,10 +25,14 @@ from pabehav.readers.titles import (
 )
 
 DATASHEET_COLUMNS = frozenset({"p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db"})
+# A table is read without these where their cells or units are lacking.
+_EXTRA = re.compile(r"idd_a|idq_a|pdc_w|pae_pct|drain_eff_pct|h[23]_.*|b2h.*|z?source_.*")
+_SETTINGS = ("vdd_v", "gate_v", "control_v", "control_a", "idq_a", "idd_a")  # these may tell data sets apart
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
 _PLAUSIBLE = {"hz": (0, 1e13), "c": PLAUSIBLE_TEMP_C, "dbm": (-250, 120), "db": (-1000, 200), "deg": (-1e7, 1e7)}
 _AS_ADS_IMPLIES = {"freq_hz": (1e5, np.inf), "temp_c": (-np.inf, 200)}  # of the largest value
+_NO_READING = 1e30  # instruments write 9.91e37
 _LOWEST_TOP_HZ = 1e3
 _ONLY_HZ = 3e8  # in kHz this would be 300 GHz
 _POWER = re.compile("power|pwr|stimulus")
@@ -42,6 +47,8 @@ class Quantities:
     unused: list[Column]
     quantity_of: dict[str, str]  # by the title of each column that gave values
     unitless: dict[str, tuple[str, Meaning]]  # by quantity, the titles that state no unit
+    settings: dict[Column, Meaning]  # the columns of a bias, which are among the unused ones too
+    notes: list[str]
 
 
 def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
@@ -49,7 +56,7 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
     limits.check(
         len(table.columns), limits.MAX_COLUMNS, f"{table.file.title}: the number of columns", "Save one point a row."
     )
-    found = Quantities({}, [], {}, {})
+    found = Quantities({}, [], {}, {}, {}, [*table.notes])
     stated = {column: text for column in table.columns if (text := given_meaning(table, column, meanings))}
     ranks: dict[str, int] = {}  # of the column that gave each quantity
     for column in sorted(table.columns, key=lambda column: (column not in stated, preference(column.title))):
@@ -57,13 +64,20 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
         if stated.get(column) == "ignore" or (is_empty and not column.alias):
             continue
         meaning = _stated(table, column, stated[column]) if column in stated else _recognised(table, column)
-        if (
+        if meaning and meaning.quantity in _SETTINGS and not is_empty:
+            found.settings[column] = meaning
+            found.unused.append(column)
+            if meaning.quantity in ("idd_a", "idq_a") and meaning.quantity not in ranks and _has_unit(column, meaning):
+                found.values.update(_values(table, column, meaning))
+                found.quantity_of[column.title], ranks[meaning.quantity] = meaning.quantity, 0
+        elif (
             meaning is None
+            or (_EXTRA.fullmatch(meaning.quantity) and not _has_unit(column, meaning))
             or is_empty
             or (column not in stated and _is_spare(table, column, meaning, found.values, ranks))
         ):
             found.unused.append(column)
-        elif meaning.unit is None and not cells.is_complex(column) and not cells.carries_unit(column, meaning):
+        elif not _has_unit(column, meaning):
             # Polar cells need a unit too, since magnitude/angle and dB/angle look alike.
             found.unitless[meaning.quantity] = column.title, meaning
         else:
@@ -75,8 +89,13 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
         if {f"{name}_re", f"{name}_im"} <= found.values.keys():
             _store(found.values, name, found.values.pop(f"{name}_re") + 1j * found.values.pop(f"{name}_im"))
     _check(table, found.values)
+    found.notes.extend(loads.refer_to_50_ohm(table, found.values))
     _to_50_ohm(table, found.values)
     return found
+
+
+def _has_unit(column: Column, meaning: Meaning) -> bool:
+    return meaning.unit is not None or cells.is_complex(column) or cells.carries_unit(column, meaning)
 
 
 def _is_spare(
@@ -109,6 +128,10 @@ def _recognised(table: RawTable, column: Column) -> Meaning | None:
     meaning = recognise(column.title, table.ads_units)
     if meaning is None:
         return recognise(f"Pin {_POWER.sub('', compact(column.title))}") if _is_swept_power(table, column) else None
+    if meaning.quantity == "s21_deg" and _is_load_angle(table, column):
+        return replace(meaning, quantity="load_deg", unit=meaning.unit or "deg")
+    if re.match("z?(load|source)_|[ab][12]|z0", meaning.quantity):
+        return meaning if _is_pulled(table, meaning) else None
     if meaning.unit == "mag" and "lin" not in compact(column.title) and _may_be_in_db(table, column):
         return replace(meaning, unit=None)
     if meaning.quantity not in _AS_ADS_IMPLIES:
@@ -118,6 +141,20 @@ def _recognised(table: RawTable, column: Column) -> Meaning | None:
     largest = np.nan_to_num(to_floats(column.cells.real).max(), nan=low)  # NaN if the cells have units
     is_implied = (table.ads_units and low <= largest <= high) or (meaning.quantity == "freq_hz" and largest >= _ONLY_HZ)
     return recognise(column.title, is_implied)
+
+
+def _is_load_angle(table: RawTable, column: Column) -> bool:
+    """A plain Phase that follows a load's magnitude, which has no other angle."""
+    before = table.columns[table.columns.index(column) - 1]
+    is_plain = compact(column.title).startswith(("pha", "ang"))
+    is_size = quantity_named(before.title) == "load_mag" and not (cells.is_complex(before) or cells.is_polar(before))
+    return is_plain and is_size and "load_deg" not in _named(table)
+
+
+def _is_pulled(table: RawTable, meaning: Meaning) -> bool:
+    """Whether the table is a sweep, so that Gamma or A1 is of a load-pull and not a variable of the user's own."""
+    stems = {name.partition("_")[0] for name in _named(table)}
+    return {"a1", "b2"} <= stems or (not re.match("[ab][12]", meaning.quantity) and not {"s12", "nfmin"} & stems)
 
 
 def _is_swept_power(table: RawTable, column: Column) -> bool:
@@ -136,6 +173,7 @@ def _may_be_in_db(table: RawTable, column: Column) -> bool:
         (meaning.quantity, cells.real_values(table, other, replace(meaning, unit="db")))
         for other in table.columns
         if (meaning := recognise(other.title)) and meaning.unit == "mag" and not cells.is_complex(other)
+        if meaning.quantity.endswith("_db")
     ]
     if any((values < 0).any() for _, values in sizes):
         return True
@@ -157,10 +195,11 @@ def _values(table: RawTable, column: Column, meaning: Meaning) -> dict[str, Arra
     stem = meaning.quantity.rpartition("_")[0]
     if stem in ("z1", "z2"):
         return {meaning.quantity: _real_impedance(table, column, meaning)}
-    if stem in COMPLEX_QUANTITIES and cells.is_complex(column):
+    is_pair = stem in (*COMPLEX_QUANTITIES, *PULLED_QUANTITIES)
+    if is_pair and cells.is_complex(column):
         values = cells.complex_values(table, column)
         found = {f"{stem}_re": values.real, f"{stem}_im": values.imag}
-    elif stem in COMPLEX_QUANTITIES and cells.is_polar(column):
+    elif is_pair and cells.is_polar(column):
         size, angle = cells.polar_halves(column)
         found = {meaning.quantity: cells.real_values(table, size, meaning)}
         found[f"{stem}_deg"] = cells.real_values(table, angle, Meaning("", "deg", {"deg": np.asarray}))
@@ -168,6 +207,8 @@ def _values(table: RawTable, column: Column, meaning: Meaning) -> dict[str, Arra
         if np.iscomplexobj(column.cells):  # ADS stores some real results as complex
             column = replace(column, cells=np.where(column.cells.imag == 0, column.cells.real, np.nan))
         found = {meaning.quantity: cells.real_values(table, column, meaning)}
+    if _EXTRA.fullmatch(meaning.quantity):
+        return {name: np.where(abs(own) < _NO_READING, own, np.nan) for name, own in found.items()}
     # Only a datasheet has gaps, and in a sweep only its own columns.
     may_be_empty = (
         {meaning.quantity} if "pin_dbm" in _named(table) else {meaning.quantity, *_named(table)}

@@ -31,6 +31,7 @@ class RawTable:
     columns: tuple[Column, ...]
     comments: tuple[Line, ...] = ()
     ads_units: bool = False  # ADS defines frequency as Hz, temperature as Celsius, NFmin as dB and Rn as ohm
+    notes: tuple[str, ...] = ()  # what its reader assumed
 
 
 def make_table(file: InputFile, lines: Array, columns: dict[str, Array], comments: Sequence[Line] = ()) -> RawTable:

@@ -10,12 +10,14 @@ import numpy as np
 from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.readers.assembly import assemble
-from pabehav.readers.groups import at_temperatures, require_one_set, with_label
+from pabehav.readers.bias import along_bias, with_supply
+from pabehav.readers.groups import at_temperatures, with_label
 from pabehav.readers.labels import FILE_LABELS
 from pabehav.readers.quantities import given_meaning
 from pabehav.readers.raw_table import RawTable
 from pabehav.readers.records import (
     DATASHEET,
+    EXTRAS,
     S_PARAMETERS,
     SWEEP,
     DataRecord,
@@ -32,6 +34,7 @@ from pabehav.readers.titles import quantity_named
 
 Pairs = Mapping[str, Any] | Iterable[str] | str | None
 _MAX_LISTED = 12
+_CONVERTED = re.compile(r"z[012]_|z?load_|z?source_|[ab][12]")  # used up in referring the data to 50 ohm
 
 
 def read(
@@ -40,6 +43,7 @@ def read(
     columns: Pairs = None,
     temp_c: float | None = None,
     freq_hz: float | None = None,
+    vdd_v: float | None = None,
     input_loss_db: float = 0.0,
     output_loss_db: float = 0.0,
     p1db_dbm: float | None = None,
@@ -47,13 +51,13 @@ def read(
     oip3_dbm: float | None = None,
     require_temperature: bool = True,
 ) -> Dataset:
-    """Read the data of one part at one bias.
+    """Read the data of one part, at one bias or along one.
 
     A source is a file, folder, ZIP or wildcard; `"FILE@85"`; `(path, 85)`; `(skrf.Network, 85)`; `{85: either}`; or a
     list of those. `where` picks one data set out of several, and `columns` says what titles mean: each is a dict, or
-    "NAME=VALUE" texts. `temp_c` and `freq_hz` are for files that state none. The losses are those of the cables
-    around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without `require_temperature`, one
-    measurement that states no temperature gets NaN.
+    "NAME=VALUE" texts. `temp_c`, `freq_hz` and the supply `vdd_v` are for files that state none. The losses are those
+    of the cables around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without
+    `require_temperature`, one measurement that states no temperature gets NaN.
     """
     meanings, conditions = dict(_pairs(columns)), _pairs(where)
     where_names = [name for name, _ in conditions]
@@ -69,9 +73,9 @@ def read(
         records = with_drives([with_frequency(record, freq_hz) for record in records], neighbours)
         _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
         records, unneeded = _with_results(with_common_set_points(records))
-        notes = require_one_set(records, where_names)
-        data = assemble(records, input_loss_db, output_loss_db)
-    if not data.sparams and data.sweep is None:
+        records, bias, notes = along_bias(with_supply(records, vdd_v), where_names)
+        data = assemble(records, bias, (input_loss_db, output_loss_db))
+    if not (data.sparams or data.sweep or data.load_pull):
         raise records[0].table.file.error(f"{records[0].kind} are not enough. Add S-parameters or a power sweep.")
     data = _with_numbers(data, {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm})
     return data.noting(*notes, *_listed("Not read as data", passed_over + unneeded), *_unused_columns(records))
@@ -134,13 +138,14 @@ def _check_options(records: list[DataRecord], temp_c: float | None, freq_hz: flo
 
 
 def _with_results(records: list[DataRecord]) -> tuple[list[DataRecord], list[str]]:
-    """Leave out a file of other results, such as efficiency, over a sweep whose Pout another file has."""
+    """Leave out a file of unknown results over a sweep whose Pout another file has."""
     useful = [record for record in records if record.results]
     covered = set().union(*(record.places for record in useful if record.kind == SWEEP))
     others = [record for record in records if not record.results]
     if uncovered := [record for record in others if not record.places <= covered]:
         raise uncovered[0].no_results_error
-    return useful, [record.table.file.title for record in others]
+    unknown = [record for record in others if not record.values.keys() & set(EXTRAS[SWEEP])]
+    return [record for record in records if record not in unknown], [record.table.file.title for record in unknown]
 
 
 def _with_numbers(data: Dataset, given: dict[str, float | None]) -> Dataset:
@@ -165,7 +170,7 @@ def _unused_columns(records: list[DataRecord]) -> list[str]:
         f"The column {title!r} ({quantity}) is not used, being no part of the {record.kind}."
         for record in records
         for title, quantity in record.columns.items()
-        if quantity not in ("", "z1_ohm", "z2_ohm") and (record.table, _stored_as(quantity)) not in held
+        if quantity and not _CONVERTED.match(quantity) and (record.table, _stored_as(quantity)) not in held
     )
     unknown = [title for record in records for title, quantity in record.columns.items() if not quantity]
     return [*_listed("Columns not used", unknown), *dict.fromkeys(left_out)]

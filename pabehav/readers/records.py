@@ -4,7 +4,7 @@ A temperature, frequency or drive that no column gives is then added from the fi
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,17 +14,31 @@ from pabehav.errors import InputError
 from pabehav.readers import temperature
 from pabehav.readers.conditions import split_by_conditions, to_set_points
 from pabehav.readers.labels import NONE, drive_token, file_labels, frequencies, frequency_in_header
-from pabehav.readers.quantities import DATASHEET_COLUMNS, PLAUSIBLE_TEMP_C, read_quantities
+from pabehav.readers.quantities import DATASHEET_COLUMNS, PLAUSIBLE_TEMP_C, Quantities, read_quantities
 from pabehav.readers.raw_table import RawTable, grouped
+from pabehav.readers.settings import (
+    CURRENT,
+    CURRENT_DRIFT,
+    IN_COLUMN,
+    SUPPLY,
+    VOLTS_SCATTER,
+    Setting,
+    Settings,
+    by_role,
+    column_setting,
+    file_settings,
+)
 from pabehav.readers.titles import Meaning
 from pabehav.units import format_freq
 
 S_PARAMETERS, SWEEP, NOISE, DATASHEET = "S-parameters", "power sweep", "noise parameters", "datasheet numbers"
+LOAD = ("load_mag", "load_deg")
+# In the order that points are sorted by. Only some data has a bias or a load.
 AXES = {
-    S_PARAMETERS: ("temp_c", "freq_hz"),
-    SWEEP: ("temp_c", "freq_hz", "pin_dbm"),
-    NOISE: ("temp_c", "freq_hz"),
-    DATASHEET: ("temp_c", "freq_hz"),
+    S_PARAMETERS: ("temp_c", "bias", "freq_hz"),
+    SWEEP: ("temp_c", "bias", "freq_hz", *LOAD, "pin_dbm"),
+    NOISE: ("temp_c", "bias", "freq_hz"),
+    DATASHEET: ("temp_c", "bias", "freq_hz"),
 }
 _S_COLUMNS = tuple(f"{name}_{part}" for name in ("s11", "s21", "s12", "s22") for part in ("db", "deg"))
 RESULTS = {
@@ -32,6 +46,14 @@ RESULTS = {
     SWEEP: ("pout_dbm", "gain_db", *(name for name in _S_COLUMNS if not name.startswith("s12"))),
     NOISE: ("nfmin_db", "gamma_opt_db", "gamma_opt_deg", "rn_ohm"),
     DATASHEET: tuple(sorted(DATASHEET_COLUMNS)),
+}
+# What a kind may hold beside its results, though these alone make no data.
+EXTRAS = {
+    SWEEP: (
+        *("idd_a", "pdc_w", "pae_pct", "drain_eff_pct", "available_dbm"),
+        *(f"h{order}_{unit}" for order in (2, 3) for unit in ("dbc", "dbm", "deg")),
+    ),
+    DATASHEET: ("idq_a", "idd_a", "pae_pct"),
 }
 _DRIVE_NOTE = "The drive of a sweep was taken from its files' names. Any S12 and noise are those of small signal."
 
@@ -47,6 +69,11 @@ class DataRecord:
     columns: dict[str, str]  # the quantity under each title that is no label; "" if it is not known
     notes: tuple[str, ...] = ()
     temp_origin: str = "column"
+    settings: Settings = field(default_factory=dict)
+
+    @property
+    def content(self) -> str:
+        return "load-pull" if "load_mag" in self.values else self.kind
 
     @property
     def results(self) -> set[str]:
@@ -67,6 +94,12 @@ class DataRecord:
     @cached_property
     def traces(self) -> set[tuple[str, str, float, float]]:
         """Kind, result, temperature and frequency of what it holds. No two records of a data set share one."""
+        if "load_mag" in self.values:  # which may be saved a load a file, or a drive a file
+            drive = "" if np.ptp(self.values["pin_dbm"]) > 1 else f" at {self.values['pin_dbm'][0]:.0f} dBm"
+            temps_c = np.nan_to_num(self.values["temp_c"], nan=np.inf)
+            rows = np.unique(np.column_stack([*(self.values[name] for name in (*LOAD, "freq_hz")), temps_c]), axis=0)
+            loads = ((f"the load {size:g}/{deg:g}{drive}", temp_c, hz) for size, deg, hz, temp_c in rows.tolist())
+            return {(load, result, temp_c, hz) for load, temp_c, hz in loads for result in self.results}
         is_one_drive = self.kind == SWEEP and self.labels["drive"] != NONE and not np.ptp(self.values["pin_dbm"])
         kind = f"a drive of {self.values['pin_dbm'][0]:g} dBm" if is_one_drive else self.kind
         return {(kind, result, *place) for place in self.places for result in self.results}
@@ -114,7 +147,9 @@ def _records(
     table: RawTable, meanings: Mapping[str, str], where_names: Sequence[str], is_optional: bool
 ) -> Iterator[DataRecord]:
     found, labels = read_quantities(table, meanings), file_labels(table.file, table.comments)
-    values, notes = _complete_powers(found.values), to_set_points(found.values)
+    if "load_mag" in found.values and np.isnan(found.values["load_mag"]).any():
+        table, found = _without_active_loads(table, found)
+    values, notes = _complete_powers(found.values), (*found.notes, *to_set_points(found.values))
     kinds = _kinds(values, has_named_drive=labels["drive"] != NONE)
     redundant = values.keys() | ({"gain_db"} if SWEEP in kinds or DATASHEET in kinds else set())
     if needed := [column for quantity, column in found.unitless.items() if quantity not in redundant]:
@@ -122,18 +157,70 @@ def _records(
     error = _ask_for_units(table, found.unitless.values()) if found.unitless else _unrecognised(table)
     if not kinds and not (is_optional and (table.ads_units or not values)):
         raise error
+    stated = file_settings(table.file, table.comments)
+    metered = [pair for column in found.unused if (pair := column_setting(table, column, found.settings.get(column)))]
     for conditions, rows in split_by_conditions(found.unused, values, len(table.lines), where_names):
-        columns = {column.title: "" for column in found.unused if column.title not in conditions} | found.quantity_of
         for kind in kinds:
-            own = {name: values[name] for name in (*AXES[kind], *RESULTS[kind]) if name in values}
-            yield DataRecord(table, kind, table.lines, own, labels | conditions, error, columns, notes).take(rows)
+            own = {name: values[name] for name in _held(kind) if name in values}
+            record = DataRecord(table, kind, table.lines, own, labels | conditions, error, {}, notes).take(rows)
+            driven = [title for title, name in found.quantity_of.items() if name == "idd_a" and kind == SWEEP]
+            steady = [(each, cells[rows]) for each, cells in metered if each.title not in {*driven} - conditions.keys()]
+            settings = _settings(steady, stated, record.values)
+            used = conditions.keys() | {each.title for each in settings.values() if each.role in (SUPPLY, CURRENT)}
+            columns = {column.title: "" for column in found.unused} | found.quantity_of
+            yield replace(record, settings=settings, columns={t: q for t, q in columns.items() if t not in used})
+
+
+def _held(kind: str) -> tuple[str, ...]:
+    return *AXES[kind], *RESULTS[kind], *EXTRAS.get(kind, ())
+
+
+def _settings(metered: list[tuple[Setting, Array]], stated: Settings, values: dict[str, Array]) -> Settings:
+    """Those of the columns that hold still, then the file's. The supply may show only as DC power over current."""
+    steady = []
+    for setting, cells in metered:
+        known = cells[np.isfinite(cells)]
+        scatter = 2 * VOLTS_SCATTER if setting.is_voltage else CURRENT_DRIFT
+        if known.size and np.ptp(known) <= scatter * abs(known).max() and (known.any() or setting.role != SUPPLY):
+            value = float(np.median(known))
+            steady.append(replace(setting, value=float(f"{value:.{3 if np.ptp(known) else 12}g}")))
+    settings = by_role([*steady, *stated.values()])
+    volts = np.atleast_1d(values.get("pdc_w", np.nan) / values.get("idd_a", np.nan))
+    if SUPPLY not in settings and (known := volts[np.isfinite(volts) & (volts > 0)]).size:
+        implied = Setting(SUPPLY, "", "V", float(f"{np.median(known):.3g}"), IN_COLUMN)
+        same = (each for each in steady if each.is_voltage and abs(each.si / implied.si - 1) < VOLTS_SCATTER)
+        settings[SUPPLY] = replace(next(same, implied), role=SUPPLY)
+    return settings
+
+
+def _without_active_loads(table: RawTable, found: Quantities) -> tuple[RawTable, Quantities]:
+    """A load that reflects all or more takes no power, so such a row says nothing of Pout."""
+    kept = np.isfinite(found.values["load_mag"])
+    line = table.lines[np.argmin(kept)]
+    if kept.mean() < 0.5:
+        raise table.file.error(
+            "the load's reflection is 1 or more, here and in most rows. If that column is an impedance or a VSWR, "
+            'say so, like --column "TITLE=zload_re" or --column "TITLE=load_vswr".',
+            line,
+        )
+    note = f"{table.file.title}: {(~kept).sum()} rows whose load takes no power are left out, the first on line {line}."
+    columns = {column: replace(column, cells=column.cells[kept]) for column in table.columns}
+    return replace(table, lines=table.lines[kept], columns=tuple(columns.values())), replace(
+        found,
+        values={name: cells[kept] for name, cells in found.values.items()},
+        unused=[columns[column] for column in found.unused],
+        settings={columns[column]: meaning for column, meaning in found.settings.items()},
+        notes=[*found.notes, note],
+    )
 
 
 def _complete_powers(values: dict[str, Array]) -> dict[str, Array]:
     if "pin_dbm" not in values and {"pout_dbm", "gain_db"} <= values.keys():
         values["pin_dbm"] = np.round(values["pout_dbm"] - values["gain_db"], 9)
     is_one_drive = "pin_dbm" in values and np.ptp(values["pin_dbm"]) == 0
-    if is_one_drive and "s21_db" in values and "pout_dbm" not in values:  # the analyser's source level
+    if (
+        is_one_drive and "s21_db" in values and not values.keys() & {"pout_dbm", "load_mag"}
+    ):  # the analyser's source level
         del values["pin_dbm"]
     if "pin_dbm" not in values and "gain_db" in values:
         values.setdefault("s21_db", values.pop("gain_db"))
@@ -176,7 +263,8 @@ def with_common_set_points(records: list[DataRecord]) -> list[DataRecord]:
     """A sweep saved a curve a file may state a slightly different reading in each."""
     if len(sweeps := [record for record in records if record.kind == SWEEP]) < 2:
         return records
-    values = {axis: np.concatenate([record.values[axis] for record in sweeps]) for axis in AXES[SWEEP]}
+    axes = [axis for axis in AXES[SWEEP] if all(axis in record.values for record in sweeps)]
+    values = {axis: np.concatenate([record.values[axis] for record in sweeps]) for axis in axes}
     notes = to_set_points(values)
     ends = dict(zip(sweeps, np.cumsum([len(record.lines) for record in sweeps]), strict=True))
     own = {r: {axis: cells[end - len(r.lines) : end] for axis, cells in values.items()} for r, end in ends.items()}
@@ -267,7 +355,7 @@ def _drive_dbm(record: DataRecord, neighbours: list[str]) -> float:
 
 
 def _as_sweep(record: DataRecord, pin_dbm: float) -> DataRecord:
-    values = {name: cells for name, cells in record.values.items() if name in (*AXES[SWEEP], *RESULTS[SWEEP])}
+    values = {name: cells for name, cells in record.values.items() if name in _held(SWEEP)}
     columns = {title: quantity for title, quantity in record.columns.items() if not quantity.startswith("s12")}
     sweep = replace(record, kind=SWEEP, values=values, columns=columns, notes=(*record.notes, _DRIVE_NOTE))
     sweep = sweep.holding("pin_dbm", pin_dbm)

@@ -15,7 +15,7 @@ UNITS = {
     "deg": "deg, degs, degree, degrees",
     "v": "v, volt, volts",
     "minutes": "min, minutes",  # known so that it is not taken for "minimum"
-    **{unit: unit for unit in ("ma", "a", "dbm", "hz", "khz", "mhz", "ghz")},
+    **{unit: unit for unit in ("mv", "ua", "ma", "a", "dbm", "hz", "khz", "mhz", "ghz")},
 }
 # These stand only in the titles of columns.
 TITLE_UNITS = {
@@ -24,6 +24,9 @@ TITLE_UNITS = {
     "mag": "lin, linear, magnitude, lin mag, mag lin, magnitude linear, abs",
     "db": "mag db, magnitude db, log mag, log mag db, db mag",
     "ohm": "ohms",
+    "a": "amp, amps, ampere, amperes",
+    "pct": "percent, perc",
+    "ratio": "fraction, frac",
 }
 SIGNS = {
     "+": "+ , p, plus , pos , positive ",
