@@ -36,6 +36,8 @@ def fit(
 ) -> Model:
     """Train a surrogate on a `Dataset`, or on anything that `read` takes."""
     band_hz = parse_band_hz(band_hz) if isinstance(band_hz, str) else band_hz
+    if not isinstance(data, Dataset):  # a sweep's efficiency gives a current only with the voltage
+        data, vdd_v = readers.read(data, vdd_v=vdd_v), None
     measured = _dataset(data)
     completed = completion.complete(measured, noise_figure_db, completion.StatedSupply(idq_a, pae_pct, vdd_v))
     heat = Heat.stated(rth_c_per_w, tau_s, has_current=completed.quiescent is not None)
@@ -69,7 +71,7 @@ def export(
         name, np.ravel(formats).tolist(), temps, np.ravel(pins_dbm).tolist(), extrapolate, templates
     )
     if not isinstance(source, Model | Dataset):
-        source = model_or_data(source)
+        source = model_or_data(source, **({"vdd_v": training.pop("vdd_v")} if "vdd_v" in training else {}))
     if isinstance(source, Model) and training:
         raise InputError("The model is already trained, so no option of training can apply. Give the data instead.")
     with exports.replacing(Path(out_dir), name, source if isinstance(source, Model) else None) as stage:

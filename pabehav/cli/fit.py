@@ -34,12 +34,6 @@ _OPTIONS = (
     ),
     click.option("--pae", "pae_pct", type=NUMBER, metavar="PERCENT", help="Datasheet PAE at Psat."),
     click.option(
-        "--vdd",
-        "vdd_v",
-        type=Parsed("volts", partial(parse_scaled, unit="V")),
-        help="Supply voltage, if the data states none.",
-    ),
-    click.option(
         "--rth", "rth_c_per_w", type=NUMBERS, help="From channel to case, in C/W. A list is a Foster network."
     ),
     click.option(

@@ -29,6 +29,7 @@ NUMBERS = Parsed("list", units.parse_list)
 FREQUENCY = Parsed("frequency", units.parse_freq_hz)
 FREQUENCIES = Parsed("list", lambda text: units.parse_list(text, units.parse_freq_hz))
 BAND = Parsed("low:high", units.parse_band_hz)
+VOLTS = Parsed("volts", lambda text: units.parse_scaled(text, "V"))
 PORT_DELAY = Parsed("auto|time", units.parse_port_delay_s)
 
 
@@ -46,7 +47,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "temp_c": ("--temp", {"type": NUMBER, "metavar": "CELSIUS", "help": "Temperature of files that state none."}),
     "freq_hz": ("--freq", {"type": FREQUENCY, "help": "Frequency of a power sweep that states none: 2.4GHz."}),
-    "vdd_v": ("--vdd", {"type": NUMBER, "metavar": "VOLTS", "help": "Supply voltage of files that state none."}),
+    "vdd_v": ("--vdd", {"type": VOLTS, "help": "Supply voltage of files that state none."}),
     "input_loss_db": ("--input-loss", {"type": NUMBER, "metavar": "DB", "help": "Loss to take off a sweep's Pin."}),
     "output_loss_db": ("--output-loss", {"type": NUMBER, "metavar": "DB", "help": "Loss to add to a sweep's Pout."}),
     "p1db_dbm": ("--p1db", {"type": NUMBER, "metavar": "DBM", "help": "Datasheet output P1dB, in place of a sweep."}),

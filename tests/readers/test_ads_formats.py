@@ -96,8 +96,7 @@ def test_an_index_gives_temperatures_and_biases_and_its_files_are_read_once(writ
         write(f"files/{name}.s2p", TOUCHSTONE)
     rows = '0 -40 5 files/a.s2p\n1 85 5 "files\\b.s2p"\n2 85 3 files/c.s2p\n'
     folder = write("index.dscr", f"BEGIN DSCRDATA\n% INDEX Tamb Vdd fname\n{rows}END DSCRDATA").parent
-    with pytest.raises(InputError, match="--where Vdd=3"):
-        read(folder)
+    assert [tuple(block.conditions.values()) for block in read(folder).sparams] == [(-40, 5), (85, 3), (85, 5)]
     assert [(s.name, s.temps_c) for s in read(folder, where="Vdd=5").sources] == [("a.s2p", (-40,)), ("b.s2p", (85,))]
 
 

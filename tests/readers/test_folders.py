@@ -27,7 +27,8 @@ def offered(source, **options):
 @pytest.mark.parametrize(
     "groups",
     [
-        [["amp_3V_25C", "amp_3V_85C"], ["amp_5V_25C", "amp_5V_85C"]],
+        [["lna_3V_25C", "lna_3V_85C"], ["driver_5V_25C", "driver_5V_85C"]],
+        [["amp_SN1_3V_25C"], ["amp_SN2_5V_25C"]],
         [["amp_3V_25C"], ["amp_5V_m40C", "amp_5V_85C"]],
         [["amp_60mA_m40C", "amp_60mA_25C"], ["amp_80mA_85C"]],
         [["amp_26V_25C"], ["amp_28V_85C"]],
@@ -40,7 +41,7 @@ def offered(source, **options):
         [["amp_25C"], ["amp_35mA_25C"]],
         [["M5_25C"], ["N5_85C"]],
         [["amp_1_25C", "amp_1_85C"], ["amp_2_25C", "amp_2_85C"]],
-        [["amp_5V_60mA_25C"], ["amp_5V_80mA_25C"]],
+        [["amp_5V_60mA_25C"], ["amp_5V_80mA_25C"], ["amp_3V_60mA_25C"]],
     ],
 )
 def test_mixed_folders_are_listed_with_a_where_that_works(write, groups):
@@ -121,13 +122,16 @@ def test_supply_voltages_in_a_table_are_never_blended(write, title, jitter, supp
     points = sorted(((v, pin) for v in (12, 15) for pin in range(12)), key=lambda point: point[supply_innermost])
     rows = [f"{v + noise(0, jitter):.3f},{noise() > 0:d},{pin + noise(0, jitter):.3f},{pin + v}" for v, pin in points]
     path = write("sweep.csv", "\n".join([f"{title},Flag,pin_dbm,pout_dbm", *rows]))
-    found = offered(path, temp_c=25, freq_hz=1e9)
-    assert [(len(data.sweep.pin_dbm), data.sweep.pout_dbm.min()) for data in found] == [(12, 12), (12, 15)]
+    if title == "Vdd (V)":
+        curves = read(path, temp_c=25, freq_hz=1e9).sweep.curves()
+    else:
+        curves = (data.sweep for data in offered(path, temp_c=25, freq_hz=1e9))
+    assert [(len(curve.pin_dbm), curve.pout_dbm.min()) for curve in curves] == [(12, 12), (12, 15)]
 
 
 def test_readings_that_rise_or_flicker_are_not_conditions(write):
     noise = np.random.default_rng(0).normal
-    rows = [f"{28 - pin / 100},{pin // 10 / 2},{noise() > 0:d},{pin},{pin + 20}" for pin in range(40)]
+    rows = [f"{28 - pin / 100},{1 + pin // 10 / 2},{noise() > 0:d},{pin},{pin + 5}" for pin in range(40)]
     path = write("sweep.csv", "\n".join(["Vdd (V),Id (A),Ig (mA),pin_dbm,pout_dbm", *rows]))
     assert len(read(path, temp_c=25, freq_hz=1e9).sweep.pin_dbm) == 40
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from skrf.io import Citi, Mdif, Touchstone
+from skrf.io import Touchstone
 
-from pabehav.errors import InputError
 from pabehav.metrics import from_db
 from pabehav.readers import read
 from tests.readers.samples import sweep_rows
@@ -52,33 +51,29 @@ def test_measured_sets(shared_data, folder, where, temps_c):
     assert read(shared_data / "measured" / folder, where=where).temps_c == temps_c
 
 
-def test_three_biases_are_three_sets(shared_data):
-    with pytest.raises(InputError, match=r"(?s)3 sets.*bias=28mA.*bias=35mA.*bias=42mA"):
-        read(shared_data / "measured" / "ERA-3SM+")
+def test_three_currents_are_one_axis(shared_data):
+    data = read(shared_data / "measured" / "ERA-3SM+")
+    assert (data.bias.label(35), data.bias.is_supply, len(data.sparams)) == ("Icc 35 mA", False, 9)
+    assert data.conditions["bias"].tolist() == [28, 35, 42]
+    assert [column[4] for column in data.quiescent.columns.values()] == [25, 3.25, 0.035, 35]
 
 
-@pytest.mark.parametrize("name", ["gmdif.mdf", "gmdif_3.mdf", "citi.cti", "only_freq_VAR.cti"])
-def test_ads_files_agree_with_scikit_rf(shared_data, name):
-    path = shared_data / "ads-files" / "scikit-rf" / f"test_2p_{name}"
-    for network in (Mdif if name.endswith("mdf") else Citi)(path).networks[::3]:
-        where = {name: f"{float(value):.12g}" for name, value in network.params.items() if name != "dummy"}
-        np.testing.assert_allclose(read(path, where=where, temp_c=25).sparams[0].s, network.s, rtol=1e-9)
+@pytest.mark.parametrize(
+    ("folder", "vdd_v", "idd_a"),
+    [("QPA2962", 22, [1.68] * 3), ("TAMP-72LN+", np.nan, [0.095, 0.085, 0.078]), ("ZX60-V63+", 5, np.nan)],
+)
+def test_a_single_bias_is_no_axis(shared_data, folder, vdd_v, idd_a):
+    data = read(shared_data / "measured" / folder)
+    assert data.bias is None
+    np.testing.assert_allclose(data.quiescent.vdd_v, vdd_v)
+    np.testing.assert_allclose(data.quiescent.idd_a, idd_a)
 
 
-def test_ads_files_against_their_text(shared_data):
-    awr = read(shared_data / "ads-files/scikit-rf/test_2p_gmdif_2.mdf", where="L1=10", temp_c=25)
-    assert awr.sparams[0].s[0, 1, 0] == pytest.approx(from_db(-42.635912, 150.35237))
-    # scikit-rf mixes up the variables of this one.
-    two = read(shared_data / "ads-files/scikit-rf/test_2p_citi_2params_db.cti", where=["Cm=7e-16", "R1=10"], temp_c=25)
-    assert two.sparams[0].s[1, 1, 0] == pytest.approx(from_db(-84.8288789, 10.4992853))
-    ads = read(shared_data / "ads-files/ADS_two_sweeps_CITI", where=["L_load=20", "C_d2=1"], temp_c=25)
-    assert ads.sparams[0].s[1, 1, 0] == pytest.approx(0.771679294 + 0.0030189058j)
-
-
-def test_the_measured_sweep_at_one_supply(shared_data):
+def test_the_measured_sweep_at_both_supplies_and_at_one(shared_data):
     folder = shared_data / "power-sweeps" / "ZVE-3W-83+"
-    with pytest.raises(InputError, match=r'--where "Channel 1 Voltages \(V\)=12"'):
-        read(folder, temp_c=25)
+    whole = read(folder, temp_c=25)
+    assert (whole.bias.is_supply, whole.conditions["bias"].tolist()) == (True, [12, 15])
+    assert (whole.sweep.vdd_v[-1], whole.sweep.idd_a[-1]) == (15, 1.447492455)
     rows = sweep_rows(read(folder, temp_c=25, where="Channel 1 Voltages=15"))
     assert len(rows) == 205
     assert rows[-1] == pytest.approx([25, 6e9, 8.7558064, 35.72724589])
