@@ -20,6 +20,7 @@ from pabehav.sweep_start import START_DB
 from pabehav.units import format_span
 
 CLASS_A_EFFICIENCY = 0.5  # the most that a constant current can give
+LEAST_ADDED = 0.75  # of Pout. Under 6 dB of gain, as at the edge of the band, a datasheet's PAE does not hold.
 SETTLED = 0.02  # of the current: a curve that has moved less is still at its low-power end
 MAX_CURRENT_A, MAX_VOLTS = 1000.0, 50_000.0
 Rows = dict[tuple[float, ...], float]  # by the values of the conditions
@@ -131,7 +132,8 @@ def _with_assumed_current(data: Dataset, sweep: PowerSweep, idle: Quiescent, pae
         if pae_pct is None:
             needed_a = np.maximum(least_a / CLASS_A_EFFICIENCY, idq_a)
         else:
-            needed_a = np.maximum((least_a - pin_w[rows] / abs(vdd_v)) / (pae_pct / 100), least_a)
+            added = np.maximum(1 - pin_w[rows] / pout_w[rows], LEAST_ADDED)
+            needed_a = least_a * np.maximum(added / (pae_pct / 100), 1)
         idd_a[rows] = _class_ab_a(pout_w[rows], idq_a, needed_a)
     top_a = format_span([idd_a[rows[-1]] for rows in curves], ".3g")
     if pae_pct is None:
