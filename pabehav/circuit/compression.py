@@ -1,98 +1,102 @@
-"""Compression that is right at every frequency at once.
+"""What drive does, at every frequency at once: a network of one hidden layer that runs in the time domain.
 
-With y = S21 a1 in units of a knee voltage, the outgoing wave is tanh(y) + sum G_m(s, T) bump(y / x_m). The limiter has
-slope 1 at zero and the bumps none, so small signal stays exact; the bumps fade at high drive, so overdrive stays
-bounded. Causality ties the AM/PM of such branches to their AM/AM. More bumps behind a low-pass or a resonator loosen
-that, because they also answer to the magnitude of that filter.
+With the waves in units of a knee voltage, and y = S21 a1 / F(s),
+
+    z_m = H_m(s) y + K_m(s) a2           u_m = odd(z_m)         e_m = even(z_m)
+    b2  = S22 a2 + F(s) (tanh(y) + sum G_m(s) u_m + sum E_m(s) e_m)
+    b1  = S11 a1 + S12 a2 + sum B_m(s) u_m
+    Idd = Idq + sum d_m mean(e_m)
+
+The limiter has slope 1 at zero and the neurons none, so small signal stays exact. All of them level off, so overdrive
+stays bounded. The filters of one letter share their poles, so the states do not grow with the neurons. F is a low-pass
+that rolls the harmonics off.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from pabehav.axes import Conditions
+from pabehav.circuit.describing import LIMITER, Sines, activation
 from pabehav.circuit.drift import DriftBasis
 from pabehav.dataset import Array
 from pabehav.rational.poles import basis
 
-LOG_AMPLITUDES = np.linspace(np.log(1e-4), np.log(1e3), 500)
+# The banks of filters: H, K, G, E, B and d.
+DRIVE, LOAD, ODD, EVEN, BACK, CURRENT = "drive", "load", "odd", "even", "back", "current"
+SETTLING_STEPS, SETTLING_SHARE = 120, 0.5
 
 
 @dataclass(frozen=True)
-class Nonlinearity:
-    """An odd function f, as Python and as the text of a `Formula` in `z`.
+class Filters:
+    """Responses that share their poles, and drift with the conditions."""
 
-    It turns A sin(a) into odd harmonics. Over A, harmonic n has the amplitude
+    poles_hz: Array
+    residues: Array  # (responses, states + 1, terms of the drift)
 
-        N_n(A) = 4 / (pi A) * integral from 0 to pi/2 of f(A sin a) sin(n a) da
-
-    N_1 is the describing function (A. Gelb and W. Vander Velde, Multiple-Input Describing Functions, 1968, chapter 2).
-    """
-
-    function: Callable[[Array], Array]
-    expression: str
-
-    def gain(self, amplitude: Array, harmonic: int = 1) -> Array:
-        """The describing function: an odd harmonic of the output over the amplitude of the sine put in."""
-        amplitude = np.maximum(amplitude, 1e-30)
-        tabulated = _table(self, harmonic)(np.clip(np.log(amplitude), LOG_AMPLITUDES[0], LOG_AMPLITUDES[-1]))
-        return tabulated * self.function(amplitude) / amplitude
-
-
-@cache
-def _table(nonlinearity: Nonlinearity, harmonic: int) -> CubicSpline:
-    """N_n(A) A / f(A) over ln A, which is flat at both ends and so can be held beyond them."""
-    angle = (np.arange(2048) + 0.5) * np.pi / 4096  # a quarter period; the rest follows by symmetry
-    amplitude = np.exp(LOG_AMPLITUDES)
-    output = nonlinearity.function(amplitude[:, None] * np.sin(angle))
-    return CubicSpline(
-        LOG_AMPLITUDES, 2 * output @ np.sin(harmonic * angle) / len(angle) / nonlinearity.function(amplitude)
-    )
-
-
-LIMITER = Nonlinearity(np.tanh, "tanh(z)")
-# Flat at zero and gone again at high drive. Scaled copies overlap little, so their weights stay near 1; differences
-# of tanh with other knees needed weights in the hundreds that cancel, and still missed where clipping sets in.
-BUMP = Nonlinearity(lambda z: z * z * z / (1 + (z * z) ** 2), "z * z * z / (1.0 + z * z * z * z)")
-# Flat at zero too, but it stays: it sets the output and the phase of deep saturation.
-RISE = Nonlinearity(lambda z: z * z * z / (1 + z * z) ** 1.5, "z * z * z / ((1.0 + z * z) * sqrt(1.0 + z * z))")
+    def __call__(self, freq_hz: Array, terms: Array) -> Array:
+        """Shape (..., responses)."""
+        features = basis(freq_hz, self.poles_hz)[..., None] * terms[..., None, : self.residues.shape[-1]]
+        return features.reshape(*features.shape[:-2], -1) @ self.residues.reshape(len(self.residues), -1).T
 
 
 @dataclass(frozen=True)
-class Shape:
-    """The choices that are made before the fit."""
+class RollOff:
+    """F(s) = (s - zero)(s - zero*) / ((s - pole)(s - pole*)), scaled to 1 at DC. Its zeros let it be undone."""
 
-    centres: Array  # each x_m, in knees
-    poles_hz: Array  # of every G_m
-    prefilters: tuple[tuple[complex, float], ...]  # (pole in Hz, gain on its first state) before each further set
-    temp_terms: int
+    pole_hz: complex
+    zero_hz: complex
+
+    def __call__(self, freq_hz: Array) -> Array:
+        s = 1j * np.asarray(freq_hz)
+        over, under = ((1 - s / root) * (1 - s / np.conj(root)) for root in (self.zero_hz, self.pole_hz))
+        return over / under
 
     @property
-    def branch_set(self) -> list[tuple[Nonlinearity, float]]:
-        """Each branch that one signal drives, with its centre."""
-        return [*((BUMP, centre) for centre in self.centres), (RISE, 1.0)]
+    def inverse(self) -> "RollOff":
+        return RollOff(self.zero_hz, self.pole_hz)
 
-    def branches(self, freq_hz: Array, drive: Array, harmonic: int = 1) -> Array:
-        """Each branch's output over y, for a sine y of amplitude `drive`; shape (..., branches)."""
-        filters = [np.ones_like(freq_hz)]
-        filters += [gain * basis(freq_hz, np.array([pole_hz]))[..., 0] for pole_hz, gain in self.prefilters]
-        scaled = [(kind, response / centre) for response in filters for kind, centre in self.branch_set]
-        return np.stack([scale * kind.gain(abs(scale) * drive, harmonic) for kind, scale in scaled], axis=-1)
+    @property
+    def residues(self) -> Array:
+        """Of `basis` with its pole."""
+        freq_hz = abs(self.pole_hz) * np.arange(3)
+        rows, wanted = basis(freq_hz, np.array([self.pole_hz])), self(freq_hz)
+        return np.linalg.lstsq(np.r_[rows.real, rows.imag], np.r_[wanted.real, wanted.imag])[0]
 
 
 @dataclass(frozen=True)
 class CompressionCircuit:
     drift: DriftBasis
     log_knee: Array  # `drift.scale` of these is the knee in volts
-    shape: Shape
-    residues: Array  # (branches, states + 1, temperature terms)
+    roll_off: RollOff
+    banks: Mapping[str, Filters]  # DRIVE and ODD, and those of the others that the data tells of
 
-    def ratio(self, freq_hz: Array, conditions: Conditions, linear_volts: Array) -> Array:
-        """The complex gain over the small-signal gain, where that would give an amplitude of `linear_volts`."""
-        drive = linear_volts / self.drift.scale(self.log_knee, conditions)
-        temp_basis = self.drift.orthonormal(conditions)[..., : self.shape.temp_terms]
-        filters = np.einsum("mnk,...n,...k->...m", self.residues, basis(freq_hz, self.shape.poles_hz), temp_basis)
-        return LIMITER.gain(drive) + np.sum(filters * self.shape.branches(freq_hz, drive), axis=-1)
+    def evaluate(
+        self, freq_hz: Array, conditions: Conditions, linear_volts: Array, load: Array, s22: Array
+    ) -> dict[str, Array]:
+        """For the phasor S21 a1 and a load at the fundamental alone: the phasors `b2`, `back`, `h2` and `h3` in volts,
+        and the rise of `current` in ampere. The arguments broadcast."""
+        knee, terms = self.drift.scale(self.log_knee, conditions), self.drift(conditions)
+        filters = {name: bank(freq_hz, terms) for name, bank in self.banks.items()}
+        y = linear_volts / knee / self.roll_off(freq_hz)
+        limiter, from_drive = Sines(y), filters[DRIVE] * y[..., None]
+
+        def leaving(z: Sines, harmonic: int) -> Array:
+            bank = ODD if harmonic % 2 else EVEN
+            weights = filters[ODD] if harmonic == 1 else self.banks[bank](harmonic * freq_hz, terms)
+            limited = limiter.harmonic(LIMITER, harmonic) if harmonic % 2 else 0
+            return self.roll_off(harmonic * freq_hz) * (limited + mixed(weights, z, harmonic))
+
+        def mixed(weights: Array, z: Sines, harmonic: int) -> Array:
+            return np.sum(weights * z.harmonic(activation(harmonic), harmonic), axis=-1)
+
+        z = Sines(from_drive)
+        b2 = leaving(z, 1) / (1 - s22 * load)
+        for _ in range(SETTLING_STEPS if LOAD in filters and np.any(load) else 0):
+            z = Sines(from_drive + filters[LOAD] * (load * b2)[..., None])
+            b2 = b2 + SETTLING_SHARE * (leaving(z, 1) / (1 - s22 * load) - b2)
+        results = {"b2": knee * b2, "h3": knee * leaving(z, 3)}
+        results["h2"] = knee * leaving(z, 2) if EVEN in filters else 0 * b2
+        results["back"] = knee * mixed(filters[BACK], z, 1) if BACK in filters else 0 * b2
+        return results | {"current": (mixed(filters[CURRENT], z, 0) if CURRENT in filters else 0 * b2).real}

@@ -1,197 +1,168 @@
-"""Fits the compression branches to a model's gain over drive.
+"""Chooses the size of a circuit's network, and trains it."""
 
-For a sine of amplitude x, in knees, the circuit's complex gain over its small-signal gain is
-
-    r(f, T, x) = N(x) + sum_m B_m(f, x) G_m(f, T),        G_m(f, T) = sum_n,k c_mnk P_n(f) Q_k(T)
-
-N and B_m are the describing functions of the limiter and of branch m, P_n the poles' partial fractions and Q_k the
-polynomials in temperature. Once the poles, the centres and the prefilters are chosen, r is linear in the real residues
-c. Each point gives two equations, for the errors of magnitude and of phase in units of their tolerances:
-
-    Re((r - wanted) / wanted) / tolerance = 0,        Im((r - wanted) / wanted) / phase tolerance = 0
-
-Least squares is repeated with more weight on the worst of them, which leads towards the minimax fit. This is Lawson's
-iteration (J. Rice and K. Usow, Math. Comp. 22, 118, 1968), damped by a square root.
-"""
-
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import null_space
 
-from pabehav.circuit.compression import LIMITER, CompressionCircuit, Shape
+from pabehav.circuit.compression import BACK, CURRENT, DRIVE, EVEN, LOAD, ODD, CompressionCircuit, Filters
+from pabehav.circuit.descent import Problem, Trial, descend, with_best_outputs
 from pabehav.circuit.drift import DriftBasis
-from pabehav.circuit.drive_samples import DriveSamples, sample_drive
+from pabehav.circuit.drive_aims import aims
+from pabehav.circuit.drive_samples import SWEPT, DriveSamples, sample_drive
+from pabehav.circuit.linear import LinearCircuit
 from pabehav.circuit.sampling import widened
 from pabehav.dataset import Array
 from pabehav.progress import track
-from pabehav.rational.poles import basis, order_of, spread
+from pabehav.rational.poles import basis, spread
 from pabehav.surrogates import Model
 
-# The ratio of neighbouring centres. Few bumps are enough to choose a shape, but leave a ripple that shows in IM3.
-SEARCH_CENTRE_RATIO, FINAL_CENTRE_RATIO = 1.6, 1.27
-FINAL_OVER_SEARCH_ERROR = 0.8  # roughly
-MOST_CENTRES = 18
-MOVED = 0.02  # the change of gain at which the centres start
-LOWEST_CENTRE, HIGHEST_CENTRE, PAST_TOP = (
-    (0.05, 0.25),
-    (4, 40),
-    1.3,
-)  # two ranges in knees, and a factor on the top drive
-MOST_TEMPERATURE_TERMS = 3
-STATE_PRICE = 0.085  # in tolerances of error, since each state slows the simulation
-REWEIGHTINGS = 16
-LEAST_MINIMAX_WEIGHT = 0.3  # where their rms is 1
-# A point that is not minimax starts with the first weight. It is then steered to this fraction of its tolerance.
-LOOSE_WEIGHT, LOOSE_AIM = 0.5, 0.8
-LEAST_LOOSE_WEIGHT, MOST_GUESSED_WEIGHT, MOST_BOUNDED_WEIGHT = 0.15, 0.3, 10
-RIDGE = 0.3  # keeps the residues near 1, so that no branches cancel
-FOLDED_HARMONICS = (13, 21, 33, 47)
-FOLDING_WEIGHT, LEAST_FOLDING_TOLERANCE = 2.0, 0.01
+MOVED = 0.02  # the change of gain at which the neurons start
+LOWEST_CENTRE, HIGHEST_CENTRE = (0.1, 0.4), (2, 20)  # two ranges in knees
+RIDGE = 0.3  # keeps the weights near 1, so that no neurons cancel
+LOAD_RIDGE = 0.5
+FIRST_SPREAD = 0.3  # of the hidden weights
+TRIAL_STEPS, FURTHER_STEPS = 20, 80
+CONVERGED_STEPS, CONVERGED_FALL = 10, 0.02  # so many steps that together lower the cost by less than this fraction
+JUDGED_SHARE = 0.998  # of the measured points, whose worst is a network's error
+GOOD_ENOUGH = 0.4  # tolerances
+MOST_DEGREE = 2  # of the drift of the knee and of the output weights
 
 
-def fit_compression(model: Model, drift: DriftBasis) -> CompressionCircuit:
-    """The shape with the least sum of error and price of its states, fitted again with finer centres."""
+@dataclass(frozen=True)
+class Size:
+    """The numbers of neurons, and of states in each bank that the data calls for."""
+
+    neurons: int
+    drive: int
+    output: int
+    load: int
+    back: int
+    harmonic: int
+    price: float  # in tolerances of error, for slowing the simulation. An output state costs twice what another does.
+
+
+SIZES = (
+    Size(12, 4, 0, 4, 0, 2, price=0.0),
+    Size(16, 4, 2, 4, 0, 2, price=0.25),
+    Size(20, 6, 0, 4, 0, 2, price=0.15),
+    Size(24, 6, 2, 6, 2, 2, price=0.55),
+    Size(28, 8, 6, 8, 4, 4, price=1.1),
+)
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Filters as they are trained: residues = span weights, for each neuron and each term of the drift."""
+
+    poles_hz: Array
+    span: Array  # (states + 1, free)
+    terms: int
+    ridge: float
+
+    @classmethod
+    def of(cls, poles_hz: Array, terms: int, ridge: float, unit: float = 1.0, zeros_hz: Sequence[float] = ()) -> "Bank":
+        """`zeros_hz` may hold 0 and a frequency far above the poles, where every response is then zero."""
+        return cls(poles_hz, unit * null_space(basis(np.array(zeros_hz), poles_hz).real), terms, ridge)
+
+    def features(self, freq_hz: Array, terms: Array) -> Array:
+        by_frequency = basis(freq_hz, self.poles_hz) @ self.span
+        return (by_frequency[:, :, None] * terms[:, None, : self.terms]).reshape(len(freq_hz), -1)
+
+    def filters(self, weights: Array) -> Filters:
+        return Filters(self.poles_hz, self.span @ weights.reshape(len(weights), -1, self.terms))
+
+
+class Training:
+    def __init__(self, model: Model, samples: DriveSamples, drift: DriftBasis, s21: Array, size: Size) -> None:
+        self.samples, self.drift = samples, drift
+        self.banks = _banks(model, samples, drift, float(abs(s21[: samples.known]).mean()), size)
+        terms = drift(samples.conditions)
+
+        def features(bank: str, multiple: int) -> Array:
+            return self.banks[bank].features(multiple * samples.freq_hz, terms)
+
+        signals = {DRIVE: samples.drive / samples.roll_off(samples.freq_hz)[:, None], LOAD: samples.a2}
+        inputs = {bank: (features(bank, 1), signal) for bank, signal in signals.items() if bank in self.banks}
+        ridges = {name: bank.ridge for name, bank in self.banks.items()}
+        problem = Problem(inputs, _sizes(samples, size.neurons), list(aims(model, samples, features, s21)), ridges)
+        weights = {bank: np.zeros((size.neurons, features(bank, 1).shape[1])) for bank in self.banks}
+        rng = np.random.default_rng(0)
+        for bank in inputs:
+            weights[bank] = FIRST_SPREAD * rng.normal(size=weights[bank].shape)
+        weights[DRIVE][:, -1] += 1  # the direct path
+        self.trial = with_best_outputs(Trial(problem, weights))
+        self._steps = descend(self.trial)
+
+    def advance(self, steps: int) -> None:
+        costs = [np.inf] * CONVERGED_STEPS
+        for trial in islice(self._steps, steps):
+            self.trial = trial
+            costs.append(trial.cost)
+            if trial.cost > (1 - CONVERGED_FALL) * costs[-1 - CONVERGED_STEPS]:
+                break
+
+    @property
+    def error(self) -> float:
+        """In tolerances, of the aim that is met worst."""
+        pairs = zip(self.trial.problem.aims, self.trial.errors, strict=True)
+        counted = [(aim.judged * abs(errors).max(axis=1))[aim.judged > 0] for aim, errors in pairs]
+        return max(float(np.quantile(errors, JUDGED_SHARE)) for errors in counted if errors.size)
+
+    @property
+    def circuit(self) -> CompressionCircuit:
+        problem = self.trial.problem
+        scaled = {
+            bank: own * (problem.sizes[:, None] if bank in problem.inputs else 1)
+            for bank, own in self.trial.weights.items()
+        }
+        filters = {name: bank.filters(scaled[name]) for name, bank in self.banks.items()}
+        return CompressionCircuit(self.drift, self.samples.log_knee, self.samples.roll_off, filters)
+
+
+def fit_compression(model: Model, linear: LinearCircuit) -> CompressionCircuit:
+    """The size with the least sum of error and price after a few steps, trained to the end."""
+    drift = DriftBasis.up_to(MOST_DEGREE, model.axes)
     samples = sample_drive(model, drift)
-    minimax_hz = samples.freq_hz[samples.minimax[:, 0]]
-    band_hz = widened((minimax_hz.min(), minimax_hz.max()))
-    poles_hz, prefilters = _pole_choices(band_hz), _prefilter_choices(band_hz)
-    centres = _centres(samples, SEARCH_CENTRE_RATIO)
-
-    @cache
-    def attempt(step: int, choice: int) -> tuple[float, Shape]:
-        shape = Shape(centres, poles_hz[step], prefilters[choice], min(MOST_TEMPERATURE_TERMS, drift.size))
-        error = FINAL_OVER_SEARCH_ERROR * fit_shape(samples, drift, shape)[1]
-        # Each prefilter feeds every state, so it makes all of them dearer.
-        order = order_of(shape.poles_hz)
-        states = order + sum(1 + order / 2 + bool(pole_hz.imag) for pole_hz, _ in shape.prefilters)
-        return error + max(error - 1, 0) + STATE_PRICE * states, shape  # error over the tolerance counts twice
-
-    def cheapest(choices: Iterable[tuple[int, int]]) -> tuple[int, int]:
-        return min(track(list(choices), "Fitting compression"), key=lambda pair: attempt(*pair)[0])
-
-    # Change the prefilters and the order in turn, until neither helps.
-    previous, best = (0, 0), cheapest([(0, 0), (2, 0), (2, 2)])
-    while best != previous:
-        previous = best
-        step, choice = cheapest((best[0], choice) for choice in range(len(prefilters)))
-        best = cheapest((near, choice) for near in range(max(step - 1, 0), min(step + 3, len(poles_hz))))
-    shape = replace(attempt(*best)[1], centres=_centres(samples, FINAL_CENTRE_RATIO))
-    return CompressionCircuit(drift, samples.log_knee, shape, fit_shape(samples, drift, shape, 3 * REWEIGHTINGS)[0])
+    s21 = linear.s(samples.freq_hz, samples.conditions)[:, 1, :1]
+    tried: dict[float, Training] = {}
+    for size in track(SIZES, "Fitting compression"):
+        if size.price + GOOD_ENOUGH < min(tried, default=np.inf):
+            training = Training(model, samples, drift, s21, size)
+            training.advance(TRIAL_STEPS)
+            error = max(training.error, GOOD_ENOUGH)
+            tried[error + max(error - 1, 0) + size.price] = training  # error over the tolerance counts twice
+    best = tried[min(tried)]
+    best.advance(FURTHER_STEPS)
+    return best.circuit
 
 
-def _centres(samples: DriveSamples, ratio: float) -> Array:
-    """From where the gain starts to move to past the top of the sweep."""
-    drive = samples.drive[samples.minimax]
-    moving = abs(samples.ratio[samples.minimax] - 1) > MOVED
+def _banks(model: Model, samples: DriveSamples, drift: DriftBasis, gain: float, size: Size) -> dict[str, Bank]:
+    known_hz = samples.freq_hz[: samples.known]
+    band_hz = widened((known_hz.min(), known_hz.max()))
+    ridge, linear_terms = RIDGE / samples.expansion, drift.terms_up_to(1)
+
+    def poles_hz(states: int, harmonic: int = 1) -> Array:
+        return harmonic * spread(band_hz, states)
+
+    odd_hz = np.r_[poles_hz(size.output), poles_hz(size.harmonic * (3 in model.harmonics), 3)]
+    banks = {DRIVE: Bank.of(poles_hz(size.drive), 1, RIDGE), ODD: Bank.of(odd_hz, drift.size, ridge)}
+    if model.has_loads:
+        banks[LOAD] = Bank.of(poles_hz(size.load), 1, LOAD_RIDGE, zeros_hz=[0, 1e9 * band_hz[1]])
+    if 2 in model.harmonics:
+        banks[EVEN] = Bank.of(poles_hz(size.harmonic, 2), linear_terms, ridge, zeros_hz=[0])
+    if model.has_driven_s11:
+        banks[BACK] = Bank.of(poles_hz(size.back), linear_terms, ridge, unit=1 / gain)
+    if samples.idd_a is not None:
+        banks[CURRENT] = Bank.of(poles_hz(0), drift.size, RIDGE, unit=float(samples.idd_a.max()))
+    return banks
+
+
+def _sizes(samples: DriveSamples, neurons: int) -> Array:
+    """One over each neuron's first centre: from where the gain starts to move to the top of the sweep."""
+    known = np.s_[: samples.known, SWEPT]
+    drive, moving = samples.drive[known], abs(samples.ratio[known] - 1) > MOVED
     lowest = np.clip(drive[moving].min(initial=1), LOWEST_CENTRE[0] / np.sqrt(samples.expansion), LOWEST_CENTRE[1])
-    highest = np.clip(PAST_TOP * drive.max(), *HIGHEST_CENTRE)
-    return np.geomspace(lowest, highest, min(round(np.log(highest / lowest) / np.log(ratio)) + 1, MOST_CENTRES))
-
-
-def _pole_choices(band_hz: tuple[float, float]) -> list[Array]:
-    """From few to many. A pair beyond each edge lets the filters turn there, as causality may ask of them."""
-    low_hz, high_hz = band_hz
-    below_hz, above_hz = min(high_hz - low_hz, low_hz), high_hz - low_hz
-    outer_hz = np.array([1j * low_hz - (0.3 + 0.4j) * below_hz, 1j * high_hz - (0.4 - 0.4j) * above_hz])
-    inner = [spread(band_hz, order) for order in (0, 2, 4, 6)]
-    return inner + [np.concatenate([spread(band_hz, order), outer_hz]) for order in (2, 4, 8, 12)]
-
-
-def _prefilter_choices(band_hz: tuple[float, float]) -> list[tuple[tuple[complex, float], ...]]:
-    """None, a low-pass, a resonator in mid-band, or one at each edge; all with a gain of about 1 in the band."""
-    low_hz, high_hz = band_hz
-    middle_hz, width_hz = (low_hz + high_hz) / 2, high_hz - low_hz
-    return [
-        (),
-        ((complex(-middle_hz / 2), 2.2),),
-        ((complex(-width_hz / 3, middle_hz), 1.0),),
-        ((complex(-width_hz / 2, low_hz), 1.0), (complex(-width_hz / 2, high_hz), 1.0)),
-    ]
-
-
-def fit_shape(
-    samples: DriveSamples, drift: DriftBasis, shape: Shape, rounds: int = REWEIGHTINGS
-) -> tuple[Array, float]:
-    """The residues (branches, states + 1, temperature terms), and their worst error in tolerances."""
-    temp_terms = drift.orthonormal({"temp_c": samples.temp_c})[:, : shape.temp_terms]  # Q: (curves, terms)
-    states = basis(samples.freq_hz, shape.poles_hz)  # P: (curves, states + 1)
-    solver = _Solver((states[:, :, None] * temp_terms[:, None, :]).reshape(len(states), -1), RIDGE / samples.expansion)
-    branches = shape.branches(samples.freq_hz[:, None], samples.drive)  # B: (curves, points, branches)
-    missing = samples.ratio - LIMITER.gain(samples.drive)  # what the branches must add: (curves, points)
-    scales = 1 / samples.ratio / samples.tolerance, -1j / samples.ratio / samples.phase_tolerance_rad
-    rows, wanted = _real_equations(branches, missing, scales)
-
-    # IM3 and the folded harmonics are met in least squares only, so their part of the normal equations stays.
-    im3_rows, im3_wanted = _real_equations(samples.im3 @ branches, (samples.im3 @ missing[..., None])[..., 0], (1, -1j))
-    fixed_gram = im3_rows.mT @ im3_rows + _folding_gram(samples, shape)
-    fixed_right = im3_rows.mT @ im3_wanted[..., None]
-
-    minimax, bounded = np.tile(samples.minimax, 2), np.tile(samples.bounded, 2)  # by equation: (curves, 2 points)
-    weights = np.where(minimax, 1.0, LOOSE_WEIGHT)
-    best_error, best = np.inf, np.zeros(0)
-    for _ in range(rounds):
-        weighted = (rows * weights[..., None] ** 2).mT
-        residues, filters = solver.solve(weighted @ rows + fixed_gram, weighted @ wanted[..., None] + fixed_right)
-        error = abs((rows @ filters)[..., 0] - wanted)
-        over_bounds = error[bounded].max(initial=1) - 1
-        if (worst := error[minimax].max() + over_bounds / 2) < best_error:
-            best_error, best = worst, residues
-        lawson = weights * np.sqrt(error + 1e-9)
-        lawson = np.maximum(lawson / np.sqrt(np.mean(lawson[minimax] ** 2)), LEAST_MINIMAX_WEIGHT)
-        most = np.where(bounded, MOST_BOUNDED_WEIGHT, MOST_GUESSED_WEIGHT)
-        weights = np.where(minimax, lawson, np.clip(weights * error / LOOSE_AIM, LEAST_LOOSE_WEIGHT, most))
-    return best.reshape(len(best), -1, shape.temp_terms), float(best_error)
-
-
-class _Solver:
-    """Joins each curve's normal equations in its own G_m into those of the residues, which is far cheaper than
-    forming them from every point.
-
-    On a curve, G_m = sum_a c_ma F_a with the features F = P Q. With i and j for a real or an imaginary part, a curve's
-    equations A G = b give
-
-        sum_curves,i,j,n,b  A_imjn F_ia F_jb c_nb + ridge^2 c_ma = sum_curves,i  b_im F_ia
-    """
-
-    def __init__(self, features: Array, ridge: float) -> None:
-        self.ridge = ridge
-        self.parts = np.stack([features.real, features.imag], axis=1)  # (curve, real or imaginary, feature)
-        self.pairs = np.einsum("cia,cjb->cijab", self.parts, self.parts).reshape(-1, features.shape[1] ** 2)
-
-    def solve(self, gram: Array, right: Array) -> tuple[Array, Array]:
-        """From A (curves, 2 branches, 2 branches) and b (curves, 2 branches, 1), to c (branches, features) and the G
-        that it gives, in the shape of b."""
-        curves, _, features = self.parts.shape
-        branches = gram.shape[-1] // 2
-        by_pair = gram.reshape(curves, 2, branches, 2, branches).transpose(2, 4, 0, 1, 3).reshape(branches**2, -1)
-        normal = (by_pair @ self.pairs).reshape(branches, branches, features, features).swapaxes(1, 2)
-        normal = normal.reshape(branches * features, -1) + self.ridge**2 * np.eye(branches * features)
-        joined = right.reshape(-1, branches).T @ self.parts.reshape(-1, features)
-        residues = cho_solve(cho_factor(normal), joined.ravel()).reshape(branches, features)
-        return residues, (self.parts @ residues.T).reshape(curves, -1, 1)
-
-
-def _real_equations(branches: Array, wanted: Array, scales: tuple[Array | complex, ...]) -> tuple[Array, Array]:
-    """The real part of scale * (branches . G = wanted) for each scale, in the real and imaginary parts of G.
-
-    The rows are (curves, scales * points, 2 branches), and their right-hand sides (curves, scales * points).
-    """
-    rows = np.concatenate([branches * np.asarray(scale)[..., None] for scale in scales], axis=1)
-    return np.concatenate([rows.real, -rows.imag], axis=-1), np.hstack([wanted * scale for scale in scales]).real
-
-
-def _folding_gram(samples: DriveSamples, shape: Shape) -> Array:
-    """A penalty on the power in high harmonics, which harmonic balance folds onto the fundamental.
-
-    Sets of branches are taken apart: behind different filters, their harmonics do not cancel. The shape is that of
-    `_Solver`'s A.
-    """
-    scale = FOLDING_WEIGHT / abs(samples.ratio) / np.maximum(samples.tolerance, LEAST_FOLDING_TOLERANCE)
-    harmonics = [shape.branches(samples.freq_hz[:, None], samples.drive, harmonic) for harmonic in FOLDED_HARMONICS]
-    rows = np.concatenate([scale[..., None] * harmonic for harmonic in harmonics], axis=1)
-    same_set = np.kron(np.eye(1 + len(shape.prefilters)), np.ones(2 * [len(shape.branch_set)]))
-    gram = (rows.conj().mT @ rows).real * same_set
-    return np.block([[gram, 0 * gram], [0 * gram, gram]])
+    return 1 / np.geomspace(lowest, np.clip(drive.max(), *HIGHEST_CENTRE), neurons)

@@ -1,12 +1,13 @@
-"""A model's compression, sampled as the curves that a circuit is fitted to, each point with its tolerance."""
+"""A model under drive, sampled as the curves that a circuit is fitted to."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+from scipy.stats import qmc
 
 from pabehav import bands
+from pabehav.circuit.compression import RollOff
 from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.sampling import circuit_bands, filled, widened
 from pabehav.dataset import Array
@@ -16,143 +17,157 @@ from pabehav.rational.poles import root_spaced
 from pabehav.surrogates import Model
 
 LOWEST_DRIVE, LEAST_SPAN_DB = 0.04, 15  # a curve starts at this many knees, and at least this far under its top
-STEPS = np.linspace(1, 0, 28) ** 1.4  # from there to the top of the sweep, closer together near the top
-OVERDRIVE_DB = np.array([1.5, 3.0, 5.0, 7.0, 9.5, 12.0, 15.0, 18.0, 22.0, 30.0])  # past the top
+STEPS = np.linspace(1, 0, 24) ** 1.4  # from there to the top of the sweep, closer together near the top
+OVERDRIVE_DB = np.array([1.5, 3.5, 6.0, 9.0, 13.0, 18.0, 28.0])  # past the top
 OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
+SWEPT, AT_50_OHM = slice(0, len(STEPS)), slice(0, len(STEPS) + len(OVERDRIVE_DB))  # the points of a curve
+# Into loads: so many points among the measured loads, and so many over the whole chart and into overdrive.
+PULLED_POINTS, FURTHER_POINTS, LOAD_CANDIDATES, FURTHEST_LOAD, FURTHER_OVERDRIVE_DB = 72, 24, 1024, 0.97, 10
+INTO_LOADS = slice(AT_50_OHM.stop, AT_50_OHM.stop + PULLED_POINTS + FURTHER_POINTS)
+MOST_CURVES = 160  # at swept frequencies, beyond which they take turns with the conditions
 SATURATING_DB = 10  # past the top
 MILD_EXPANSION = 1.4
-MOST_SWEPT, LEAST_FILLED, SWEPT_WITHOUT_DATA = 50, 25, 40  # numbers of frequencies
-BEYOND_SWEEP = np.array([1.02, 1.05, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])  # further ones, as ratios to either end
-
-# Tolerances, as the (least, growth, most) of `_tolerances`: of the relative magnitude, and of phase in radians.
-MAGNITUDE_TOLERANCE, PHASE_TOLERANCE = (0.005, 0.045, 0.035), (0.013, 0.02, 0.04)
-OVERDRIVE_TOLERANCE, LOOSEST = 0.12, 0.4
-IM3_RELATIVE, IM3_ABSOLUTE = 0.05, 2e-5  # the tolerance of IM3 is their sum
-# What multiplies a tolerance. Out of band it is enough to keep harmonics and far-off tones plausible.
-UNKNOWN_PHASE_SLACK = 4.0
-BETWEEN_SWEPT_SLACK, UNSWEPT_SLACK, OUT_OF_BAND_SLACK = 2.0, 4.0, 40.0
-# Causality may not allow the swept AM/PM at other frequencies too. There the tolerances grow by these times it.
-MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5
+MOST_SWEPT, LEAST_FILLED, SWEPT_WITHOUT_DATA = 50, 15, 25  # numbers of frequencies
+BEYOND_SWEEP = np.array([1.04, 1.12, 1.25, 1.5, 2, 3, 6, 20])  # further ones, as ratios to either end
+# How much of a frequency is known. It multiplies the tolerances there.
+SWEPT_SLACK, BETWEEN_SWEPT_SLACK, UNSWEPT_SLACK, OUT_OF_BAND_SLACK = 1.0, 2.0, 4.0, 40.0
+# The roll-off's corner over the top of the band, its damping, and its zeros over its poles.
+ROLL_OFF_CORNER, ROLL_OFF_DAMPING, ROLL_OFF_SPAN = 1.2, 0.6, 5.0
 
 
 @dataclass(frozen=True)
 class DriveSamples:
-    """Curves over drive. Frequency and temperature are (curves,), and the next six (curves, points)."""
+    """Curves, the best known first. The points of each are `AT_50_OHM`, rising in drive, and then any `INTO_LOADS`.
 
-    freq_hz: Array
-    temp_c: Array
-    drive: Array  # the small_signal-signal output's amplitude over the knee
-    ratio: Array  # complex gain over small_signal-signal gain
-    tolerance: Array  # of the relative magnitude
-    phase_tolerance_rad: Array
-    minimax: Array  # met as closely as may be
-    bounded: Array  # need only be within their tolerance; the rest are guesses, which give way to both
-    log_knee: Array  # the coefficients of ln(knee in volts) over temperature
+    Waves are phasors in knees, with S21 a1 as the phase of zero. The arrays after `slack` are (curves, points).
+    """
+
+    log_knee: Array  # the coefficients of ln(knee in volts) over the conditions
     expansion: float  # see `_expansion`
+    roll_off: RollOff
+    freq_hz: Array  # (curves,)
+    conditions: dict[str, Array]  # (curves,)
+    slack: Array  # (curves, 1)
+    measured: Array  # whether the drive and the load lie within the data
+    drive: Array  # S21 a1
+    ratio: Array  # (b2 - S22 a2) / (S21 a1)
+    a2: Array
+    s11_change: Array  # what drive adds to b1 / a1
+    harmonics: dict[int, Array]  # over the size of the fundamental, by measured order
+    idd_a: Array | None
 
-    @cached_property
-    def im3(self) -> Array:
-        """(curves, peaks, points): what turns a curve's gain into the IM3 of two close tones, in tolerances.
-
-        Two tones that peak at x have the envelope x cos(a), so IM3 is in proportion to the mean over a of
-        ratio(x cos a) cos(a) cos(3 a).
-        """
-        angle = (np.arange(24) + 0.5) * np.pi / 48  # a quarter of the envelope's period
-        matrices = []
-        for drive, ratio, minimax in zip(self.drive, self.ratio, self.minimax, strict=True):
-            envelope = np.maximum(drive[: len(STEPS), None] * np.cos(angle), drive[0])
-            # Gain departs from 1 in proportion to power, so power is the axis to interpolate on.
-            between = make_interp_spline(drive**2, np.eye(len(drive)), k=1)(envelope**2)
-            matrix = np.einsum("pai,a->pi", between, np.cos(angle) * np.cos(3 * angle)) / len(angle)
-            size = np.maximum.accumulate(abs(matrix @ ratio))  # a null is not chased
-            matrices.append(minimax[0] * matrix / (IM3_RELATIVE * size + IM3_ABSOLUTE)[:, None])
-        return np.array(matrices)
+    @property
+    def known(self) -> int:
+        """The number of curves within the sweep."""
+        return int(np.sum(self.slack < UNSWEPT_SLACK))
 
 
 def sample_drive(model: Model, drift: DriftBasis) -> DriveSamples:
-    """Until they are flattened into curves, the arrays here are (frequencies, temperatures, points)."""
     assert model.sweep_range_hz is not None
-    freq_hz, slack = _frequencies(model, model.sweep_range_hz)
-    swept_hz = np.clip(freq_hz, *model.sweep_range_hz)[:, None, None]  # elsewhere the nearest swept curve holds
-    temp_c = drift.samples(5)["temp_c"][:, None]
-    small_signal = model.s(swept_hz, temp_c)[..., 1, 0]
-    top_dbm = model.top_pin_dbm(swept_hz, temp_c)
+    each_hz, each_slack = _frequencies(model, model.sweep_range_hz)
+    known_hz = each_hz[each_slack == SWEPT_SLACK]
+    expansion = _expansion(model, known_hz, drift)
+    log_knee, roll_off = _log_knee(model, drift, known_hz, expansion), _roll_off(model)
+    rows, conditions = _spread_conditions(drift, each_slack)
+    freq_hz, slack = each_hz[rows], each_slack[rows, None]
+    known = slack < UNSWEPT_SLACK
 
-    expansion = _expansion(model, freq_hz[slack == 1, None, None], temp_c)
-    log_knee = _log_knee(model, drift, freq_hz[slack == 1], expansion)
-    knee_volts = drift.scale(log_knee, {"temp_c": temp_c})
-    lowest_dbm = np.minimum(
-        power_dbm(LOWEST_DRIVE / np.sqrt(expansion) * knee_volts / small_signal), top_dbm - LEAST_SPAN_DB
-    )
-    pin_dbm = np.concatenate([top_dbm + STEPS * (lowest_dbm - top_dbm), top_dbm + OVERDRIVE_DB], axis=-1)
-    overdriven = pin_dbm > top_dbm
-    ratio = model.s(swept_hz, temp_c, pin_dbm)[..., 1, 0] / small_signal
-    drive = abs(small_signal) * peak_volts(pin_dbm) / knee_volts
+    # Outside the sweep the nearest swept curve holds, and a load changes no compression.
+    swept_hz = np.clip(freq_hz, *model.sweep_range_hz)[:, None]
+    at: dict[str, Any] = {"freq_hz": swept_hz} | {name: own[:, None] for name, own in conditions.items()}
+    s, top_dbm, knee_volts = model.s(**at), model.top_pin_dbm(**at), drift.scale(log_knee, conditions)[:, None]
+    s11, s12, s21, s22 = s[..., 0, 0], s[..., 0, 1], s[..., 1, 0], s[..., 1, 1]
+    lowest_dbm = np.minimum(power_dbm(LOWEST_DRIVE / np.sqrt(expansion) * knee_volts / s21), top_dbm - LEAST_SPAN_DB)
+    past_top_db, load = _points(model, swept_hz, top_dbm - lowest_dbm)
+    felt_load = known * load
+    results = model.evaluate(**at, pin_dbm=top_dbm + past_top_db, load=felt_load)
+    relative_b2 = results["gain"] / s21
+    ratio, drive = relative_b2 * (1 - s22 * felt_load), abs(s21) * peak_volts(top_dbm + past_top_db) / knee_volts
 
     # Past the top, the output may neither fall nor rise far.
-    output = abs(ratio) * drive
-    ceiling = np.where(overdriven, 0, output).max(axis=(0, 2), keepdims=True) * from_db(OVERDRIVE_CEILING_DB).real
-    at_top = overdriven * output[..., [len(STEPS) - 1]]
-    ratio = ratio * np.clip(output, at_top, ceiling) / output
-
-    tolerance, phase_tolerance_rad = _tolerances(ratio, overdriven, model.has_am_pm)
-    slack = np.broadcast_to(slack[:, None, None], drive.shape)
-    am_pm_rad = (slack >= UNSWEPT_SLACK) * np.maximum.accumulate(abs(np.angle(ratio)), axis=-1)
-    arrays = {
-        "drive": drive,
-        "ratio": ratio,
-        "tolerance": np.minimum(tolerance * slack + MAGNITUDE_PER_AM_PM * am_pm_rad, LOOSEST),
-        "phase_tolerance_rad": np.minimum(phase_tolerance_rad * slack, LOOSEST) + PHASE_PER_AM_PM * am_pm_rad,
-        "bounded": overdriven | (slack == OUT_OF_BAND_SLACK),
-        "minimax": (slack < UNSWEPT_SLACK) & ~overdriven,
-    }
+    output, past = abs(ratio) * drive, slice(SWEPT.stop, AT_50_OHM.stop)
+    ceiling = output[:, SWEPT].max() * from_db(OVERDRIVE_CEILING_DB).real
+    ratio[:, past] *= np.clip(output[:, past], output[:, [SWEPT.stop - 1]], ceiling) / output[:, past]
+    # Above the band, the output that it saturates at falls with the roll-off.
+    drive *= abs(roll_off(freq_hz) / roll_off(np.minimum(freq_hz, widened(model.band_hz)[1])))[:, None]
     return DriveSamples(
-        freq_hz=np.repeat(freq_hz, len(temp_c)),
-        temp_c=np.tile(temp_c.ravel(), len(freq_hz)),
-        log_knee=log_knee,
-        expansion=expansion,
-        **{name: array.reshape(-1, drive.shape[-1]) for name, array in arrays.items()},
+        *(log_knee, expansion, roll_off, freq_hz, conditions, slack),
+        measured=known & (past_top_db <= 0) & _is_measured(model, load, swept_hz),
+        drive=drive,
+        ratio=ratio,
+        a2=load * relative_b2 * drive,
+        s11_change=known * (results["gamma_in"] - s11 - s12 * felt_load * results["gain"]),
+        harmonics={order: results[f"h{order}"] * (abs(s21) / s21) ** order for order in model.harmonics},
+        idd_a=results.get("idd_a"),
     )
 
 
-def _tolerances(ratio: Array, overdriven: Array, has_am_pm: bool) -> tuple[Array, Array]:
-    """Of magnitude and phase: min(least + growth |ln ratio|^2, most), with the largest |ln ratio| up to each drive.
+def _is_measured(model: Model, load: Array, freq_hz: Array) -> Array:
+    return model.is_pulled(load, freq_hz) | ((load == 0) & (model.data.sweep is not None or not model.has_loads))
 
-    Magnitude is tight through 1 dB of compression, where an error moves P1dB by three times as much. Both ease in deep
-    compression.
-    """
-    departure = np.maximum.accumulate(abs(np.log(ratio)), axis=-1)
-    magnitude, phase_rad = (
-        np.minimum(least + growth * departure**2, most)
-        for least, growth, most in (MAGNITUDE_TOLERANCE, PHASE_TOLERANCE)
-    )
-    phase_rad *= 1.0 if has_am_pm else UNKNOWN_PHASE_SLACK
-    return np.where(overdriven, OVERDRIVE_TOLERANCE, magnitude), np.where(overdriven, LOOSEST, phase_rad)
+
+def _points(model: Model, freq_hz: Array, span_db: Array) -> tuple[Array, Array]:
+    """Each point's drive past the top of its curve, in dB, and its load."""
+    past_top_db = np.hstack([-STEPS * span_db, OVERDRIVE_DB + 0 * span_db])
+    if not model.has_loads:
+        return past_top_db, np.zeros(past_top_db.shape, complex)
+    # Spread evenly over the chart and over drive, and at other places on each curve.
+    rng = np.random.default_rng(0)
+    spread = qmc.Halton(3, scramble=False).random(LOAD_CANDIDATES)
+    area, turn, step = np.moveaxis((spread + rng.random((len(freq_hz), 1, 3))) % 1, -1, 0)
+    load = FURTHEST_LOAD * np.sqrt(area) * np.exp(2j * np.pi * turn)
+    pulled = np.argsort(~model.is_pulled(load, freq_hz), axis=1, kind="stable")[:, :PULLED_POINTS]
+    pulled_db = -span_db * np.take_along_axis(step, pulled, axis=1) ** 2
+    further_db = FURTHER_OVERDRIVE_DB - (span_db + FURTHER_OVERDRIVE_DB) * step[:, -FURTHER_POINTS:]
+    loads = [0 * past_top_db, np.take_along_axis(load, pulled, axis=1), load[:, -FURTHER_POINTS:]]
+    return np.hstack([past_top_db, pulled_db, further_db]), np.hstack(loads)
 
 
 def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Array, Array]:
-    """Frequencies from far below the band to far above it, and how many times the tolerance holds at each."""
+    """Frequencies from far below the band to far above it, and the slack at each, which ascends."""
     low_hz, high_hz = widened(sweep_range_hz)
     low_hz = max(low_hz, 1e-4 * high_hz)
     swept_hz = root_spaced((low_hz, high_hz), SWEPT_WITHOUT_DATA)
-    if model.data.sweep is not None:
-        swept_hz = thinned(np.unique(model.data.sweep.freq_hz), MOST_SWEPT, favour_low=True)
+    if tables := [table.freq_hz for table in (model.data.sweep, model.data.load_pull) if table]:
+        swept_hz = thinned(np.unique(np.concatenate(tables)), MOST_SWEPT, favour_low=True)
     grid_hz = filled(np.union1d(swept_hz, [low_hz, high_hz]), LEAST_FILLED)
     freq_hz = np.concatenate([low_hz / BEYOND_SWEEP[::-1], grid_hz, high_hz * BEYOND_SWEEP])
     is_swept, on_grid = np.isin(freq_hz, swept_hz), np.isin(freq_hz, grid_hz)
     in_band = bands.in_band(freq_hz, circuit_bands(model))
     matters = in_band | (not in_band[is_swept].any())  # a sweep that lies wholly out of band is all there is
     places = [is_swept & matters, on_grid & matters, in_band | on_grid]
-    return freq_hz, np.select(places, [1.0, BETWEEN_SWEPT_SLACK, UNSWEPT_SLACK], OUT_OF_BAND_SLACK)
+    slack = np.select(places, [SWEPT_SLACK, BETWEEN_SWEPT_SLACK, UNSWEPT_SLACK], OUT_OF_BAND_SLACK)
+    order = np.argsort(slack, kind="stable")
+    return freq_hz[order], slack[order]
 
 
-def _expansion(model: Model, freq_hz: Array, temp_c: Array) -> float:
+def _spread_conditions(drift: DriftBasis, slack: Array) -> tuple[Array, dict[str, Array]]:
+    """For each curve, the number of its frequency and its conditions.
+
+    A swept frequency has the ends and the middle of each axis. Any other has every second of those points.
+    """
+    grid = drift.samples(3)
+    count, swept = len(grid["temp_c"]), slack == SWEPT_SLACK
+    in_turn = (np.arange(len(slack))[:, None] + np.arange(count)) % min(count, 2) == 0
+    rows, points = np.nonzero(in_turn | swept[:, None] & (count * swept.sum() <= MOST_CURVES))
+    return rows, {name: own[points] for name, own in grid.items()}
+
+
+def _roll_off(model: Model) -> RollOff:
+    corner_hz = ROLL_OFF_CORNER * widened(model.band_hz)[1]
+    pole_hz = corner_hz * complex(-ROLL_OFF_DAMPING, np.sqrt(1 - ROLL_OFF_DAMPING**2))
+    return RollOff(pole_hz, ROLL_OFF_SPAN * pole_hz)
+
+
+def _expansion(model: Model, freq_hz: Array, drift: DriftBasis) -> float:
     """How many times the gain typically rises with drive, beyond what class AB does; about 7 for class C.
 
-    The knee is that much lower and the residues that much larger, so that the branches lie where the gain moves.
+    The knee is that much lower and the weights that much larger, so that the neurons lie where the gain moves.
     """
-    pin_dbm = model.top_pin_dbm(freq_hz, temp_c) - np.arange(40.0)
-    ratio = model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0] / model.s(freq_hz, temp_c)[..., 1, 0]
+    at: dict[str, Any] = {"freq_hz": freq_hz[:, None, None]} | {
+        name: own[:, None] for name, own in drift.samples(3).items()
+    }
+    ratio = model.s(**at, pin_dbm=model.top_pin_dbm(**at) - np.arange(40.0))[..., 1, 0] / model.s(**at)[..., 1, 0]
     return max(float(np.median(abs(ratio).max(axis=-1))) / MILD_EXPANSION, 1.0)
 
 
@@ -161,7 +176,7 @@ def _log_knee(model: Model, drift: DriftBasis, freq_hz: Array, expansion: float)
 
     knee = pi / 4 * amplitude / expansion, where the amplitude is the geometric mean over frequency.
     """
-    freq_hz, temp_c = freq_hz[:, None], drift.samples()["temp_c"]
-    pin_dbm = model.top_pin_dbm(freq_hz, temp_c) + SATURATING_DB
-    saturated_volts = abs(model.s(freq_hz, temp_c, pin_dbm)[..., 1, 0]) * peak_volts(pin_dbm)
+    at: dict[str, Any] = {"freq_hz": freq_hz[:, None], **drift.samples()}
+    pin_dbm = model.top_pin_dbm(**at) + SATURATING_DB
+    saturated_volts = abs(model.s(**at, pin_dbm=pin_dbm)[..., 1, 0]) * peak_volts(pin_dbm)
     return drift.fit_scale(np.pi / 4 / expansion * np.exp(np.log(saturated_volts).mean(axis=0)), degree=2)

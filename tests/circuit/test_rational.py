@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pabehav.axes import TEMPERATURE
-from pabehav.circuit.compression import BUMP, LIMITER
 from pabehav.circuit.drift import DriftBasis
 from pabehav.rational.aims import Target
 from pabehav.rational.bounded import bound_grid_hz, fit_residues, magnitude_bound, worst_error
@@ -46,13 +45,6 @@ def test_zeros_at_both_ends_are_exact():
     fit = fit_residues(wanted, np.concatenate([place_poles([wanted], 4), guards(FREQ_HZ)]))
     assert abs(fit(np.array([0, 1e25]), np.eye(1))).max() < 1e-10
     assert worst_error(fit, wanted) < 0.1
-
-
-def test_describing_functions_meet_their_series_and_their_limits():
-    assert LIMITER.gain(np.array(0.01)) == pytest.approx(1 - 0.01**2 / 4, abs=1e-8)
-    assert 500 * LIMITER.gain(np.array(500.0)) == pytest.approx(4 / np.pi, rel=1e-4)  # a square wave
-    assert 500 * LIMITER.gain(np.array(500.0), 3) == pytest.approx(4 / np.pi / 3, rel=1e-3)
-    assert BUMP.gain(np.array(0.01)) == pytest.approx(0.75 * 0.01**2, rel=1e-6)
 
 
 def test_powers_of_temperature_keep_their_slope_for_30_degrees():

@@ -1,0 +1,153 @@
+"""What a circuit must give at the sampled points, and how closely."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from pabehav.circuit.compression import BACK, CURRENT, EVEN, ODD
+from pabehav.circuit.descent import Aim
+from pabehav.circuit.describing import LIMITER, Sines
+from pabehav.circuit.drive_samples import AT_50_OHM, OUT_OF_BAND_SLACK, SWEPT, UNSWEPT_SLACK, DriveSamples
+from pabehav.dataset import Array
+from pabehav.surrogates import Model
+
+Features = Callable[[str, int], Array]  # of a bank, at a multiple of each curve's frequency
+RECTANGULAR = np.array([[1], [-1j]])  # the scales that give the real and the imaginary part
+
+# Tolerances, as the (least, growth, most) of `_tolerances`: of the relative magnitude, and of phase in radians.
+MAGNITUDE_TOLERANCE, PHASE_TOLERANCE = (0.005, 0.045, 0.025), (0.013, 0.02, 0.035)
+OVERDRIVE_TOLERANCE, LOOSEST = 0.12, 0.4
+UNKNOWN_PHASE_SLACK = 2.0
+# Causality may not allow the swept AM/PM at other frequencies too. There the tolerances grow by these times it.
+MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5
+LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)
+UNPULLED_TOLERANCE = 0.3
+IM3_RELATIVE, IM3_ABSOLUTE = 0.1, 4e-5  # the tolerance of IM3 is their sum
+S11_TOLERANCE, GUESSED_S11_TOLERANCE = 0.035, 0.3
+CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.03, 0.2, 0.03  # the last of the largest current
+# A harmonic is met to a fraction of its size, and its angle in radians. A weak one need only stay weak.
+HARMONIC_TOLERANCE, HARMONIC_PHASE_TOLERANCE, WEAK_HARMONIC, GUESSED_HARMONIC_TOLERANCE = 0.18, 0.5, 0.02, 0.15
+PRODUCTS_COUNT = 0.5  # IM3 and harmonics are aimed at twice as closely as they need be
+GUESS_IMPORTANCE = 0.2  # a guess gives way to what was measured
+
+
+def aims(model: Model, samples: DriveSamples, features: Features, s21: Array) -> Iterator[Aim]:
+    """`s21` (curves, 1) is the circuit's own."""
+    yield from _output(model, samples, features)
+    for order in samples.harmonics:
+        yield _harmonic(samples, order, features, model.has_harmonic_phase)
+    every, importance = slice(0, samples.drive.shape[1]), np.where(samples.measured, 1, GUESS_IMPORTANCE)[:, None]
+    if model.has_driven_s11:
+        a1 = samples.drive / s21
+        scales = RECTANGULAR / (a1 * np.where(samples.measured, S11_TOLERANCE, GUESSED_S11_TOLERANCE))[:, None]
+        yield Aim(
+            BACK, features(BACK, 1), 1, every, samples.s11_change * a1, scales, samples.measured, importance=importance
+        )
+    if samples.idd_a is not None:
+        idle_a = model.evaluate(samples.freq_hz, **samples.conditions)["idd_a"][:, None]
+        size_a = np.maximum(samples.idd_a, LEAST_CURRENT * samples.idd_a.max()) + 1e-12
+        scales = 1 / (size_a * np.where(samples.measured, CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE))[:, None]
+        importance = importance * (samples.slack < OUT_OF_BAND_SLACK)[..., None]
+        yield Aim(CURRENT, features(CURRENT, 0), 0, every, samples.idd_a, scales, samples.measured, idle_a, importance)
+
+
+def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator[Aim]:
+    """The fundamental, and the IM3 that it implies."""
+    roll_off = samples.roll_off(samples.freq_hz)[:, None]
+    limited = roll_off * Sines(samples.drive / roll_off).harmonic(LIMITER, 1)
+    through, wanted = roll_off * features(ODD, 1), samples.ratio * samples.drive
+    scales = _polar(wanted, *_tolerances(samples, model.has_am_pm))
+    point = np.arange(samples.drive.shape[1])
+    bounded = (samples.slack == OUT_OF_BAND_SLACK) | (point >= SWEPT.stop) & (point < AT_50_OHM.stop)
+    importance = np.where(samples.measured | bounded, 1, GUESS_IMPORTANCE)[:, None]
+    yield Aim(ODD, through, 1, slice(0, len(point)), wanted, scales, samples.measured, limited, importance)
+
+    known = np.s_[: samples.known, SWEPT]
+    mix = _im3_mix(samples.drive[known])
+    size = np.maximum.accumulate(abs(mix @ wanted[known][..., None])[..., 0], axis=1)  # a null is not chased
+    scales = RECTANGULAR / (IM3_RELATIVE * size + IM3_ABSOLUTE)[:, None]
+    measured = np.broadcast_to(samples.measured[: samples.known, :1], size.shape)
+    yield Aim(
+        ODD,
+        through[: samples.known],
+        1,
+        SWEPT,
+        wanted[known],
+        scales,
+        PRODUCTS_COUNT * measured,
+        limited[known],
+        measured[:, None],
+        mix,
+    )
+
+
+def _harmonic(samples: DriveSamples, order: int, features: Features, has_phase: bool) -> Aim:
+    known, bank = np.s_[: samples.known, AT_50_OHM], ODD if order % 2 else EVEN
+    roll_off, own_roll_off = (samples.roll_off(n * samples.freq_hz[: samples.known, None]) for n in (1, order))
+    limited = own_roll_off * Sines(samples.drive[known] / roll_off).harmonic(LIMITER, order) if order % 2 else 0.0
+    fundamental, relative = abs(samples.ratio * samples.drive)[known], samples.harmonics[order][known]
+    size = np.maximum(abs(relative), WEAK_HARMONIC)
+    tolerance = HARMONIC_TOLERANCE * size + (size - abs(relative)) / 3
+    tolerance = np.where(samples.measured[known], tolerance, GUESSED_HARMONIC_TOLERANCE)
+    direction = np.exp(1j * np.angle(relative)) if has_phase else 1.0
+    phase_tolerance = np.maximum(HARMONIC_PHASE_TOLERANCE * abs(relative), tolerance)
+    scales = _polar(fundamental * direction, tolerance, phase_tolerance)[:, : 2 if has_phase else 1]
+    through, wanted = own_roll_off * features(bank, order)[: samples.known], fundamental * abs(relative) * direction
+    return Aim(
+        bank,
+        through,
+        order,
+        AT_50_OHM,
+        wanted,
+        scales,
+        PRODUCTS_COUNT * samples.measured[known],
+        limited,
+        magnitude_only=not has_phase,
+    )
+
+
+def _polar(wanted: Array, tolerance: Array, phase_tolerance_rad: Array) -> Array:
+    """The scales that give the errors of relative magnitude and of phase."""
+    return np.stack([1 / tolerance, -1j / phase_tolerance_rad], axis=1) / wanted[:, None]
+
+
+def _tolerances(samples: DriveSamples, has_am_pm: bool) -> tuple[Array, Array]:
+    """Of magnitude and phase: min(least + growth |ln ratio|^2, most), with the largest |ln ratio| up to each drive.
+
+    Magnitude is tight through 1 dB of compression, where an error moves P1dB by three times as much. Both ease in deep
+    compression.
+    """
+    departure, am_pm_rad = abs(np.log(samples.ratio)), abs(np.angle(samples.ratio))
+    for each in (departure, am_pm_rad):
+        each[:, AT_50_OHM] = np.maximum.accumulate(each[:, AT_50_OHM], axis=-1)
+    loaded = np.arange(departure.shape[1]) >= AT_50_OHM.stop
+    magnitude, phase_rad = (
+        np.where(loaded, *(np.minimum(least + growth * departure**2, most) for least, growth, most in pair))
+        for pair in zip(LOADED_TOLERANCE, (MAGNITUDE_TOLERANCE, PHASE_TOLERANCE), strict=True)
+    )
+    phase_rad *= 1.0 if has_am_pm else UNKNOWN_PHASE_SLACK
+    past, unpulled = slice(SWEPT.stop, AT_50_OHM.stop), ~samples.measured & (loaded | (samples.slack < UNSWEPT_SLACK))
+    magnitude[unpulled], phase_rad[unpulled] = UNPULLED_TOLERANCE, LOOSEST
+    magnitude[:, past], phase_rad[:, past] = OVERDRIVE_TOLERANCE, LOOSEST
+    am_pm_rad *= samples.slack >= UNSWEPT_SLACK
+    return (
+        np.minimum(magnitude * samples.slack + MAGNITUDE_PER_AM_PM * am_pm_rad, LOOSEST),
+        np.minimum(phase_rad * samples.slack, LOOSEST) + PHASE_PER_AM_PM * am_pm_rad,
+    )
+
+
+def _im3_mix(drives: Array) -> Array:
+    """(curves, peaks, points): what turns a curve's outputs into the IM3 of two close tones, over their drive.
+
+    Two tones that peak at x have the envelope x cos(a), so IM3 is in proportion to the mean over a of
+    ratio(x cos a) cos(a) cos(3 a).
+    """
+    angle = (np.arange(24) + 0.5) * np.pi / 48  # a quarter of the envelope's period
+    matrices = []
+    for drive in drives:
+        envelope = np.maximum(drive[1::2, None] * np.cos(angle), drive[0])
+        # Gain departs from 1 in proportion to power, so power is the axis to interpolate on.
+        between = make_interp_spline(drive**2, np.diag(1 / drive), k=1)(envelope**2)
+        matrices.append(np.einsum("pai,a->pi", between, np.cos(angle) * np.cos(3 * angle)) / len(angle))
+    return np.array(matrices)
