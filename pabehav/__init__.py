@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pabehav.capturing import capture
     from pabehav.dataset import Dataset
     from pabehav.pipeline import export, fit, validate
-    from pabehav.readers import read
+    from pabehav.readers import read, read_units
     from pabehav.surrogates import Model, load
     from pabehav.verification import verify
 
@@ -25,6 +25,7 @@ __all__ = [
     "fit",
     "load",
     "read",
+    "read_units",
     "validate",
     "verify",
 ]
@@ -38,6 +39,7 @@ _HOMES = {
     "fit": "pipeline",
     "load": "surrogates",
     "read": "readers",
+    "read_units": "readers",
     "validate": "pipeline",
     "verify": "verification",
 }

@@ -19,12 +19,22 @@ def inspect(
 ) -> None:
     """Show what is read from DATA, where each temperature came from, and the data's health."""
     from pabehav.health.summary import summarise
-    from pabehav.readers import read
+    from pabehav.readers import read_units
 
-    summary = summarise(read(*sources, require_temperature=False, **reading), band_hz)
+    units = read_units(*sources, require_temperature=False, **reading)
+    summaries = {serial: summarise(data, band_hz) for serial, data in units.items()}
     if as_json:
-        click.echo(json.dumps(summary, indent=2))
+        click.echo(json.dumps(summaries.get("", {"units": summaries}), indent=2))
         return
+    if len(units) > 1:
+        click.echo(f"{len(units)} units: {', '.join(units)}. `export` makes one model of each.")
+    for serial, summary in summaries.items():
+        if serial:
+            click.echo(f"\nUnit {serial}")
+        _echo(summary)
+
+
+def _echo(summary: dict[str, Any]) -> None:
     rows = [
         [source["name"], source["content"], _temperatures(source["temps_c"]), source["temp_origin"]]
         for source in summary["sources"]
@@ -49,17 +59,39 @@ def _overview(summary: dict[str, Any]) -> list[str]:
         f"{summary['frequency_points']} frequencies, {format_band(summary['frequency_range_hz'])}. "
         f"Peak gain {summary['peak_gain_db']:.2f} dB. Band {format_bands(summary['bands_hz'])}."
     ]
+    if bias := summary["bias"]:
+        lines.append(f"Bias: {bias['name']} {', '.join(f'{value:g}' for value in bias['values'])} {bias['unit']}.")
+    if summary["quiescent"] and (supply := _supply(summary["quiescent"])):
+        lines.append(f"Supply as stated: {supply}.")
     if sweep := summary["sweep"]:
-        lines.append(
-            f"Power sweep: {sweep['rows']} rows, {format_band(sweep['frequency_range_hz'])}, "
-            f"{'with' if sweep['has_phase'] else 'without'} phase. Pin {_powers(sweep['pin_range_dbm'])}, "
-            f"P1dB {_powers(sweep['p1db_range_dbm'])}, Psat {_powers(sweep['psat_range_dbm'])}."
-        )
+        lines.append(f"Power sweep: {_sweep(sweep)}")
+    if pulled := summary["load_pull"]:
+        lines.append(f"Load-pull: {pulled['loads']} loads, VSWR {_span(pulled['vswr_range'])}, {_sweep(pulled)}")
     if summary["noise_points"]:
         lines.append(f"Noise parameters at {summary['noise_points']} frequencies.")
     if not summary["temperatures_c"]:
         lines.append("No temperature is stated. To export, give one: FILE@25, or --temp 25.")
     return [*lines, *summary["notes"]]
+
+
+def _sweep(sweep: dict[str, Any]) -> str:
+    orders = " and ".join(map(str, sweep["harmonics"]))
+    return (
+        f"{sweep['rows']} rows, {format_band(sweep['frequency_range_hz'])}, "
+        f"{'with' if sweep['has_phase'] else 'without'} phase. Pin {_powers(sweep['pin_range_dbm'])}, "
+        f"P1dB {_powers(sweep['p1db_range_dbm'])}, Psat {_powers(sweep['psat_range_dbm'])}."
+        + f" Supply {_supply(sweep)}." * bool(sweep["idd_range_a"])
+        + f" Harmonics: {orders}." * bool(orders)
+    )
+
+
+def _supply(ranges: dict[str, Any]) -> str:
+    units = {"vdd_range_v": "V", "idd_range_a": "A"}
+    return ", ".join(f"{_span(ranges[key])} {unit}" for key, unit in units.items() if ranges[key])
+
+
+def _span(ends: tuple[float, float]) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in ends))
 
 
 def _powers(range_dbm: tuple[float, float] | None) -> str:

@@ -2,7 +2,7 @@
 
 from pabehav.bands import Bands, pass_bands_hz
 from pabehav.dataset import Dataset
-from pabehav.health import outliers, small_signal, sweeps
+from pabehav.health import load_pull, outliers, small_signal, sweeps
 from pabehav.health.faults import mask_faults
 from pabehav.health.finding import Finding
 
@@ -37,4 +37,5 @@ def _quick(data: Dataset, masked: Dataset, bands_hz: Bands) -> list[Finding]:
         *small_signal.single_points(masked, bands_hz),
         *small_signal.coarse_grid(masked, bands_hz),
         *sweeps.sweep_findings(masked),
+        *load_pull.load_findings(masked),
     ]

@@ -35,10 +35,10 @@ def _s21_db(blocks: list[SParameters], freq_hz: float, temp_c: float) -> float:
 
 
 def sweep_findings(data: Dataset) -> Iterator[Finding]:
-    if data.sweep is None or data.sweep.from_datasheet:
+    if (sweep := data.sweep or data.load_pull) is None or sweep.from_datasheet:
         return
-    rows = data.sweep.curve_rows()
-    curves = [data.sweep.take(own) for own in rows[:: 1 + len(rows) // _MOST_CURVES]]
+    rows = sweep.curve_rows()
+    curves = [sweep.take(own) for own in rows[:: 1 + len(rows) // _MOST_CURVES]]
     yield from _noise(curves)
     yield from _reach(curves, data.bias)
 

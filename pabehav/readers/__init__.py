@@ -1,10 +1,11 @@
 """Files as RF engineers have them, read into a Dataset.
 
 Each format's module gives `RawTable`s of titled columns. `quantities` finds what the columns hold, `records` adds the
-temperature and the conditions, `groups` picks a data set and refuses a mixture, and `assembly` joins what is left.
+temperature and the conditions, `groups` picks a data set and refuses a mixture, `bias` makes an axis of sets that differ
+in one setting, and `assembly` joins what is left. `loads` refers load-pull to 50 ohm, and `supply` finds the current.
 Names and headers are read by `tokens`, with the words in `spellings`.
 """
 
-from pabehav.readers.reading import read
+from pabehav.readers.reading import read, read_units
 
-__all__ = ["read"]
+__all__ = ["read", "read_units"]

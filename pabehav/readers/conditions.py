@@ -116,7 +116,9 @@ def split_by_conditions(
 
 def _counts_points(column: Column) -> bool:
     """A variable that only numbers the loads or the drives of a load-pull."""
-    return bool(re.fullmatch(r"i(gamma|power).*|(load|gamma|point)?(index|idx|point|no|id)?", compact(column.title)))
+    return bool(
+        re.fullmatch(r"i(gamma(l1?)?|power)|(load|gamma|point)?(index|idx|point|no|id)?", compact(column.title))
+    )
 
 
 def _is_current(column: Column) -> bool:

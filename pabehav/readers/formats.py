@@ -7,8 +7,12 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import cast
 
+from pabehav.readers.awr import read_awr
 from pabehav.readers.citi import read_citi
+from pabehav.readers.cst import read_cst
+from pabehav.readers.focus import read_focus
 from pabehav.readers.input_file import InputFile, Location
+from pabehav.readers.maury import read_maury
 from pabehav.readers.mdif import generalized_tables, read_blocks, read_mdif
 from pabehav.readers.quantities import read_quantities
 from pabehav.readers.raw_table import RawTable
@@ -18,16 +22,26 @@ from pabehav.readers.touchstone import read_touchstone
 
 Reader = Callable[[InputFile], list[RawTable]]
 
+
+def _read_any_mdif(file: InputFile) -> list[RawTable]:
+    return (read_awr if re.search(rb"(?im)^\s*begin<>", file.read_bytes()) else read_mdif)(file)
+
+
 _BY_SUFFIX: dict[str, Reader] = {
     r"\.([syzgh]\d+p|snp|ts)": read_touchstone,
-    r"\.(mdf|mdif|s2pmdif|p2d|s2d|dscr)": read_mdif,
+    r"\.(mdf|mdif|s2pmdif|p2d|s2d|dscr)": _read_any_mdif,
     r"\.(cti|citi|cit)": read_citi,
     r"\.(csv|tsv)": read_delimited,
     r"\.xls[xm]": read_workbook,
+    r"\.(spl|lp)": read_maury,
+    r"\.(lpc?wave|lpc|lpd|satwave)": read_focus,
 }
 _BY_CONTENT: dict[str, Reader] = {
     r"CITIFILE\b": read_citi,
-    r"BEGIN\b[^\n]*\n(\s*[#!][^\n]*\n)*\s*%": read_mdif,
+    r"#.*\bRe\[a1\]": read_cst,
+    r"valid\s+gamma_(src|ld)": read_maury,
+    r"!\s*Char\.\s*Impedances": read_focus,
+    r"BEGIN\b[^\n]*\n(\s*[#!][^\n]*\n)*\s*%": _read_any_mdif,
     r"\[Version\]|# *([kmg]?hz|dbm|[mun]?s)\s+[syzgh]\s": read_touchstone,
 }
 _ANY_TEXT = (".txt", ".dat", ".asc", ".tab", ".prn", ".lvm")
@@ -42,12 +56,19 @@ def read_tables(file: InputFile) -> list[RawTable]:
     if file.suffix == ".json" and not file.in_folder:
         raise file.error("a saved model is not data. Give it to `export` or `predict`, or name the measured files.")
     reader = next((read for suffix, read in _BY_SUFFIX.items() if re.fullmatch(suffix, file.suffix)), None)
+    if file.suffix == ".cst" and b"#BEGIN" in _start(file).upper():  # and not a field solver's project
+        reader = read_cst
     if reader is None and file.in_folder and (file.suffix not in _ANY_TEXT or _PROSE.match(file.stem)):
         return []
     tables = (reader or _by_content(file))(file)
     if not tables and (reader or not file.in_folder):
         raise file.error("it holds no rows of numbers under a row of titles. Save it again, or move it away.", 1)
     return tables
+
+
+def _start(file: InputFile) -> bytes:
+    with file.unpacking(), file.location.open("rb") as stream:
+        return stream.read(20_000)
 
 
 def _by_content(file: InputFile) -> Reader:
@@ -64,7 +85,7 @@ def follow_indexes(files: list[InputFile], meanings: dict[str, str]) -> list[Inp
 
 def _is_dscr(file: InputFile) -> bool:
     may_be = file.suffix in (".mdf", ".mdif", ".txt", ".dat")
-    return file.suffix == ".dscr" or (may_be and bool(re.search(rb"(?i)begin\s+dscr", file.read_bytes()[:20_000])))
+    return file.suffix == ".dscr" or (may_be and bool(re.search(rb"(?i)begin\s+dscr", _start(file))))
 
 
 def _listed_files(index: InputFile, meanings: dict[str, str]) -> list[InputFile]:

@@ -217,7 +217,7 @@ def _list_groups(records: list[DataRecord], titles: list[str]) -> str:
     if len(groups) > _MAX_LISTED:
         lines.append(f"  and {len(groups) - _MAX_LISTED} more.")
     if serial_titles(records):
-        lines.append("`export` makes one model of each unit, and `read_units` reads them all.")
+        lines.append("Or take them all: `export` makes one model of each unit, and `read_units` reads each.")
     elif any(title == "bias" or role_named(title) for title in titles):
         lines.append(
             "Biases make one model if just one voltage or current is varied, at the same temperature, on the same "

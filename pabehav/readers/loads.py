@@ -154,6 +154,10 @@ def _from_waves(
         available_dbm = db(a1 - source * b1) - 10 * np.log10(1 - abs(source) ** 2) + PEAK_DBM + scale_db
         if abs(gap_db := np.nanmedian(values["pin_dbm"] - available_dbm)) > _AGREE_DB:
             notes.append(f"The stated Pin is {gap_db:+.2f} dB from what the waves make available. The waves are used.")
+    if "pin_dbm" in values:
+        values["available_dbm"] = values["pin_dbm"]
+    if load is not None and (gap := np.nanmedian(abs(a2 / b2 - load))) > _WANDER_PER_STEP:
+        notes.append(f"The stated loads lie {gap:.2f} from those that the waves show. The waves are used.")
     for name in ("gain_db", "s21_db"):
         values.pop(name, None)
     values["pin_dbm"], values["pout_dbm"] = db(a1) + PEAK_DBM + scale_db, pout_dbm + scale_db
@@ -170,7 +174,7 @@ def _from_waves(
 def _wave_scale_db(table: RawTable, values: dict[str, Array], pout_dbm: Array, notes: list[str]) -> float:
     """3 dB if the stated output power shows the waves to be rms. Waves that contradict it are refused."""
     if "pout_dbm" not in values:
-        notes.append("No output power is stated beside the waves, whose size is taken as the format has it.")
+        notes.append("No output power is stated to check the waves against. Their power is taken as |b|^2 / 2.")
         return 0.0
     gap_db = values["pout_dbm"] - pout_dbm
     scale_db = min((0.0, 30 - PEAK_DBM, PEAK_DBM - 30), key=lambda each: abs(np.nanmedian(gap_db) - each))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from pabehav.readers.records import (
 from pabehav.readers.sources import source_tables
 from pabehav.readers.temperature import how_to_state
 from pabehav.readers.titles import quantity_named
+from pabehav.readers.units import by_unit
 
 Pairs = Mapping[str, Any] | Iterable[str] | str | None
 _MAX_LISTED = 12
@@ -59,26 +60,70 @@ def read(
     of the cables around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without
     `require_temperature`, one measurement that states no temperature gets NaN.
     """
-    meanings, conditions = dict(_pairs(columns)), _pairs(where)
-    where_names = [name for name, _ in conditions]
-    with np.errstate(all="ignore"):  # absurd values overflow on their way to the check that names their line
-        tables, passed_over = source_tables(sources, meanings)
-        _check_tables(tables, passed_over, meanings)
-        neighbours = list({name for table in tables for name in table.file.names})
-        records = to_records(tables, meanings, where_names)
-        if not any(record.results for record in records):
-            raise records[0].no_results_error
-        records = without_typical_gain(_chosen(records, conditions, neighbours, temp_c))
-        _check_temperatures(records, require_temperature)
-        records = with_drives([with_frequency(record, freq_hz) for record in records], neighbours)
-        _check_options(records, temp_c, freq_hz, input_loss_db, output_loss_db)
-        records, unneeded = _with_results(with_common_set_points(records))
-        records, bias, notes = along_bias(with_supply(records, vdd_v), where_names)
-        data = assemble(records, bias, (input_loss_db, output_loss_db))
+    numbers = {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm}
+    losses = {"input_loss_db": input_loss_db, "output_loss_db": output_loss_db}
+    options = _Options(where, columns, temp_c, freq_hz, vdd_v, require_temperature, **losses, **numbers)
+    return _dataset(*_records(sources, options), options)
+
+
+def read_units(*sources: Any, **reading: Any) -> dict[str, Dataset]:
+    """Read several specimens of one part, with the arguments of `read`.
+
+    The keys are their serial numbers, each fit to be a folder's name. A file that names no unit, such as a datasheet,
+    goes to all. Data of one unit gives one entry, whose key is "".
+    """
+    options = _Options(**reading)
+    records, passed_over = _records(sources, options)
+    units = {}
+    for serial, own in by_unit(records).items():
+        try:
+            units[serial] = _dataset(own, passed_over, options)
+        except InputError as error:
+            raise InputError(f"Unit {serial}: {error}") if serial else error from None
+    return units
+
+
+@dataclass(frozen=True)
+class _Options:
+    where: Pairs = None
+    columns: Pairs = None
+    temp_c: float | None = None
+    freq_hz: float | None = None
+    vdd_v: float | None = None
+    require_temperature: bool = True
+    input_loss_db: float = 0.0
+    output_loss_db: float = 0.0
+    p1db_dbm: float | None = None
+    psat_dbm: float | None = None
+    oip3_dbm: float | None = None
+
+
+@np.errstate(all="ignore")  # absurd values overflow on their way to the check that names their line
+def _records(sources: Iterable[Any], options: _Options) -> tuple[list[DataRecord], list[str]]:
+    """Those that were asked for, each with all its axes, and the names of the files that were passed over."""
+    meanings, conditions = dict(_pairs(options.columns)), _pairs(options.where)
+    tables, passed_over = source_tables(sources, meanings)
+    _check_tables(tables, passed_over, meanings)
+    neighbours = list({name for table in tables for name in table.file.names})
+    records = to_records(tables, meanings, [name for name, _ in conditions])
+    if not any(record.results for record in records):
+        raise records[0].no_results_error
+    records = without_typical_gain(_chosen(records, conditions, neighbours, options.temp_c))
+    _check_temperatures(records, options.require_temperature)
+    records = with_drives([with_frequency(record, options.freq_hz) for record in records], neighbours)
+    _check_options(records, options.temp_c, options.freq_hz, options.input_loss_db, options.output_loss_db)
+    records, unneeded = _with_results(with_common_set_points(records))
+    return with_supply(records, options.vdd_v), passed_over + unneeded
+
+
+@np.errstate(all="ignore")
+def _dataset(records: list[DataRecord], passed_over: list[str], options: _Options) -> Dataset:
+    records, bias, notes = along_bias(records, [name for name, _ in _pairs(options.where)])
+    data = assemble(records, bias, (options.input_loss_db, options.output_loss_db))
     if not (data.sparams or data.sweep or data.load_pull):
         raise records[0].table.file.error(f"{records[0].kind} are not enough. Add S-parameters or a power sweep.")
-    data = _with_numbers(data, {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm})
-    return data.noting(*notes, *_listed("Not read as data", passed_over + unneeded), *_unused_columns(records))
+    data = _with_numbers(data, {name: getattr(options, name) for name in ("p1db_dbm", "psat_dbm", "oip3_dbm")})
+    return data.noting(*notes, *_listed("Not read as data", passed_over), *_unused_columns(records))
 
 
 def _pairs(given: Pairs) -> list[tuple[str, str]]:
