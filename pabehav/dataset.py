@@ -226,7 +226,7 @@ class Dataset:
     def __post_init__(self) -> None:
         object.__setattr__(self, "sparams", _in_order(self.sparams, SParameters))
         object.__setattr__(self, "noise", _in_order(self.noise, NoiseParameters))
-        if self.bias is None and BIAS.name not in self.conditions:
+        if (self.bias or Bias()).is_supply and BIAS.name not in self.conditions:
             self._take_supply_as_bias()
         if self.bias is None and BIAS.name in self.conditions:
             object.__setattr__(self, "bias", Bias())
@@ -284,7 +284,7 @@ class Dataset:
 
 def _repeats_over_supply(sweep: PowerSweep) -> bool:
     """Whether some curve goes back and forth between supply voltages as its Pin rises, or has two at one Pin."""
-    for rows in sweep.curve_rows():
+    for rows in sweep.curve_rows() if len(np.unique(sweep.vdd_v)) > 1 else ():
         steps_v = np.diff(sweep.vdd_v[rows])
         is_step = abs(steps_v) > SUPPLY_STEP * abs(sweep.vdd_v[rows[1:]])
         if (is_step & (np.diff(sweep.pin_dbm[rows]) == 0)).any() or len(set(np.sign(steps_v[is_step]))) > 1:
@@ -321,7 +321,7 @@ def _in_order(given: Iterable[_Block], kind: type[_Block]) -> tuple[_Block, ...]
 
 
 def _place(block: _OverFrequency) -> list[float]:
-    return [float(block.conditions[name]) for name in AXES if name in block.conditions]
+    return [float(np.nan_to_num(block.conditions[name])) for name in AXES if name in block.conditions]
 
 
 def _by_frequency(block: _Block) -> _Block:

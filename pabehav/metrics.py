@@ -134,5 +134,7 @@ def oip3_dbm(pout_dbm: Array, im3_dbm: Array) -> Array:
 
 
 def peak_gain_db(data: Dataset) -> float:
-    gains_db = [db(block.s[:, 1, 0]) for block in data.sparams] or ([data.sweep.gain_db] if data.sweep else [])
+    gains_db = [db(block.s[:, 1, 0]) for block in data.sparams] or [
+        own.gain_db for own in (data.sweep, data.load_pull) if own
+    ]
     return float(np.nanmax(np.concatenate(gains_db)))

@@ -1,8 +1,8 @@
 """Files as RF engineers have them, read into a Dataset.
 
-Each format's module gives `RawTable`s of titled columns. `quantities` finds what the columns hold, `records` adds the
-temperature and the conditions, `groups` picks a data set and refuses a mixture, `bias` makes an axis of sets that differ
-in one setting, and `assembly` joins what is left. `loads` refers load-pull to 50 ohm, and `supply` finds the current.
+Each format's module gives `RawTable`s of titled columns. `quantities` finds what the columns hold, and `loads` refers
+load-pull to 50 ohm. `records` adds the temperature and the conditions, `groups` picks a data set and refuses a mixture,
+and `bias` makes an axis of sets that differ in one of their `settings`. `assembly` joins what is left.
 Names and headers are read by `tokens`, with the words in `spellings`.
 """
 

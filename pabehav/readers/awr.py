@@ -48,7 +48,8 @@ def _parts(file: InputFile, lines: list[Line]) -> tuple[list[_Field], list[Row],
     fields: list[_Field] = []
     header_rows: list[Row] = []
     rows: list[Row] = []
-    block, titles, row = "", [], 0
+    titles: list[tuple[str, int]] = []
+    block, row = "", 0
     for line, whole in lines:
         if not (text := whole.partition("!")[0].strip().lower()):
             continue
@@ -77,9 +78,15 @@ def _records(file: InputFile, fields: list[_Field], rows: list[Row]) -> tuple[Ar
     width = sum(field[3] for field in fields)
     lines = np.repeat([line for line, _ in rows], [len(words) for _, words in rows])
     starts = lines[::width]
-    is_broken = np.r_[starts[1:] == lines[width - 1 :: width][: len(starts) - 1], len(lines) % width > 0]
+    # Each line must end where a row of the layout does.
+    ends = np.cumsum([field[3] for field in fields])
+    row_ends = {
+        field[:3] if field[0] == "var" else field[:2]: end % width for field, end in zip(fields, ends, strict=True)
+    }
+    is_broken = ~np.isin(np.cumsum([len(words) for _, words in rows]) % width, list(row_ends.values()))
+    is_broken[-1] |= len(lines) % width > 0
     if is_broken.any():
-        raise file.error(f"this record does not have the {width} numbers of the layout.", starts[np.argmax(is_broken)])
+        raise file.error("this row does not have the numbers that the layout calls for.", rows[np.argmax(is_broken)][0])
     parts = iter(numbers(file, rows).reshape(-1, width).T)
     return starts, {field[:3]: next(parts) if field[3] == 1 else next(parts) + 1j * next(parts) for field in fields}
 

@@ -15,6 +15,7 @@ from pabehav.readers.records import DATASHEET, SWEEP, DataRecord
 from pabehav.readers.settings import (
     CURRENT,
     CURRENT_SCATTER,
+    IMPLIED,
     IN_COLUMN,
     IN_HEADER,
     SI_PER_UNIT,
@@ -33,14 +34,16 @@ def with_supply(records: list[DataRecord], vdd_v: float | None) -> list[DataReco
         return records
     if not 0 < vdd_v < np.inf:
         raise InputError(f"--vdd {vdd_v:g} cannot be right. Give the drain or collector voltage, above 0 V.")
-    stated_v = [record.settings[SUPPLY].si for record in records if SUPPLY in record.settings]
-    if len(stated_v) == len(records) and not np.allclose(stated_v, vdd_v, rtol=VOLTS_SCATTER):
+    stated = {
+        r: r.settings[SUPPLY].si for r in records if SUPPLY in r.settings and r.settings[SUPPLY].origin != IMPLIED
+    }
+    if len(stated) == len(records) and not np.allclose(list(stated.values()), vdd_v, rtol=VOLTS_SCATTER):
         raise InputError(
-            f"--vdd is for files that state no supply voltage, and all do ({stated_v[0]:g} V). "
-            "To pick one of several, give --where bias=VALUE."
+            f"--vdd is for files that state no supply voltage, and all do ({stated[records[0]]:g} V). "
+            "Leave it out. To pick one of several, give --where bias=VALUE."
         )
     given = {SUPPLY: Setting(SUPPLY, "Vdd", "V", vdd_v, IN_COLUMN)}
-    return [replace(record, settings=given | record.settings) for record in records]
+    return [record if record in stated else replace(record, settings=record.settings | given) for record in records]
 
 
 def along_bias(
@@ -121,6 +124,7 @@ def _joined(
     names = [setting.name for setting in own if setting.name.isascii() and setting.name.replace("_", "").isalnum()]
     name = names[0] if names else _USUAL_NAMES.get(role, "Vctl" if own[0].is_voltage else "Ibias")
     bias = Bias(name[0].upper() + name[1:], unit, role == SUPPLY)
+    titles = {setting.title for setting in own}
     measured = sorted({value for record, value in values.items() if record.kind != DATASHEET})
     middle, joined, notes = measured[(len(measured) - 1) // 2], [], []
     for record in records:
@@ -134,5 +138,6 @@ def _joined(
             title = record.table.file.title
             notes.append(f"{title} states no bias and is taken to be at {bias.label(value)}. If it is not, {remedy}.")
         settings = record.settings | {role: replace(own[0], unit=unit, value=value)}
-        joined.append(replace(record.holding("bias", value), settings=settings))
+        columns = {title: name for title, name in record.columns.items() if title not in titles}
+        joined.append(replace(record.holding("bias", value), settings=settings, columns=columns))
     return joined, bias, list(dict.fromkeys(notes))

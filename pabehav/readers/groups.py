@@ -13,7 +13,7 @@ import numpy as np
 
 from pabehav.errors import InputError
 from pabehav.readers.conditions import same_name
-from pabehav.readers.labels import FILE_LABELS, NONE, PATH_LABELS, name_labels
+from pabehav.readers.labels import FILE_LABELS, NONE, PATH_LABELS, serial_number
 from pabehav.readers.raw_table import grouped, to_floats
 from pabehav.readers.records import DATASHEET, SWEEP, DataRecord
 from pabehav.readers.settings import (
@@ -33,7 +33,7 @@ from pabehav.readers.tokens import tokenise
 
 _PART_NUMBER = re.compile(r"[A-Z]{2,}-?\d")
 _QUIESCENT = re.compile(r"i_?[dc]q", re.IGNORECASE)
-_SERIAL_TITLE = re.compile(rf"{any_of(UNIT_WORDS, 'device, part')}(id|no|nr|num|number|name)?")
+_SERIAL_TITLE = re.compile(rf"{any_of(UNIT_WORDS, 'device')}(id|no|nr|num|number|name)?")
 _MAX_LISTED = 24
 
 
@@ -49,7 +49,7 @@ def with_label(records: list[DataRecord], name: str, wanted: str) -> list[DataRe
     """The records that meet `--where name=wanted`, and those that it does not concern. `name` may be empty."""
     known = dict.fromkeys(title for record in records for title in record.labels)
     option = f"--where {name}={wanted}" if name else f"--where {wanted}"
-    titles = [title for title in known if not name or same_name(name, title)]
+    titles = [title for title in known if not name or same_name(name, title) or is_serial(name) & is_serial(title)]
     at_bias = {record: _settings_met(record, name, wanted) for record in records}
     if not titles and not any(role_named(name) in record.settings for record in records):
         raise InputError(f"{option}: nothing in the data is called {name!r}. Choose from: {', '.join(known)}.")
@@ -86,8 +86,8 @@ def _meets(title: str, value: str, wanted: str) -> bool:
     if title == "file":
         return fnmatch(value.lower(), wanted.lower()) or fnmatch(value.lower(), f"*/{wanted.lower()}")
     choices = {wanted, *wanted.split(",")}
-    if title in ("unit", "serial"):  # typed as in a name, like SN063
-        choices |= {name_labels(choice).get("unit", choice) for choice in choices}
+    if is_serial(title):
+        value, choices = serial_number(value), set(map(serial_number, choices))
     parts = [value, *value.split("_")] if title == "bias" else [value]
     return any(_is_same(part, choice) for part in parts for choice in choices)
 

@@ -44,6 +44,11 @@ def name_labels(name: str) -> dict[str, str]:
     return _stated(unit=_UNIT.findall(name)[:1], bias=_biases(tokenise(name)) + unitless)
 
 
+def serial_number(text: str) -> str:
+    """In one spelling, so that a column's SN007 is a name's unit7."""
+    return match[1] if (match := _UNIT.fullmatch(text)) else text
+
+
 def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
     lines = header_lines(comments).values()
     supplies = [token for line in lines for token in tokenise(line) if token.key == "supply" and token.sign != "-"]

@@ -27,6 +27,7 @@ from pabehav.readers.titles import (
 DATASHEET_COLUMNS = frozenset({"p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db"})
 # A table is read without these where their cells or units are lacking.
 _EXTRA = re.compile(r"idd_a|idq_a|pdc_w|pae_pct|drain_eff_pct|h[23]_.*|b2h.*|z?source_.*")
+_ASKED_FOR = ("idd_a", "pdc_w", "h2_dbc", "h3_dbc")
 _SETTINGS = ("vdd_v", "gate_v", "control_v", "control_a", "idq_a", "idd_a")  # these may tell data sets apart
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
 PLAUSIBLE_TEMP_C = (-KELVIN_AT_0C, 600)
@@ -85,6 +86,7 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
             found.quantity_of[column.title] = meaning.quantity
             ranks.setdefault(meaning.quantity, _STATED if column in stated else preference(column.title))
     found.unused.sort(key=table.columns.index)
+    found.notes.extend(_lacking_units(found))
     for name in COMPLEX_QUANTITIES:
         if {f"{name}_re", f"{name}_im"} <= found.values.keys():
             _store(found.values, name, found.values.pop(f"{name}_re") + 1j * found.values.pop(f"{name}_im"))
@@ -92,6 +94,16 @@ def read_quantities(table: RawTable, meanings: Mapping[str, str]) -> Quantities:
     found.notes.extend(loads.refer_to_50_ohm(table, found.values))
     _to_50_ohm(table, found.values)
     return found
+
+
+def _lacking_units(found: Quantities) -> list[str]:
+    """How to use a current or a harmonic that was left out for want of a unit. ID may as well number the rows."""
+    return [
+        f'{column.title!r} states no unit. To use it, give its true one, like --column "{column.title}={quantity}".'
+        for column in found.unused
+        if (quantity := quantity_named(column.title)) in set(_ASKED_FOR) - found.values.keys()
+        if not (column.swept or column.title == "ID" or (recognise(column.title) or Meaning("", "", {})).unit)
+    ]
 
 
 def _has_unit(column: Column, meaning: Meaning) -> bool:

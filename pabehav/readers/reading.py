@@ -60,9 +60,19 @@ def read(
     of the cables around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without
     `require_temperature`, one measurement that states no temperature gets NaN.
     """
-    numbers = {"p1db_dbm": p1db_dbm, "psat_dbm": psat_dbm, "oip3_dbm": oip3_dbm}
-    losses = {"input_loss_db": input_loss_db, "output_loss_db": output_loss_db}
-    options = _Options(where, columns, temp_c, freq_hz, vdd_v, require_temperature, **losses, **numbers)
+    options = _Options(
+        where,
+        columns,
+        temp_c,
+        freq_hz,
+        vdd_v,
+        require_temperature,
+        input_loss_db,
+        output_loss_db,
+        p1db_dbm,
+        psat_dbm,
+        oip3_dbm,
+    )
     return _dataset(*_records(sources, options), options)
 
 

@@ -19,7 +19,7 @@ from pabehav.readers.raw_table import RawTable, grouped
 from pabehav.readers.settings import (
     CURRENT,
     CURRENT_DRIFT,
-    IN_COLUMN,
+    IMPLIED,
     SUPPLY,
     VOLTS_SCATTER,
     Setting,
@@ -163,7 +163,7 @@ def _records(
         for kind in kinds:
             own = {name: values[name] for name in _held(kind) if name in values}
             record = DataRecord(table, kind, table.lines, own, labels | conditions, error, {}, notes).take(rows)
-            driven = [title for title, name in found.quantity_of.items() if name == "idd_a" and kind == SWEEP]
+            driven = [c.title for c, meant in found.settings.items() if meant.quantity == "idd_a" and kind == SWEEP]
             steady = [(each, cells[rows]) for each, cells in metered if each.title not in {*driven} - conditions.keys()]
             settings = _settings(steady, stated, record.values)
             used = conditions.keys() | {each.title for each in settings.values() if each.role in (SUPPLY, CURRENT)}
@@ -187,7 +187,7 @@ def _settings(metered: list[tuple[Setting, Array]], stated: Settings, values: di
     settings = by_role([*steady, *stated.values()])
     volts = np.atleast_1d(values.get("pdc_w", np.nan) / values.get("idd_a", np.nan))
     if SUPPLY not in settings and (known := volts[np.isfinite(volts) & (volts > 0)]).size:
-        implied = Setting(SUPPLY, "", "V", float(f"{np.median(known):.3g}"), IN_COLUMN)
+        implied = Setting(SUPPLY, "", "V", float(f"{np.median(known):.3g}"), IMPLIED)
         same = (each for each in steady if each.is_voltage and abs(each.si / implied.si - 1) < VOLTS_SCATTER)
         settings[SUPPLY] = replace(next(same, implied), role=SUPPLY)
     return settings

@@ -15,7 +15,7 @@ from pabehav.readers.titles import Meaning, compact, quantity_named, recognise, 
 from pabehav.readers.tokens import header_lines, plain
 
 SUPPLY, CURRENT = "supply", "current"
-IN_COLUMN, IN_NAME, IN_HEADER = range(3)  # the first counts most
+IN_COLUMN, IN_NAME, IN_HEADER, IMPLIED = range(4)  # the first counts most; the last is DC power over current
 # The fractions by which the bias of one data set may differ: as read on a meter, and as it drifts with temperature.
 VOLTS_SCATTER, VOLTS_DRIFT = 0.03, 0.2
 CURRENT_SCATTER, CURRENT_DRIFT = 0.1, 0.25
@@ -26,10 +26,11 @@ _ROLES = {"vdd_v": SUPPLY, "idq_a": CURRENT, "idd_a": CURRENT, "gate_v": "gate",
 _UNIT = r"(?:m?v(?:olts?|dc)?|[muµ]?a)"
 _VALUE = r"(?P<sign>[-+mnp]|minus|neg|plus)?(?P<number>\d+(?:[.p]\d+|,\d+(?=[ ]?[vm]))?|\.\d+)"
 _KEYED = re.compile(
-    rf"""(?<![a-z]) (?P<name> [vi]_?[a-z]{{1,7}}? | (?:drain|supply|gate|control|quiescent|bias)[ _](?:voltage|current))
+    rf"""(?<![a-z\d])
+    (?P<name> [vi]_?[a-z]{{1,7}}? | (?:drain|supply|gate|control|quiescent|bias)[ _](?:voltage|current))
     (?P<stage> \d (?:,\d)* (?= \ *[=:(\[] | [_ ]?[-+mn][\d.p]+v | [_ ][\d.p]+v ) )?
-    (?: \ * [(\[] (?P<key_unit>{_UNIT}) [)\]] )? [ _,]* [=:]? \ * {_VALUE} (?![\d.]\d)
-    (?: [ _]? (?P<unit>{_UNIT}) (?![a-z]) | (?![a-z\d]) )""",
+    (?: \ * [(\[] (?P<key_unit>{_UNIT}) [)\]] )? [ _,]* (?P<equals>[=:])? \ * {_VALUE} (?![\d.]\d)
+    (?: [ _]? (?P<unit>{_UNIT}) (?![a-z]) | (?![a-z\d]|[ ]*=) )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _BARE = re.compile(rf"(?:(?<![a-z\d])|(?=\d))(?<![\d.]){_VALUE}[ ]?(?P<unit>{_UNIT})(?![a-z])", re.IGNORECASE)
@@ -93,7 +94,7 @@ def by_role(settings: Iterable[Setting]) -> Settings:
 
 def without_keyed(name: str) -> tuple[str, list[str]]:
     """A name without settings that have no unit, such as Vdd28, and those in the spelling of a label."""
-    matches = [match for match in _KEYED.finditer(plain(name)) if not match["unit"] and role_named(match["name"])]
+    matches = [match for match in _KEYED.finditer(plain(name)) if not match["unit"] and any(_keyed(match[0], IN_NAME))]
     labels = [f"{each.value:g}{each.unit}" for match in matches for each in _keyed(match[0], IN_NAME)]
     return (re.sub("|".join(re.escape(match[0]) for match in matches), "_", plain(name)) if matches else name), labels
 
@@ -130,7 +131,7 @@ def _number(match: re.Match[str]) -> float:
 def _keyed(text: str, origin: int) -> Iterator[Setting]:
     for match in _KEYED.finditer(text):
         meaning, role = recognise(match["name"]), role_named(match["name"])
-        if not meaning or not role:
+        if not meaning or not role or (origin == IN_HEADER and not (match["equals"] or match["unit"])):
             continue
         is_voltage, value = meaning.quantity.endswith("_v"), _number(match)
         unit = _spelt(match["unit"] or match["key_unit"] or "") or "V" * is_voltage

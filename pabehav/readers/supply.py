@@ -55,7 +55,7 @@ def supply_current_a(points: Points, pout_dbm: Array, input_loss_db: float, outp
             f"the part adds {added_w[row]:.3g} W and draws only {pdc_w[row]:.3g} W, an efficiency over 100%. "
             'Check the supply voltage and the unit of the current, or leave that out with --column "TITLE=ignore".',
         )
-    if (np.isnan(vdd_v) & np.isfinite(np.fmax(idd_a, pdc_w))).any():
+    if np.isnan(vdd_v).any() and points.values.keys() & {"idd_a", "pdc_w", *_NAMES}:
         points.notes.append("The sweep's current or efficiency is not used without a supply voltage. Give --vdd.")
     return np.where(pdc_w > 0, np.where(np.isnan(idd_a), pdc_w / vdd_v, idd_a + 0 * vdd_v), np.nan)
 

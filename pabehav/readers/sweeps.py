@@ -22,7 +22,7 @@ def power_sweeps(
     records = [r.holding("vdd_v", r.settings[SUPPLY].si) if SUPPLY in r.settings else r for r in records]
     plain = [record for record in records if "load_mag" not in record.values]
     pulled = [record for record in records if "load_mag" in record.values]
-    matched = _at_50_ohm(pulled, plain)
+    matched = _at_50_ohm(pulled, plain) if pulled else []
     pulled = [own for record in pulled if len((own := record.take(record.values["load_mag"] > 0)).lines)]
     if any(losses_db):
         notes.append("The sweep is corrected for {:g} dB of input and {:g} dB of output loss.".format(*losses_db))

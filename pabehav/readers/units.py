@@ -3,7 +3,7 @@
 import re
 
 from pabehav.readers.groups import serial_titles
-from pabehav.readers.labels import NONE, name_labels
+from pabehav.readers.labels import NONE, serial_number
 from pabehav.readers.records import DataRecord
 
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # Windows has no folder of such a name
@@ -24,7 +24,4 @@ def by_unit(records: list[DataRecord]) -> dict[str, list[DataRecord]]:
 
 
 def _serial(record: DataRecord, titles: list[str]) -> str:
-    """In one spelling, so that a column's SN007 is a name's unit7."""
-    stated = next((text for title in titles if (text := record.labels.get(title, NONE)) != NONE), "")
-    is_plain = re.fullmatch(r"[A-Za-z/]+[ _#:=-]*\w", stated) or re.fullmatch(r"[A-Za-z/]+[ _#:=-]*\d+", stated)
-    return name_labels(stated).get("unit", stated) if is_plain else stated
+    return serial_number(next((text for title in titles if (text := record.labels.get(title, NONE)) != NONE), ""))

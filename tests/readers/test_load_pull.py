@@ -105,7 +105,7 @@ def test_a_harmonic_is_turned_with_the_incident_wave(write):
         ),
         ("a.spl", MAURY.replace(" 10.81", ""), "line 11: this row has 11 numbers"),
         ("a.cst", CST.replace("#END", ""), "no #END"),
-        ("a.mdf", AWR.replace("1 0.1 0 0.01", "1 0.1 0.01"), "line 12: this record"),
+        ("a.mdf", AWR.replace("1 0.1 0 0.01", "1 0.1 0.01"), "line 14: this row"),
     ],
     ids=["Focus", "Maury", "cst", "AWR"],
 )
