@@ -43,14 +43,14 @@ def test_every_option_becomes_a_keyword_that_exists(command):
 
 
 def test_a_refusals_own_keyword_picks_the_data(tmp_path):
-    for name in ("amp_3V_25C.s2p", "amp_5V_25C.s2p"):
+    for name in ("lna_3V_25C.s2p", "driver_5V_25C.s2p"):
         (tmp_path / name).write_text(TOUCHSTONE)
-    assert "--where bias=3V" in CliRunner().invoke(main, ["inspect", str(tmp_path)]).output
+    assert "--where bias=5V" in CliRunner().invoke(main, ["inspect", str(tmp_path)]).output
     with pytest.raises(pabehav.InputError) as refusal:
         pabehav.read(tmp_path)
     where = ast.literal_eval(re.search(r"where=(\S+)", str(refusal.value))[1])
     assert "--" not in str(refusal.value)
-    assert pabehav.read(tmp_path, where=where).sources[0].name == "amp_3V_25C.s2p"
+    assert pabehav.read(tmp_path, where=where).sources[0].name == "driver_5V_25C.s2p"
 
 
 def test_the_functions_can_be_sent_to_other_processes():
