@@ -55,6 +55,11 @@ def refer_to_50_ohm(table: RawTable, values: dict[str, Array]) -> list[str]:
         return []
     reference_ohm = _reference_ohm(table, values)
     load, source = (_termination(table, values, port, reference_ohm) for port in ("load", "source"))
+    if source is not None and not (is_passive := abs(source) < 1).all():
+        message = (
+            'the source reflects 1 or more. Correct the row, or leave the source out with --column "TITLE=ignore".'
+        )
+        raise table.file.error(message, table.lines[np.argmin(is_passive)])
     notes = []
     if (reference_ohm != Z0_OHM).any():
         notes.append(f"Reflections against {reference_ohm[0]:g} ohm were referred to 50 ohm.")
@@ -93,7 +98,7 @@ def _reference_ohm(table: RawTable, values: dict[str, Array]) -> Array:
 
 
 def _termination(table: RawTable, values: dict[str, Array], port: str, reference_ohm: Array) -> Array | None:
-    parts = [name for name in values if re.match(f"z?{port}_", name) and values[name].any()]
+    parts = [name for name in values if re.match(f"z?{port}_", name) and (abs(values[name]) > MATCHED).any()]
     gamma, ohm = _popped(values, port), _popped(values, f"z{port}")
     if ohm is not None:  # which needs no reference
         return (ohm - Z0_OHM) / (ohm + Z0_OHM)

@@ -26,7 +26,7 @@ from pabehav.readers.titles import (
 
 DATASHEET_COLUMNS = frozenset({"p1db_dbm", "psat_dbm", "oip3_dbm", "nf_db"})
 # A table is read without these where their cells or units are lacking.
-_EXTRA = re.compile(r"idd_a|idq_a|pdc_w|pae_pct|drain_eff_pct|h[23]_.*|b2h.*|z?source_.*")
+_EXTRA = re.compile(r"idd_a|idq_a|pdc_w|pae_pct|drain_eff_pct|h[23]_.*|b2h.*")
 _ASKED_FOR = ("idd_a", "pdc_w", "h2_dbc", "h3_dbc")
 _SETTINGS = ("vdd_v", "gate_v", "control_v", "control_a", "idq_a", "idd_a")  # these may tell data sets apart
 # Outside these a value is a mistake of unit, or an instrument's code for "no reading".
@@ -143,7 +143,7 @@ def _recognised(table: RawTable, column: Column) -> Meaning | None:
     if meaning.quantity == "s21_deg" and _is_load_angle(table, column):
         return replace(meaning, quantity="load_deg", unit=meaning.unit or "deg")
     if re.match("z?(load|source)_|[ab][12]|z0", meaning.quantity):
-        return meaning if _is_pulled(table, meaning) else None
+        return meaning if _is_pulled(table, column, meaning) else None
     if meaning.unit == "mag" and "lin" not in compact(column.title) and _may_be_in_db(table, column):
         return replace(meaning, unit=None)
     if meaning.quantity not in _AS_ADS_IMPLIES:
@@ -163,8 +163,14 @@ def _is_load_angle(table: RawTable, column: Column) -> bool:
     return is_plain and is_size and "load_deg" not in _named(table)
 
 
-def _is_pulled(table: RawTable, meaning: Meaning) -> bool:
+def _is_pulled(table: RawTable, column: Column, meaning: Meaning) -> bool:
     """Whether the table is a sweep, so that Gamma or A1 is of a load-pull and not a variable of the user's own."""
+    is_bare = compact(column.title) in ("gamma", "gammamag")
+    has_angle = "load_deg" in _named(table) or any(
+        quantity_named(other.title) == "s21_deg" and _is_load_angle(table, other) for other in table.columns
+    )
+    if is_bare and not (has_angle or cells.is_complex(column) or cells.is_polar(column)):
+        return False  # as likely the input's reflection
     stems = {name.partition("_")[0] for name in _named(table)}
     return {"a1", "b2"} <= stems or (not re.match("[ab][12]", meaning.quantity) and not {"s12", "nfmin"} & stems)
 

@@ -60,7 +60,7 @@ _HARMONICS = {
 }
 # Complex quantities of load-pull, which `loads` turns into powers and a load. b2h2 is the second harmonic of b2.
 _PULLED = {
-    "load": [f"{_GAMMA} [l/ld/load] [1/f0]", f"load {_GAMMA}", "gl/gload"],
+    "load": [f"{_GAMMA} l/ld/load [1/f0]", f"load {_GAMMA}", "gamma/gl/gload"],
     "source": [f"{_GAMMA} s/src/source [1/f0]", f"source {_GAMMA}", "gsource"],
     "zload": ["z l/ld/load [1/f0]", "load z/impedance"],
     "zsource": ["z s/src/source [1/f0]", "source z/impedance"],

@@ -85,7 +85,7 @@ def pulled(write, titles, *rows, above=""):
     ids=["Maury", "cst", "AWR", "Focus", "by content"],
 )
 def test_a_bench_file(write, name, text, first):
-    (curve,) = read((write(name, text.replace("\n", "\r\n")).parent, 25)).load_pull.curves()
+    (curve,) = read((write(name, text.replace("\n", "\r")).parent, 25)).load_pull.curves()
     np.testing.assert_allclose([curve.load, curve.idd_a, curve.vdd_v], [[0.2j] * 2, [0.2, 0.5], [28] * 2], atol=1e-6)
     assert {name: curve.columns[name][0] for name in first} == pytest.approx(first, abs=0.01)
     assert curve.freq_hz[0] == 2e9
@@ -150,6 +150,12 @@ def test_a_load_in_any_form(write, titles, cells, above):
     pull = pulled(write, f"{titles},pin_dbm,pout_dbm", f"{cells},0,20", f"{cells},5,24", above=above).load_pull
     assert pull.load == pytest.approx([0.2 + 0.4j] * 2, abs=1e-5)
     assert pull.phase_deg is None
+
+
+@pytest.mark.parametrize(("title", "cell"), [("Gamma", 0.3), ("Reflection", 0.3), ("Load VSWR", 1.02), ("A1", 4)])
+def test_a_column_that_only_resembles_a_load_leaves_a_plain_sweep(write, title, cell):
+    data = pulled(write, f"pin_dbm,pout_dbm,{title}", f"0,20,{cell}", f"5,24,{cell}")
+    assert (data.load_pull, data.sweep.pout_dbm.tolist()) == (None, [20, 24])
 
 
 def test_an_mdif_with_loads_as_variables(write):
