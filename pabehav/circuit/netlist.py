@@ -23,7 +23,8 @@ def primitives(
 ) -> tuple[Primitive, ...]:
     """With `supply`, those of the circuit that has a supply pin."""
     # One expression for a whole mix takes over a third off ngspice's AC sweep, but doubles or triples its transient.
-    netlist = Netlist(inline_sums=compression is None)
+    # A supply pin scales the states, and harmonic balance then fails on the rounding of a slope taken from a partner.
+    netlist = Netlist(inline_sums=compression is None, has_partners=supply is None)
     incident, noise_out = netlist.add_noise(noise) if noise else ("a1", [])
     waves = netlist.add_linear(linear, {"1": incident, "2": "a2"})
     driven = add_compression(netlist, compression, waves["s21"]) if compression else Driven(waves["s21"])

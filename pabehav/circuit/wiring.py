@@ -19,8 +19,8 @@ def terms_of(signals: Sequence[str], gains: Array) -> Terms:
 
 
 class Netlist:
-    def __init__(self, inline_sums: bool) -> None:
-        self.inline_sums = inline_sums
+    def __init__(self, inline_sums: bool, has_partners: bool) -> None:
+        self.inline_sums, self.has_partners = inline_sums, has_partners
         self.items: list[Primitive] = []
         self.states: dict[tuple[str, complex], list[str]] = {}  # by source and pole, so that fits share them
         self.terms_used: dict[DriftBasis, int] = {}
@@ -76,7 +76,7 @@ class Netlist:
     def add_linear(self, linear: LinearCircuit, incident: dict[str, str]) -> dict[str, str]:
         waves = {}
         for name, fit in linear.fits.items():
-            signals = self.add_bank(fit.poles_hz, incident[name[2]], linear=True)
+            signals = self.add_bank(fit.poles_hz, incident[name[2]], linear=self.has_partners)
             scale = self.add_scale("gain_level", linear.drift, linear.log_gain) if name == "s21" else ""
             waves[name] = self.add_mix(name, signals, linear.drift, linear.drift.in_powers(fit.residues), scale)
         return waves
