@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from pabehav.errors import InputError
 from pabehav.output.ownership import Purpose, check_folder, check_replaceable, fingerprint, holds_anything
@@ -20,15 +21,23 @@ def write_file(path: Path, purpose: Purpose, content: bytes) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """In one step, so that an interruption leaves the earlier file whole. The caller answers for what that held."""
+    with drafted(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[BinaryIO]:
+    """Replaced in one step, so that an interruption leaves the earlier file whole. The caller answers for that one."""
     if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/null
-        path.write_bytes(content)
+        with path.open("wb") as file:
+            yield file
         return
     target = path.resolve()  # a link stays a link
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".pabehav-{uuid.uuid4().hex[:8]}.draft")
     try:
-        draft.write_bytes(content)
+        with draft.open("wb") as file:
+            yield file
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
