@@ -14,6 +14,7 @@ from pabehav.units import parse_freq_hz
 # The options whose keyword is not just their name. Of two keywords, the one that the function has counts.
 KEYWORDS = {
     "band": "band_hz",
+    "bandwidth": "bandwidth_hz",
     "column": "columns",
     "format": "formats",
     "freq": "freq_hz",
@@ -28,14 +29,16 @@ KEYWORDS = {
     "port-delay": "port_delay_s",
     "psat": "psat_dbm",
     "rth": "rth_c_per_w",
+    "sample-rate": "sample_rate_hz",
     "settle": "settle_s",
+    "spacing": "spacing_hz",
     "sweep-freq": "sweep_freq_hz",
     "tau": "tau_s",
     "temp": "temp_c",
     "temps": "temps_c",
     "vdd": "vdd_v",
 }
-SWITCHES = ("allow-marginal", "extrapolate", "full", "noise", "power", "strict", "transient")
+SWITCHES = ("allow-marginal", "burst", "extrapolate", "full", "noise", "power", "strict", "transient")
 _LISTS = ("where", "column")  # of texts, given by repeating the option
 # The fields of a result that hold messages, or records with messages.
 _WITH_MESSAGES = ("notes", "cause", "reason", "problems", "remark", "data", "rows", "checks", "outcomes")

@@ -8,6 +8,7 @@ import click
 
 from pabehav import __version__
 from pabehav.cli.ads_addon import install_ads_addon
+from pabehav.cli.apply import apply
 from pabehav.cli.capture import capture
 from pabehav.cli.compare import compare
 from pabehav.cli.doctor import doctor
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[export, fit, predict, validate, inspect, compare, verify, capture, doctor, install_ads_addon],
+    commands=[export, fit, predict, apply, validate, inspect, compare, verify, capture, doctor, install_ads_addon],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="pabehav")
