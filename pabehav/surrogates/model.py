@@ -6,7 +6,7 @@ from itertools import chain
 from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from pabehav.axes import BIAS, ROUNDING, Axis
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, delay_factor, delayed_noise
 from pabehav.errors import InputError
+from pabehav.keywords import in_pythons_words
 from pabehav.load_plane import Region
 from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
 from pabehav.storage import datasets, model_file, schema
@@ -32,6 +33,9 @@ from pabehav.units import format_band, format_freq
 
 if TYPE_CHECKING:
     import skrf
+
+    from pabehav.signals import Transmission
+    from pabehav.signals.applying import Source
 
 Range = tuple[float, float]
 BLOCKS: dict[str, type[Block]] = {
@@ -278,6 +282,14 @@ class Model:
         columns |= {name: results[name] for name in added}
         shape = np.broadcast(gamma, *point.values()).shape
         return {name: np.broadcast_to(column, shape).astype(float) for name, column in columns.items()}
+
+    def apply(
+        self, waveform: "Source", freq_hz: float, temp_c: float, pin_dbm: float, **options: Any
+    ) -> "Transmission":
+        """A waveform through the model, at a carrier, case temperature and mean drive. See `signals.apply`."""
+        from pabehav import signals
+
+        return in_pythons_words(signals.apply)(self, waveform, freq_hz, temp_c, pin_dbm, **options)
 
     def with_port_delay(self, port_delay_s: tuple[float, float]) -> Self:
         """The same model seen through a matched line at each port, in place of any earlier one."""
