@@ -83,7 +83,8 @@ def is_built_in(text: str) -> bool:
 def built_in(text: str) -> Waveform:
     if not (match := _TEXT.fullmatch(text)):
         raise InputError(f"{text!r:.80} is not a built-in signal. They are: {'  '.join(EXAMPLES.values())}")
-    kind, values = match[1].lower(), {}
+    kind = match[1].lower()
+    values: dict[str, float] = {}
     parameters, remedy = inspect.signature(SIGNALS[kind]).parameters, f"Write it like {EXAMPLES[kind]}"
     for item in filter(str.strip, (match[2] or "").split(",")):
         name, _, value = (part.strip() for part in item.lower().partition("="))

@@ -101,7 +101,7 @@ def _read_mat(path: Path) -> tuple[Array, float | None]:
             f"{path.name} holds {len(arrays)} arrays that could be the waveform{': ' * bool(arrays)}"
             f"{', '.join(arrays):.200}. Save one complex vector, or two named I and Q."
         )
-    return as_samples(*arrays.values(), path.name), next(iter(rates_hz), None)  # type: ignore[call-arg]
+    return as_samples(arrays.popitem()[1], path.name), next(iter(rates_hz), None)
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:

@@ -38,7 +38,7 @@ def continued(model: Model) -> Model:
     def surfaces(block: object) -> dict[str, Surface]:
         return {name: further(member) for name, member in vars(block).items() if isinstance(member, Surface)}
 
-    return replace(model, blocks=tuple(replace(block, **surfaces(block)) for block in model.blocks))  # type: ignore[type-var]
+    return replace(model, blocks=tuple(replace(block, **surfaces(block)) for block in model.blocks))
 
 
 def held_range_c(model: Model) -> tuple[float, float]:
@@ -92,7 +92,7 @@ class Thermal:
         lookup, rise_c = _Lookup(self, drives), np.zeros(1, np.float32)
         for _ in range(MOST_ROUNDS):
             pdiss_w = lookup.at(rise_c).read(self.pdiss_w).mean(dtype=float)
-            rise_c, earlier_c = np.float32([self.rth_c_per_w.sum() * pdiss_w]), rise_c
+            rise_c, earlier_c = np.full(1, self.rth_c_per_w.sum() * pdiss_w, np.float32), rise_c
             if abs(rise_c - earlier_c) < SETTLED_C / 10:
                 break
         return self.rth_c_per_w * pdiss_w

@@ -55,16 +55,16 @@ class Transmission:
     @property
     def aclr_sides_dbc(self) -> tuple[float, float] | None:
         """Lower and upper."""
-        return self.channel and self.spectrum.aclr_dbc(self.channel)
+        return self.spectrum.aclr_dbc(self.channel) if self.channel else None
 
     @property
     def aclr_dbc(self) -> float | None:
         """The worse side."""
-        return self.channel and max(self.spectrum.aclr_dbc(self.channel))
+        return max(self.spectrum.aclr_dbc(self.channel)) if self.channel else None
 
     @property
     def input_aclr_dbc(self) -> float | None:
-        return self.channel and max(self.input_spectrum.aclr_dbc(self.channel))
+        return max(self.input_spectrum.aclr_dbc(self.channel)) if self.channel else None
 
     @property
     def efficiency_pct(self) -> float | None:
@@ -162,7 +162,7 @@ class _Run:
         sums, peaks = np.array(levels, dtype=float).T
         peaks_volts2, supplies_j, peak_rises_c = np.array(figures, dtype=float).T  # (stages, frames); None is NaN
         mean_volts2, rate_hz = sums.sum() / (factor * len(waveform)), waveform.sample_rate_hz
-        constellation = waveform.receiver and waveform.receiver.constellation(waveform.samples, self.samples)
+        constellation = waveform.receiver.constellation(waveform.samples, self.samples) if waveform.receiver else None
         result = Transmission(
             samples=self.samples,
             sample_rate_hz=rate_hz,
