@@ -8,7 +8,7 @@ from typing import Any
 from pabehav import __version__
 from pabehav.axes import TEMPERATURE
 from pabehav.circuit.synthesis import Circuit
-from pabehav.exports import benches, header, netlists, tables
+from pabehav.exports import baseband, benches, header, netlists, tables
 from pabehav.exports.dialects import DIALECTS
 from pabehav.exports.grids import Grids, power_error_db
 from pabehav.exports.manifest import File, dc_name
@@ -122,13 +122,13 @@ def _modules(job: Job, folder: str) -> Iterator[Output]:
 
 def _veriloga(job: Job) -> Iterator[Output]:
     yield from _modules(job, "veriloga")
-    context = {
-        "carrier_hz": job.bench.carrier_hz,
-        "small_signal": job.model.small_signal,
-        "compression": job.model.compression,
-        "parts_of": lambda basis: netlists.printable(basis.primitives()),
-    }
-    yield Output(f"veriloga/{job.options.name}_baseband.va", "veriloga/baseband.va.j2", File("baseband"), context)
+    context = baseband.context(job.model, job.bench.carrier_hz)
+    yield Output(
+        f"veriloga/{job.options.name}_baseband.va",
+        "veriloga/baseband.va.j2",
+        File("baseband", has_memory=True),
+        context,
+    )
 
 
 def _spice(job: Job) -> Iterator[Output]:

@@ -36,6 +36,7 @@ class File:
     pin_dbm: float | None = None
     statements: tuple[str, ...] = ()  # of a script: a wrapper, bench or kit file, which holds no table
     coefficients: Array | None = None  # of a netlist
+    has_memory: bool = False  # of a baseband module: the slope across the band, and any heat
     sha256: str = ""  # shows the next export that the file is still ours
 
 
