@@ -14,6 +14,7 @@ from pabehav.dataset import Array, Dataset
 from pabehav.errors import InputError, SimulationError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.slow_modes import slow_modes
 
 TEMPS_C = (-40.0, 0.0, 40.0, 80.0, 120.0)
@@ -111,7 +112,7 @@ def _drive(
 
 def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
     """The data with its power sweep, and the points that found no steady state."""
-    modes = slow_modes([two_port], float(np.median(data.temps_c)), np.asarray(drive.freq_hz).max())
+    modes = slow_modes(Bench([two_port]), float(np.median(data.temps_c)), np.asarray(drive.freq_hz).max())
     if modes.long_modes:
         data = data.noting(
             f"The circuit's longest time constant is {modes.longest_s:.2g} s. The power sweep is its steady state "

@@ -5,6 +5,7 @@ from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.measuring import measure
 from pabehav.simulators.programs import is_installed
 from pabehav.simulators.running import run_deck
+from pabehav.simulators.supplies import supplied
 from pabehav.simulators.two_port import TwoPort
 
 __all__ = [
@@ -19,4 +20,5 @@ __all__ = [
     "is_installed",
     "measure",
     "run_deck",
+    "supplied",
 ]

@@ -1,4 +1,4 @@
-"""What `measure` can be asked for. Source and load are 50 ohm."""
+"""What `measure` can be asked for. Source and load are 50 ohm, unless a `Drive` says otherwise."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,9 +8,14 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`parameters` are set on every part, in place of its own of the same name: `parameters={"trise": 20}`."""
+    """`parameters` are set on every part, in place of its own of the same name: `parameters={"trise": 20}`.
+
+    `vdd_v` replaces the voltage of every part's supply, and feeds the last pin of any other part with four. It is one
+    more axis of a grid, and broadcasts with a list of points. Several values give the result a `bias` axis.
+    """
 
     parameters: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+    vdd_v: ArrayLike | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +33,10 @@ class AtPoints(Analysis):
 
 @dataclass(frozen=True, eq=False)
 class SmallSignal(OverGrid):
-    """All four S-parameters at every frequency and temperature, into `Dataset.sparams`, sorted and without repeats."""
+    """All four S-parameters at every frequency and temperature, into `Dataset.sparams`, sorted and without repeats.
+
+    The current of a supply goes into `Dataset.quiescent`.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +52,20 @@ class Drive(AtPoints):
     VACASK balances `harmonics` harmonics; without that number, and in ngspice, a transient runs until it has settled,
     and for at least `settle_s`. A bias network far slower than the run would pass for settled: `find_slow_modes` looks
     for one first, and solves for its steady state.
+
+    `load` and `source` are reflections against 50 ohm, which broadcast with the points. Each is built as a resistor in
+    series with an inductor or a capacitor. With `load`, all the rows go into `Dataset.load_pull` instead. With
+    `source`, `pin_dbm` is what it would deliver to 50 ohm. A supply adds `vdd_v` and `idd_a`, and `recorded_harmonics`
+    of 2 or 3 adds `h2_dbc`, `h2_deg` and so on.
     """
 
     settle_s: float = 0.0
     harmonics: int | None = 11
     steps_per_period: int = 64
     find_slow_modes: bool = False
+    load: ArrayLike | None = None
+    source: ArrayLike | None = None
+    recorded_harmonics: int = 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,32 +1,38 @@
 """Shares an analysis out among simulator runs, and gathers their answers into a Dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from pabehav.dataset import Array, Dataset, PowerSweep, TwoToneSweep
+from pabehav.dataset import Array, Dataset, LoadPull, PowerSweep, Quiescent, TwoToneSweep
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db
 from pabehav.simulators import large_signal
 from pabehav.simulators.analyses import Analysis, AtPoints, Baseband, Drive, Noise, OverGrid, SmallSignal, TwoTones
+from pabehav.simulators.bench import Bench, Termination, within_rim
 from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.programs import require
 from pabehav.simulators.running import in_parallel
-from pabehav.simulators.small_signal import noise_parameters, s_parameters
+from pabehav.simulators.small_signal import noise_parameters, quiescent_a, s_parameters
+from pabehav.simulators.supplies import supplied
 from pabehav.simulators.transient import DriveRun
 from pabehav.simulators.two_port import TwoPort
 from pabehav.units import format_freq
 
 MAX_PERIODS = 100_000  # of a transient's settling, and of a beat of two tones
 MAX_DRIVE_DBM = 200.0
+RECORDED_HARMONICS = (1, 2, 3)
 
 
 def measure(two_port: TwoPort | Sequence[TwoPort], analysis: OverGrid | AtPoints) -> Dataset:
     """Simulate a two-port, or several in cascade, on all cores."""
     given = [two_port] if isinstance(two_port, TwoPort) else two_port
     parts = [replace(part, parameters={**part.parameters, **analysis.parameters}) for part in given]
+    if analysis.vdd_v is not None:
+        parts = [supplied(part, 0.0) if part.pins == 4 and not part.supply else part for part in parts]
     _check_parts(parts, analysis)
     require(parts[0].simulator)
     return _over_grid(parts, analysis) if isinstance(analysis, OverGrid) else _under_drive(parts, analysis)
@@ -38,11 +44,15 @@ def _check_parts(parts: list[TwoPort], analysis: Analysis) -> None:
     for part in parts:
         if isinstance(analysis, Baseband) and part.pins != 5:
             raise InputError(f"{part.name} has {part.pins} pins, not i_in, q_in, i_out, q_out and ref.")
-        if not isinstance(analysis, Baseband) and part.pins not in (2, 3):
+        if not isinstance(analysis, Baseband) and part.pins - part.is_fed not in (2, 3):
             raise InputError(
                 f"{part.name} has {part.pins} pins. A two-port has input, output and perhaps a reference: wrap it in "
-                "a subcircuit that holds its supplies."
+                "a subcircuit that holds its supplies, or feed one further pin, like --supply vdd=28."
             )
+    if analysis.vdd_v is not None and not any(part.supply for part in parts):
+        raise InputError(f"{parts[0].name} has no supply to set. Name one with `supplied`.")
+    if analysis.vdd_v is not None and not (np.size(analysis.vdd_v) and np.isfinite(analysis.vdd_v).all()):
+        raise InputError("A supply needs a number of volts.")
 
 
 def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None:
@@ -54,41 +64,112 @@ def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None
         raise InputError(f"A drive must be a number of dBm between -{MAX_DRIVE_DBM:g} and {MAX_DRIVE_DBM:g}.")
     if isinstance(analysis, Drive | TwoTones) and analysis.settle_s * freq_hz.max() > MAX_PERIODS:
         raise InputError(f"{analysis.settle_s:g} s to settle is over {MAX_PERIODS:,} periods. Write it like 200e-9.")
+    if isinstance(analysis, Drive):
+        _check_drive(analysis)
     if isinstance(analysis, TwoTones) and analysis.spacing_hz is not None:
         closest_hz, widest_hz = freq_hz.max() / MAX_PERIODS, freq_hz.min() / 5
         if not closest_hz <= analysis.spacing_hz <= widest_hz:
             raise InputError(f"Space the two tones by {format_freq(closest_hz)} to {format_freq(widest_hz)}.")
 
 
+def _check_drive(drive: Drive) -> None:
+    if not all(end is None or (abs(np.asarray(end)) <= 1 + 1e-9).all() for end in (drive.load, drive.source)):
+        raise InputError("A load or a source is a reflection against 50 ohm, with a magnitude of at most 1.")
+    if drive.recorded_harmonics not in RECORDED_HARMONICS or drive.recorded_harmonics > (drive.harmonics or np.inf):
+        raise InputError("Harmonics are recorded up to the second or the third, and no further than they are balanced.")
+
+
+def _at_volts(parts: list[TwoPort], vdd_v: float, analysis: Analysis) -> list[TwoPort]:
+    if analysis.vdd_v is None:
+        return parts
+    return [replace(part, supply=part.supply and replace(part.supply, volts=vdd_v)) for part in parts]
+
+
+def _supply_volts(parts: list[TwoPort], analysis: Analysis) -> Array:
+    """Those of the analysis, or else of the last part with a supply; 0 without one."""
+    own_v = next((part.supply.volts for part in reversed(parts) if part.supply), 0.0)
+    return np.asarray(own_v if analysis.vdd_v is None else analysis.vdd_v, float)
+
+
+def _supply_columns(parts: list[TwoPort], vdd_v: Array, currents_a: Array, has_axis: bool) -> dict[str, Array]:
+    """`idd_a` is the sum over a cascade, whose parts then have `idd1_a` and so on, by their places."""
+    places = list(Bench(parts).supplies)
+    columns = {"vdd_v": vdd_v, "idd_a": currents_a.sum(axis=1)} if places else {}
+    if len(parts) > 1:
+        columns |= {f"idd{place}_a": amps for place, amps in zip(places, currents_a.T, strict=True)}
+    return columns | ({"bias": vdd_v} if has_axis else {})
+
+
 def _over_grid(parts: list[TwoPort], analysis: OverGrid) -> Dataset:
     freq_hz, temps_c = (np.unique(np.asarray(axis, float)) for axis in (analysis.freq_hz, analysis.temps_c))
     _check_conditions(temps_c, freq_hz, analysis)
-    title, runs_c = parts[0].program.title, temps_c.tolist()
+    supplies_v = np.unique(_supply_volts(parts, analysis)).tolist()
+    title, has_axis = parts[0].program.title, len(supplies_v) > 1
+    runs = list(product(temps_c.tolist(), supplies_v))
+
+    def blocks(method: Callable[..., Any], label: str) -> tuple[Any, ...]:
+        def block(run: tuple[float, float]) -> Any:
+            found = method(_at_volts(parts, run[1], analysis), freq_hz, run[0])
+            return replace(found, other_conditions={"bias": run[1]}) if has_axis else found
+
+        return tuple(in_parallel(block, runs, f"{title}: {label}"))
+
     if isinstance(analysis, Noise):
-        return Dataset(noise=tuple(in_parallel(partial(noise_parameters, parts, freq_hz), runs_c, f"{title}: noise")))
-    return Dataset(tuple(in_parallel(partial(s_parameters, parts, freq_hz), runs_c, f"{title}: S-parameters")))
+        return Dataset(noise=blocks(noise_parameters, "noise"))
+    data = Dataset(blocks(s_parameters, "S-parameters"))
+    if not any(part.supply for part in parts):
+        return data
+    currents_a = in_parallel(lambda run: quiescent_a(_at_volts(parts, run[1], analysis), run[0]), runs, title)
+    temp_c, vdd_v = np.transpose(runs)
+    columns = _supply_columns(parts, vdd_v, np.array(currents_a), has_axis)
+    return replace(data, quiescent=Quiescent(temp_c, columns=columns))
+
+
+def _points(parts: list[TwoPort], analysis: AtPoints) -> dict[str, Array]:
+    """One entry a point. Pin comes last, as a curve holds all the others fixed."""
+    ends = {name: getattr(analysis, name, None) for name in ("source", "load")}
+    axes = {"temp_c": analysis.temp_c, "freq_hz": analysis.freq_hz, "vdd_v": _supply_volts(parts, analysis)}
+    axes |= {name: within_rim(np.asarray(0 if end is None else end, complex)) for name, end in ends.items()}
+    axes["pin_dbm"] = analysis.pin_dbm
+    columns = zip(axes, np.broadcast_arrays(*axes.values()), strict=True)
+    return {name: column.ravel().astype(complex if name in ends else float) for name, column in columns}
 
 
 def _under_drive(parts: list[TwoPort], analysis: AtPoints) -> Dataset:
-    axes = np.broadcast_arrays(analysis.temp_c, analysis.freq_hz, analysis.pin_dbm)
-    points = np.column_stack([axis.ravel() for axis in axes]).astype(float)
-    _check_conditions(points[:, 0], points[:, 1], analysis)
-    distinct, place = np.unique(points, axis=0, return_inverse=True)
-    groups = np.split(distinct, np.flatnonzero(np.diff(distinct[:, :2], axis=0).any(axis=1)) + 1)
-    curves = [DriveRun(parts, group[0, 0], group[0, 1], group[:, 2]) for group in groups]
+    points = _points(parts, analysis)
+    _check_conditions(points["temp_c"], points["freq_hz"], analysis)
+    distinct, place = np.unique(np.column_stack(list(points.values())), axis=0, return_inverse=True)
+    curves = []
+    for group in np.split(distinct, np.flatnonzero(np.diff(distinct[:, :-1], axis=0).any(axis=1)) + 1):
+        temp_c, freq_hz, vdd_v = group[0, :3].real
+        source, load = (Termination.of(reflection, freq_hz) for reflection in group[0, 3:5].tolist())
+        bench = Bench(_at_volts(parts, vdd_v, analysis), source, load)
+        curves.append(DriveRun(bench, temp_c, freq_hz, group[:, -1].real))
     label = f"{parts[0].program.title}: {'two tones' if isinstance(analysis, TwoTones) else 'power sweep'}"
     ratios = np.concatenate(in_parallel(lambda curve: _solve(curve, analysis), curves, label))[place.ravel()]
     solved = np.isfinite(ratios).all(axis=1)
-    data = _as_dataset(points[solved], ratios[solved], analysis)
+    data = _as_dataset(parts, {name: column[solved] for name, column in points.items()}, ratios[solved], analysis)
     if not solved.all():
-        temp_c, freq_hz, pin_dbm = points[~solved][0]
-        message = (
-            f"{parts[0].program.title} found no steady state at {(~solved).sum()} of {solved.size} points, the "
-            f"first at {temp_c:g} C, {format_freq(freq_hz)} and {pin_dbm:g} dBm in. The circuit may oscillate there, "
-            "or settle very slowly."
-        )
-        raise ConvergenceError(message, data, points[~solved])
+        raise _unsolved(parts, points, solved, data, analysis)
     return data
+
+
+def _unsolved(
+    parts: list[TwoPort], points: dict[str, Array], solved: Array, data: Dataset, analysis: AtPoints
+) -> ConvergenceError:
+    failed = {name: points[name][~solved] for name in ("temp_c", "freq_hz", "pin_dbm")}
+    where = f"{failed['temp_c'][0]:g} C, {format_freq(failed['freq_hz'][0])} and {failed['pin_dbm'][0]:g} dBm in"
+    if analysis.vdd_v is not None:
+        failed["vdd_v"] = points["vdd_v"][~solved]
+        where += f", on {failed['vdd_v'][0]:g} V"
+    if data.load_pull:
+        failed |= _load_columns(points["load"][~solved])
+        where += f", into the load {failed['load_mag'][0]:.3g}/{failed['load_deg'][0]:.4g}"
+    message = (
+        f"{parts[0].program.title} found no steady state at {(~solved).sum()} of {solved.size} points, the first at "
+        f"{where}. The circuit may oscillate there, or settle very slowly."
+    )
+    return ConvergenceError(message, data, np.column_stack(list(failed.values())))
 
 
 def _solve(curve: DriveRun, analysis: AtPoints) -> Array:
@@ -97,15 +178,28 @@ def _solve(curve: DriveRun, analysis: AtPoints) -> Array:
     return large_signal.two_tones(curve, analysis) if isinstance(analysis, TwoTones) else large_signal.baseband(curve)
 
 
-def _as_dataset(points: Array, ratios: Array, analysis: AtPoints) -> Dataset:
-    # `ratios` are voltages over the incident wave: at the input and the output, or of the two tones and their IM3.
-    temp_c, freq_hz, pin_dbm = points.T
+def _load_columns(load: Array) -> dict[str, Array]:
+    return {"load_mag": abs(load), "load_deg": np.angle(load, deg=True)}
+
+
+def _as_dataset(parts: list[TwoPort], points: dict[str, Array], ratios: Array, analysis: AtPoints) -> Dataset:
+    """`ratios` are as `large_signal` gives them for this analysis."""
+    temp_c, freq_hz, pin_dbm = points["temp_c"], points["freq_hz"], points["pin_dbm"]
+    has_axis = np.unique(_supply_volts(parts, analysis)).size > 1
     if isinstance(analysis, TwoTones):
         pout_dbm, im3_dbm = pin_dbm + db(ratios).reshape(-1, 2, 2).mean(axis=2).T
-        return Dataset(two_tone=TwoToneSweep(temp_c, freq_hz, pin_dbm, pout_dbm, im3_dbm))
-    gain = ratios[:, -1]
-    sweep = PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True))
-    if isinstance(analysis, Drive):
-        s11 = ratios[:, 0] - 1
-        sweep = sweep.with_columns(s11_db=db(s11), s11_deg=np.angle(s11, deg=True))
-    return Dataset(sweep=sweep)
+        bias = points["vdd_v"] if has_axis else None
+        return Dataset(two_tone=TwoToneSweep(temp_c, freq_hz, pin_dbm, pout_dbm, im3_dbm, bias=bias))
+    if not isinstance(analysis, Drive):
+        gain = ratios[:, 0]
+        return Dataset(sweep=PowerSweep(temp_c, freq_hz, pin_dbm, pin_dbm + db(gain), np.angle(gain, deg=True)))
+    (s11, gain, a1), overtones, currents_a = np.split(ratios.T, [3, 2 + analysis.recorded_harmonics])
+    pout_dbm = pin_dbm + db(gain * a1 * np.sqrt(1 - abs(points["load"]) ** 2))
+    columns = {"temp_c": temp_c, "freq_hz": freq_hz, "pin_dbm": pin_dbm, "pout_dbm": pout_dbm}
+    columns |= {"phase_deg": np.angle(gain, deg=True), "s11_db": db(s11), "s11_deg": np.angle(s11, deg=True)}
+    columns |= _supply_columns(parts, points["vdd_v"], currents_a.real.T, has_axis)
+    for order, overtone in enumerate(overtones, 2):
+        columns |= {f"h{order}_dbc": db(overtone), f"h{order}_deg": np.angle(overtone, deg=True)}
+    if analysis.load is None:
+        return Dataset(sweep=PowerSweep(columns=columns))
+    return Dataset(load_pull=LoadPull(columns=columns | _load_columns(points["load"])))

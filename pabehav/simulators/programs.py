@@ -1,9 +1,10 @@
 """One record a simulator: all that sets it apart from the others. Its decks are `templates/decks/*.NAME.j2`."""
 
+import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -30,6 +31,10 @@ class Simulator:
     own_initial_state: str  # matches a part that would not start from the state that we give; group 1 stays
     needs_models: bool  # every kind of part must be loaded, and have a model
     has_harmonic_balance: bool
+    load_source: str  # the name of the bench's source behind the load
+    inner_source: Callable[[int, int, str], str]  # its name, from its part's place, the parts' count and its path
+    varying_source: str  # matches the source {} if it changes with time, which `alter` would not undo
+    bound_source: str  # matches it if an expression would undo `alter`; group 1 and a voltage replace it
 
     # Running it, and reading what it leaves
     batch_flag: str
@@ -37,6 +42,8 @@ class Simulator:
     chatter: str  # matches what it prints that is no complaint
     current_vector: str  # matches the name of a current among the unknowns
     bench_vector: str  # matches that of an unknown which belongs to the bench's sources
+    source_current: str  # the name of the current into the + node of the source {}
+    voltage_sources: Callable[[Iterable[str], str], list[str]]  # their paths in a lone part, from unknowns and netlist
     input_noise: Callable[[Callable[[str], Array]], Array]  # from a noise sweep's vectors, to V^2/Hz at the source
 
 
@@ -49,6 +56,14 @@ def _find_vacask() -> str | None:
     # The package's own launcher starts Python for every run, and on Windows returns before VACASK has finished.
     is_launcher = on_path == shutil.which("vacask", path=sysconfig.get_path("scripts"))
     return on_path if on_path and not is_launcher else packaged
+
+
+def _vacask_sources(unknowns: Iterable[str], netlist: str) -> list[str]:
+    """Inductors and controlled sources have currents of the same name, so the netlist must tell them apart."""
+    models = {"vsource", *re.findall(r"(?m)^\s*model\s+(\w+)\s+vsource\b", netlist)}
+    names = {name for name, model in re.findall(r"(?m)^\s*(\w+)\s*\([^)]*\)\s*(\w+)", netlist) if model in models}
+    paths = re.findall(r"(?m)^bench_x1:(.+):flow\(br\)$", "\n".join(unknowns))
+    return [path for path in paths if path.rpartition(":")[2] in names]
 
 
 VERILOG_A_SIMULATOR = Simulator(
@@ -69,11 +84,17 @@ VERILOG_A_SIMULATOR = Simulator(
     own_initial_state=r"((?!))",  # which never matches
     needs_models=True,
     has_harmonic_balance=True,
+    load_source="bench_vout",
+    varying_source=r"(?!)",
+    bound_source=r"(?m)^([ \t]*{}\s*\([^)]*\)\s*\w+)(?!\w)(?![ \t]+dc[ \t]*=[ \t]*[-+]?[\d.]+\w*[ \t]*(?://|$)).*",
+    inner_source=lambda place, _, path: f"bench_x{place}:{path}",
     batch_flag="-qp",
     complains_on_stdout=True,
     chatter=r"This is vacask(?s:.*?)\n\n(.*CPUs.*\n)*",
     current_vector=r"flow\(",
-    bench_vector=r"bench_(source|load|vin|vout)",
+    bench_vector=r"bench_(source|load|vin|vout)|vbench_",
+    source_current="{}:flow(br)",
+    voltage_sources=_vacask_sources,
     input_noise=lambda vector: vector("onoise") / vector("gain"),
 )
 SPICE_SIMULATOR = Simulator(
@@ -93,11 +114,17 @@ SPICE_SIMULATOR = Simulator(
     own_initial_state=r"(?im)^([ \t]*c.*?(?:\n[ \t]*\+.*?)*?)\bic[ \t]*=[ \t]*(\{.*?\}|'.*?'|\S+)",  # a capacitor's ic=
     needs_models=False,
     has_harmonic_balance=False,
+    load_source="vbench_out",
+    varying_source=r"(?im)^[ \t]*{}[ \t]+\S+[ \t]+\S+[^;$\n]*?\s(pulse|pwl|sine?|exp|sffm)\b",
+    bound_source=r"((?!))",
+    inner_source=lambda place, count, path: f"v.xbench{place}.v.xbench.{path}" if count > 1 else f"v.xbench.{path}",
     batch_flag="-b",
     complains_on_stdout=False,
     chatter=r"(?m)^(Note:|Trying gmin).*",
     current_vector=r"^i\(",
     bench_vector=r"i\(vbench_|bench_(source|load)",
+    source_current="i({})",
+    voltage_sources=lambda unknowns, _: re.findall(r"(?m)^i\(v\.xbench\.(.+)\)$", "\n".join(unknowns)),
     input_noise=lambda vector: vector("inoise_spectrum") ** 2,
 )
 # In the order of preference: harmonic balance is quicker than transient.

@@ -21,8 +21,9 @@ import numpy as np
 from pabehav.dataset import Z0_OHM, Array
 from pabehav.errors import SimulationError
 from pabehav.progress import track
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.programs import SIMULATORS, VERILOG_A_SIMULATOR, Simulator, require
-from pabehav.simulators.two_port import LOADED_VERILOG_A, TwoPort, verilog_a_text
+from pabehav.simulators.two_port import LOADED_VERILOG_A, verilog_a_text
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -38,7 +39,6 @@ _RAW_HEADER = re.compile(
 _compiled_modules: dict[str, bytes] = {}
 _compiling = threading.Lock()
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())  # of the pools that a thread serves
-PORTS = ("bench_in", "bench_out")  # the nodes at the source and at the load
 
 
 @dataclass(frozen=True)
@@ -162,13 +162,12 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.j2").render(z0_ohm=Z0_OHM, **values)
 
 
-def run_bench(parts: Sequence[TwoPort], analysis: str, temp_c: float, **values: Any) -> Run:
+def run_bench(bench: Bench, analysis: str, temp_c: float, **values: Any) -> Run:
     """Raises if the circuit is rejected or has no operating point, which no retry of an analysis would mend."""
-    simulator = parts[0].program
-    nodes = [PORTS[0], *(f"bench_{index}" for index in range(1, len(parts))), PORTS[1]]
-    run = attempt(simulator, render(f"{analysis}.{simulator.name}", parts=parts, nodes=nodes, temp_c=temp_c, **values))
+    simulator = bench.parts[0].program
+    run = attempt(simulator, render(f"{analysis}.{simulator.name}", bench=bench, temp_c=temp_c, **values))
     if not any(vector.size for vector in run.results.get("bias", {}).values()):
-        raise run.failure(f"could not simulate {' + '.join(part.name for part in parts)} at {temp_c:g} C")
+        raise run.failure(f"could not simulate {' + '.join(part.name for part in bench.parts)} at {temp_c:g} C")
     return run
 
 

@@ -15,7 +15,7 @@ from scipy.linalg import eig
 
 from pabehav.dataset import Array
 from pabehav.simulators.slow_modes import SlowModes
-from pabehav.simulators.transient import DriveRun, Transient
+from pabehav.simulators.transient import DriveRun, Lines, Transient
 
 TRIES = ((1, 1), (3, 2), (3, 4))  # multiples of the first try's periods and steps
 MAX_NEWTON_STEPS = 15
@@ -41,7 +41,7 @@ class _Shot:
     end: Array
     halfway: Array  # the slow states there, (modes,)
     drift: Array  # theirs from there to the end
-    lines: Array  # over the incident wave, (readings, ports, 1)
+    lines: Array  # over the incident wave, (readings, lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +69,13 @@ class _Jacobian:
         return bool((exponents.real < GROWING * abs(exponents) + self.least_drift).all())
 
 
-def shoot(curve: DriveRun, waves: Array, modes: SlowModes, steps: int) -> Array:
-    """Port voltages over each incident wave, (waves, 2, 1); NaN where no stable steady state was found."""
-    volts = np.full((waves.size, 2, 1), np.nan, complex)
-    own_state = curve.parts[0].program.own_initial_state
-    curve = replace(
-        curve, parts=[replace(part, netlist=re.sub(own_state, r"\1", part.netlist)) for part in curve.parts]
-    )
-    transients = [Transient(curve, [1], [], modes.run_periods * longer, steps * finer) for longer, finer in TRIES]
+def shoot(curve: DriveRun, waves: Array, modes: SlowModes, lines: Lines, steps: int) -> Array:
+    """The lines over each incident wave, (waves, lines); NaN where no stable steady state was found."""
+    volts = np.full((waves.size, lines.count), np.nan, complex)
+    own_state = curve.bench.parts[0].program.own_initial_state
+    parts = [replace(part, netlist=re.sub(own_state, r"\1", part.netlist)) for part in curve.bench.parts]
+    curve = replace(curve, bench=replace(curve.bench, parts=parts))
+    transients = [Transient(curve, lines, modes.run_periods * longer, steps * finer) for longer, finer in TRIES]
     if modes.has_hidden_mode or not _Search(transients[0], modes, 0.0).can_set_long_modes():
         return volts
     path = _Path(transients, modes, [(0.0, modes.bias)])
@@ -152,7 +151,7 @@ class _Search:
                 before_v, after_v = jacobian.distance_v(shot), jacobian.distance_v(trial)
                 contracts = after_v <= CONTRACTION * before_v
                 is_close = after_v < CLOSE_V + CLOSE_FRACTION * np.linalg.norm(trial.halfway)
-                tones_stay = self.transient.is_negligible(trial.lines[-1] - shot.lines[-1], trial.lines[-1])
+                tones_stay = self.transient.wanted.is_negligible(trial.lines[-1] - shot.lines[-1], trial.lines[-1])
                 if is_close and tones_stay and (contracts or is_fresh):
                     return trial, jacobian
                 if after_v < before_v or is_close:
@@ -166,7 +165,7 @@ class _Search:
     def has_settled(self, shot: _Shot) -> bool:
         """Whether the fast modes have."""
         early, late = shot.lines
-        return self.transient.is_negligible(late - early, late)
+        return self.transient.wanted.is_negligible(late - early, late)
 
     def _jacobian(self, shot: _Shot) -> _Jacobian:
         nudges_v = np.minimum(NUDGE_V, MAX_NUDGE_V / abs(self.modes.shapes).max(axis=0))

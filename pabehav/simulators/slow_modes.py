@@ -11,15 +11,14 @@ where a part stands or how its value is given.
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import schur
 
 from pabehav.dataset import Z0_OHM, Array
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.running import run_bench
-from pabehav.simulators.two_port import TwoPort
 
 LEAST_RUN_PERIODS = 96
 RUN_TIME_CONSTANTS = 8  # a mode is slow unless a run lasts this many of its time constants
@@ -47,14 +46,14 @@ class SlowModes:
         return self.long_modes > 0 or self.has_hidden_mode
 
 
-def slow_modes(parts: Sequence[TwoPort], temp_c: float, freq_hz: float, settling_periods: float = 0.0) -> SlowModes:
+def slow_modes(bench: Bench, temp_c: float, freq_hz: float, settling_periods: float = 0.0) -> SlowModes:
     """The modes that would not die away in a transient at this frequency, of at least `settling_periods`."""
     run_periods = max(settling_periods, LEAST_RUN_PERIODS)
     run_s = run_periods / freq_hz
-    unknowns = run_bench(parts, "unknowns", temp_c).results["unknowns"]
-    names = [name for name in unknowns if not re.match(parts[0].program.bench_vector, name)]
-    to_volts = np.array([Z0_OHM if re.search(parts[0].program.current_vector, name) else 1.0 for name in names])
-    omega, responses = _responses(parts, temp_c, names, RUN_TIME_CONSTANTS / run_s * 10.0**DECADES)
+    unknowns = run_bench(bench, "unknowns", temp_c).results["unknowns"]
+    names = [name for name in unknowns if not re.match(bench.parts[0].program.bench_vector, name)]
+    to_volts = np.array([Z0_OHM if re.search(bench.parts[0].program.current_vector, name) else 1.0 for name in names])
+    omega, responses = _responses(bench, temp_c, names, RUN_TIME_CONSTANTS / run_s * 10.0**DECADES)
     responses = responses * to_volts[:, None]
     matrix = _shifted_inverse(responses, omega)
 
@@ -75,11 +74,11 @@ def slow_modes(parts: Sequence[TwoPort], temp_c: float, freq_hz: float, settling
     )
 
 
-def _responses(parts: Sequence[TwoPort], temp_c: float, names: list[str], omega: Array) -> tuple[Array, Array]:
+def _responses(bench: Bench, temp_c: float, names: list[str], omega: Array) -> tuple[Array, Array]:
     """The frequencies as the simulator rounded them, and X: (frequencies, unknowns, nodes)."""
     # ngspice marks with # the nodes inside a device, which nothing can join.
-    nodes = [name for name in names if "#" not in name and not re.search(parts[0].program.current_vector, name)]
-    run = run_bench(parts, "injection", temp_c, injected=nodes, freq_hz=omega / (2 * np.pi))
+    nodes = [name for name in names if "#" not in name and not re.search(bench.parts[0].program.current_vector, name)]
+    run = run_bench(bench, "injection", temp_c, injected=nodes, freq_hz=omega / (2 * np.pi))
     sweeps = [run.results.get(f"injection{index}", {}) for index in range(len(nodes))]
     if not all(sweep and sweep["frequency"].size == omega.size for sweep in sweeps):
         raise run.failure("could not sweep the circuit for its slow time constants")
@@ -92,6 +91,7 @@ def _shifted_inverse(responses: Array, omega: Array) -> Array:
     slopes = (responses[SHIFT] - others) / (1j * (np.delete(omega, SHIFT) - omega[SHIFT]))[:, None, None]
     given, wanted = np.hstack([*others]), np.hstack(slopes)
     sizes = np.hypot(np.linalg.norm(given, axis=0), np.tile(np.linalg.norm(responses[SHIFT], axis=0), len(others)))
+    sizes[sizes == 0] = 1  # a node that a source holds has no response
     return np.linalg.lstsq((given / sizes).T, (wanted / sizes).T, rcond=RANK_TOLERANCE)[0].T
 
 

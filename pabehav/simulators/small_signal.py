@@ -8,7 +8,8 @@ from scipy.constants import Boltzmann
 
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters, SParameters
 from pabehav.metrics import NOISE_REFERENCE_K
-from pabehav.simulators.running import PORTS, Run, run_bench
+from pabehav.simulators.bench import PORTS, Bench
+from pabehav.simulators.running import Run, run_bench
 from pabehav.simulators.two_port import TwoPort
 
 SAME_FREQUENCY = 1e-11  # relative
@@ -23,10 +24,16 @@ def s_matrix(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float, probes: Se
 
     Each port is driven in turn. A source of 2 V sends a wave of 1 V, so S is the ports' voltages less that wave.
     """
-    run = run_bench(parts, "small_signal", temp_c, paths=probes, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz))
+    run = run_bench(Bench(parts), "small_signal", temp_c, paths=probes, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz))
     nodes = [*PORTS, *(f"{path}probe_port{port}" for path in probes for port in (1, 2))]
     volts = [[_swept(run, f"drive{drive}", freq_hz, node) for drive in range(len(nodes))] for node in nodes]
     return np.moveaxis(np.array(volts), -1, 0) - np.eye(len(nodes))
+
+
+def quiescent_a(parts: Sequence[TwoPort], temp_c: float) -> Array:
+    """The current of each supply without drive."""
+    bench = Bench(parts)
+    return bench.signals(run_bench(bench, "bench", temp_c).results["bias"])[2:, 0]
 
 
 def noise_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) -> NoiseParameters:
@@ -42,7 +49,7 @@ def noise_parameters(parts: Sequence[TwoPort], freq_hz: Array, temp_c: float) ->
     for series, shunt in ((0, 0), (1, 0), (2, 0), (0, 1)):  # reactance and susceptance in mid-band, in units of 50 ohm
         henry, farad = series * Z0_OHM / middle, shunt / Z0_OHM / middle
         run = run_bench(
-            parts, "noise", temp_c, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz), henry=henry, farad=farad
+            Bench(parts), "noise", temp_c, freq_hz=freq_hz, sweeps=linear_sweeps(freq_hz), henry=henry, farad=farad
         )
         divider = 1 / (1 + 1j * omega * farad * Z0_OHM)
         z = divider + 1j * omega * henry / Z0_OHM

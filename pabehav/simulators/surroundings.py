@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pabehav.dataset import Array
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.running import render, run_bench
 from pabehav.simulators.small_signal import s_matrix
+from pabehav.simulators.supplies import ROOM_C
 from pabehav.simulators.two_port import TwoPort, verilog_a_text
 
-ROOM_C = 25.0
 _PARAMETER_NODE = re.compile(r"(?P<path>.+[.:])probe_set(?P<index>\d+)_(?P<name>\w+)")
 
 
@@ -33,7 +34,7 @@ class Surroundings:
         for index, part in enumerate(inner):
             netlist = replace(netlist, netlist=_with_probe(netlist, part, index))
         found: dict[tuple[str, int], dict[str, float]] = {}
-        for node, volts in run_bench([netlist], "unknowns", ROOM_C).results["unknowns"].items():
+        for node, volts in run_bench(Bench([netlist]), "unknowns", ROOM_C).results["unknowns"].items():
             if shown := _PARAMETER_NODE.fullmatch(node):
                 found.setdefault((shown["path"], int(shown["index"])), {})[shown["name"]] = float(volts[0])
         return cls(netlist, tuple(Placement(*place, parameters) for place, parameters in found.items()))

@@ -8,22 +8,53 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from pabehav.dataset import Array
-from pabehav.simulators.running import PORTS, Vectors, run_bench
-from pabehav.simulators.two_port import TwoPort
+from pabehav.simulators.bench import Bench
+from pabehav.simulators.running import Vectors, run_bench
 
 SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
-SETTLED_IM3 = 1e-2
+SETTLED_PRODUCT = 1e-2  # likewise, of a harmonic or IM3
+IM3_FLOOR, HARMONIC_FLOOR = 1e-6, 1e-5  # a change that is always allowed, relative to the output's first tone
+CURRENT_FLOOR = 1e-7  # likewise, in amperes for a volt of the incident wave
 MARGIN_STEPS = 4  # kept either side of what is read, for the splines
 
 
 @dataclass(frozen=True, eq=False)
 class DriveRun:
-    """Parts in cascade at one temperature and frequency, and the drives to run them at."""
+    """A bench at one temperature and frequency, and the drives to run them at."""
 
-    parts: Sequence[TwoPort]
+    bench: Bench
     temp_c: float
     freq_hz: float
     pin_dbm: Array  # ascending
+
+
+@dataclass(frozen=True)
+class Lines:
+    """What is read of a steady state, in this order: the input and then the output at each tone, the output at each
+    product, and the mean current of each supply. Tones and products are multiples of the beat frequency."""
+
+    tones: tuple[int, ...]
+    products: tuple[int, ...]
+    supplies: int
+
+    @property
+    def places(self) -> tuple[list[int], list[int]]:
+        """For each line, which of `Bench.signals` it is in, and its multiple."""
+        signals = [0] * len(self.tones) + [1] * len(self.tones + self.products) + list(range(2, 2 + self.supplies))
+        return signals, [*self.tones, *self.tones, *self.products] + [0] * self.supplies
+
+    @property
+    def count(self) -> int:
+        return len(self.places[0])
+
+    def is_negligible(self, change: Array, lines: Array) -> bool:
+        """Whether lines over the incident wave count as settled if they move by `change`."""
+        tones = len(self.tones)
+        floor = (HARMONIC_FLOOR if tones == 1 else IM3_FLOOR) * abs(lines[tones])
+        counts = [tones, tones, len(self.products), self.supplies]
+        relative = np.repeat([SETTLED, SETTLED, SETTLED_PRODUCT, SETTLED], counts)
+        absolute = np.repeat([SETTLED, 0, floor, CURRENT_FLOOR], counts)
+        return bool((abs(change) <= relative * abs(lines) + absolute).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +62,7 @@ class Transient:
     """A run that is read twice, over one beat each time: after half of its settling periods, and after all."""
 
     curve: DriveRun
-    tones: list[int]  # as multiples of the beat frequency
-    products: list[int]
+    wanted: Lines
     periods: float
     steps: int  # a period
 
@@ -43,7 +73,7 @@ class Transient:
 
     @cached_property
     def beat_s(self) -> float:
-        return float(np.mean(self.tones)) * self.period_s
+        return float(np.mean(self.wanted.tones)) * self.period_s
 
     @cached_property
     def readings_s(self) -> Array:
@@ -57,22 +87,24 @@ class Transient:
         step_s = self.period_s / self.steps
         start_s = self.readings_s[0] - MARGIN_STEPS * step_s
         stop_s = self.readings_s[1] + self.beat_s + MARGIN_STEPS * step_s
-        drive = {"volts": 2 * wave, "tones_hz": np.array(self.tones) / self.beat_s, "initial": initial or {}}
-        run = run_bench(self.curve.parts, "transient", self.curve.temp_c, times_s=(step_s, start_s, stop_s), **drive)
+        bench, tones_hz = self.curve.bench, np.array(self.wanted.tones) / self.beat_s
+        drive = {"volts": bench.source_volts(wave), "tones_hz": tones_hz, "initial": initial or {}}
+        run = run_bench(bench, "transient", self.curve.temp_c, times_s=(step_s, start_s, stop_s), **drive)
         vectors = run.results.get("transient", {})
         finished = vectors and vectors["time"].size and vectors["time"][-1] > stop_s - step_s
         return vectors if finished and all(np.isfinite(vector).all() for vector in vectors.values()) else {}
 
     def lines(self, waveforms: Vectors) -> Array:
-        """Phasors of the tones and products against a sine: (readings, ports, lines)."""
-        samples = round(float(np.mean(self.tones)) * self.steps)
+        """Phasors against a sine, and mean currents: (readings, lines)."""
+        samples = round(float(np.mean(self.wanted.tones)) * self.steps)
+        signals, multiples = self.wanted.places
         time_s, rows = np.unique(waveforms["time"], return_index=True)
-        spline = CubicSpline(time_s / self.beat_s, [waveforms[port][rows] for port in PORTS], axis=1)
+        spline = CubicSpline(time_s / self.beat_s, self.curve.bench.signals(waveforms)[:, rows], axis=1)
         turns = self.readings_s[:, None] / self.beat_s + np.arange(samples) / samples
         # A bias that still creeps would leak into every line, long after it has ceased to matter.
         creep = (spline(turns[:, :1] + 1) - spline(turns[:, :1])) * np.arange(samples) / samples
-        fourier = 2j / samples * np.exp(-2j * np.pi * turns[..., None] * (self.tones + self.products))
-        return np.einsum("psn,snl->spl", spline(turns) - creep, fourier)
+        fourier = np.where(multiples, 2j, 1) / samples * np.exp(-2j * np.pi * turns[..., None] * multiples)
+        return np.einsum("lsn,snl->sl", (spline(turns) - creep)[signals], fourier)
 
     def values(self, waveforms: Vectors, names: Sequence[str]) -> Array:
         """At the start of each reading: (readings, names)."""
@@ -84,9 +116,3 @@ class Transient:
             table = [waveforms[name][rows[near]] for name in names]
             values.append(CubicSpline((time_s[near] - reading_s) / self.period_s, table, axis=1)(0))
         return np.array(values)
-
-    def is_negligible(self, change: Array, lines: Array) -> bool:
-        """Whether lines over the incident wave, (ports, lines), count as settled if they move by `change`."""
-        tolerance = np.array([SETTLED] * len(self.tones) + [SETTLED_IM3] * len(self.products))
-        allowed = tolerance * abs(lines) + 1e-6 * abs(lines[:, :1]) + [[SETTLED], [0]]
-        return bool((abs(change) < allowed).all())

@@ -26,8 +26,20 @@ _FILE_REFERENCE = re.compile(
 
 
 @dataclass(frozen=True)
+class Supply:
+    """Either a pin that the bench feeds, or voltage sources inside the part. `supplied` finds them by name."""
+
+    volts: float
+    pin: int | None = None  # counted from 0
+    sources: tuple[str, ...] = ()  # their paths within the part
+    ohm: float = 0.0  # in series with the pin
+    henry: float = 0.0  # likewise
+    farad: float = 0.0  # from the pin to ground
+
+
+@dataclass(frozen=True)
 class TwoPort:
-    """Its pins are input, output and, if there are three, the reference."""
+    """But for that of a supply, its pins are input, output and, if there are three, the reference."""
 
     simulator: str  # a key of SIMULATORS
     name: str
@@ -35,6 +47,8 @@ class TwoPort:
     netlist: str = ""  # defines the subcircuit, and names other files by their absolute paths only
     module: Path | None = None  # or the Verilog-A file that defines the module
     parameters: Mapping[str, float] = field(default_factory=dict)  # of its instance, such as trise
+    pin_names: tuple[str, ...] = ()
+    supply: Supply | None = None
 
     @classmethod
     def from_file(
@@ -48,7 +62,7 @@ class TwoPort:
         path = Path(path).absolute()
         if path.suffix == ".va":
             name, pins = _choose(path, verilog_a_text(path), _MODULE, name)
-            return cls(VERILOG_A_SIMULATOR.name, name, pins, module=path, parameters=parameters)
+            return cls(VERILOG_A_SIMULATOR.name, name, len(pins), module=path, parameters=parameters, pin_names=pins)
         text = _flattened(path)
         simulator = next((each for each in SIMULATORS.values() if re.search(each.subcircuit, text)), SPICE_SIMULATOR)
         if not re.match(_FIRST_STATEMENT, text):
@@ -57,11 +71,23 @@ class TwoPort:
         name, pins = _choose(path, text, re.compile(simulator.subcircuit), name)
         if simulator.needs_models:
             text = _missing_models(text, [*sorted(path.parent.glob("*.va")), *modules]) + text
-        return cls(simulator.name, name, pins, netlist=text, parameters=parameters)
+        return cls(simulator.name, name, len(pins), netlist=text, parameters=parameters, pin_names=pins)
 
     @property
     def program(self) -> Simulator:
         return SIMULATORS[self.simulator]
+
+    @property
+    def is_fed(self) -> bool:
+        """Whether one of its pins is a supply."""
+        return self.supply is not None and self.supply.pin is not None
+
+    def wired(self, rf_in: str, rf_out: str, supply: str) -> list[str]:
+        """The node at each pin."""
+        nodes = [rf_in, rf_out, "0"][: self.pins - self.is_fed]
+        if self.supply and self.supply.pin is not None:
+            nodes.insert(self.supply.pin, supply)
+        return nodes
 
     def loaded_modules(self) -> dict[Path, str]:
         """The text of each Verilog-A file that the netlist loads."""
@@ -108,9 +134,9 @@ def _flattened(path: Path, depth: int = 0) -> str:
     return _FILE_REFERENCE.sub(resolved, path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
-def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, int]:
+def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, tuple[str, ...]]:
     text = re.sub(r"\n\s*\+", " ", re.sub(r"(^[ \t]*\*|//|\s[;$]\s).*", "", text, flags=re.M))  # comments, then wraps
-    pins = {found: len(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
+    pins = {found: tuple(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
     if not pins:
         raise InputError(
             f"{path} defines no two-port. Wrap the amplifier in `.subckt NAME in out` for ngspice, or in "

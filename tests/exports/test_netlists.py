@@ -9,6 +9,7 @@ from pabehav import exports
 from pabehav.metrics import db, from_db
 from pabehav.primitives import SUPPLY_PORT, Formula, Node, Noise, Parameter, PortCurrent, Sum
 from pabehav.simulators import Baseband, SmallSignal, TwoPort, measure, run_deck
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.programs import require
 from pabehav.simulators.running import run_bench
 from tests.exports import samples
@@ -183,10 +184,10 @@ def test_every_ddt_takes_a_node_voltage_that_was_read_at_the_start(full_export):
 @needs_vacask
 @pytest.mark.parametrize(("temp_c", "messages"), [(85, 0), (100, 1)])
 def test_the_message_out_of_range_comes_once_an_analysis(linear_export, temp_c, messages):
-    parts, message = [TwoPort.from_file(linear_export / "veriloga/pa.va")], "outside the measured temperatures"
-    assert run_bench(parts, "bench", temp_c).errors.count(message) == messages
+    bench, message = Bench([TwoPort.from_file(linear_export / "veriloga/pa.va")]), "outside the measured temperatures"
+    assert run_bench(bench, "bench", temp_c).errors.count(message) == messages
     bias_and_transient = run_bench(
-        parts, "transient", temp_c, tones_hz=[1e9], volts=0.1, times_s=(1e-11, 0, 2e-9), initial={}
+        bench, "transient", temp_c, tones_hz=[1e9], volts=0.1, times_s=(1e-11, 0, 2e-9), initial={}
     )
     assert bias_and_transient.errors.count(message) == 2 * messages
 

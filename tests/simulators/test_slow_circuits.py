@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 import pabehav
 from pabehav import metrics
 from pabehav.simulators import ConvergenceError, Drive, TwoPort, measure
+from pabehav.simulators.bench import Bench
 from pabehav.simulators.slow_modes import slow_modes
 from tests.conftest import ROOT
 from tests.simulators.circuits import written
@@ -124,7 +125,7 @@ def test_a_time_constant_is_found_whatever_its_size_and_impedance(tmp_path_facto
         "choke": f"l2 b m {seconds * (ohm + 37.5)}\nr2 m 0 {ohm}",
     }
     text = f".subckt pad a b\nr1 a b 100\nc1 b 0 1p\n{lines[part]}\n.ends\n"
-    modes = slow_modes([written(tmp_path_factory.mktemp("pad"), "pad.cir", text)], 25, 1e9)
+    modes = slow_modes(Bench([written(tmp_path_factory.mktemp("pad"), "pad.cir", text)]), 25, 1e9)
     assert (modes.long_modes, modes.has_hidden_mode) == (1, False)
     assert modes.longest_s == pytest.approx(seconds, rel=0.02)
 
@@ -138,7 +139,7 @@ def test_a_class_c_stage_that_turns_on_between_two_drives(tmp_path):
 
 @needs_ngspice
 def test_a_quick_circuit_has_no_slow_mode():
-    modes = slow_modes([TwoPort.from_file(ROOT / "examples" / "ngspice-amplifier" / "amplifier.cir")], 25, 1e9)
+    modes = slow_modes(Bench([TwoPort.from_file(ROOT / "examples" / "ngspice-amplifier" / "amplifier.cir")]), 25, 1e9)
     assert not modes.outlast_a_run
 
 
