@@ -9,7 +9,8 @@ from pabehav import metrics
 from pabehav.cli import main
 from pabehav.errors import InputError
 from tests.simulators.circuits import CUBIC, LOSSY, cubic_s
-from tests.simulators_available import needs_ngspice, needs_vacask
+from tests.simulators.test_loads_and_supplies import NESTED, nested
+from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -98,3 +99,20 @@ def test_the_noise_around_a_noiseless_device_can_be_insisted_on(reference_pa, tm
     data = pabehav.capture(reference_pa / "circuit", tmp_path / "data", noise=True, **options).data
     assert "other parts alone" in data.notes[0]
     assert (metrics.noise_figure_db(pabehav.read(tmp_path / "data").noise[0]) > 1).all()
+
+
+@each_simulator
+def test_supply_loads_and_harmonics_are_written_and_read_again(simulator, tmp_path):
+    nested(tmp_path, simulator)
+    grids = ["--freq", "1GHz,2GHz", "--sweep-freq", "1GHz", "--pin", "-10,0", "--temps", "25", "--no-noise"]
+    options = ["--supply", "vcc=4.5:5.5:1", "--vswr", "1.2", "--harmonics", "3", "-o", tmp_path / "data"]
+    result = CliRunner().invoke(main, ["capture", str(tmp_path / NESTED[simulator][0]), *grids, *options])
+    assert result.exit_code == 0, result.output
+    assert (tmp_path / "data" / "amplifier_4.5V_p25C.s2p").is_file()
+    data = pabehav.read(tmp_path / "data")
+    np.testing.assert_allclose(data.quiescent.idd_a, [0.045, 0.055], rtol=1e-5)
+    assert (data.sweep.pin_dbm.size, data.load_pull.pin_dbm.size) == (4, 24)
+    for sweep in (data.sweep, data.load_pull):
+        volts = metrics.peak_volts(sweep.pin_dbm)
+        np.testing.assert_allclose(sweep.idd_a, sweep.bias / 100 + 0.005 * volts**2, rtol=1e-4)
+        np.testing.assert_allclose(sweep.h2_dbc, metrics.db(0.1 * volts / (1 - 0.075 * volts**2)), atol=0.01)

@@ -1,19 +1,20 @@
 """The analyses of a capture, in their order. Frequencies and drives that are not given are found by probing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from pabehav import limits, metrics, tolerances
+from pabehav import limits, metrics, tolerances, units
 from pabehav.bands import in_band
 from pabehav.capturing import folder
+from pabehav.capturing.loads import spread_loads
 from pabehav.dataset import Array, Dataset
 from pabehav.errors import InputError, SimulationError
 from pabehav.output.staging import staging
-from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure, supplied
 from pabehav.simulators.bench import Bench
 from pabehav.simulators.slow_modes import slow_modes
 
@@ -25,12 +26,13 @@ BAND_DB, BAND_POINTS = 15.0, 300  # by default S-parameters reach this far down 
 SWEEP_BAND_DB, SWEEP_POINTS = 3.0, 20  # and power sweeps this far
 LINEAR_DB, COMPRESSED_DB = 0.02, 8.0  # where a default sweep starts and ends
 WEAK_OUTPUT_DBM, PROBE_STEP_DB, PROBE_SPAN_DB = -45, 3, 126  # of the search for those ends
+PULL_POINTS, PULL_STEP_DB = 7, 2  # frequencies and drives of a load-pull, where none are given
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
     data: Dataset  # its notes say what to bear in mind
-    failed: Array  # rows of temp_c, freq_hz and pin_dbm that found no steady state, and are not in `data`
+    failed: Array  # rows of temp_c, freq_hz, pin_dbm and any vdd_v that found no steady state at 50 ohm
 
     @property
     def ok(self) -> bool:
@@ -50,23 +52,41 @@ def capture(
     noise: bool | None = None,
     transient: bool = False,
     settle_s: float = 0.0,
+    supply: str | Mapping[str, float | Sequence[float]] | None = None,
+    vswr: float | None = None,
+    harmonics: int = 1,
 ) -> Capture:
-    """Simulate S-parameters, noise and power sweeps, and write them. Grids that are not given are found by probing."""
+    """Simulate S-parameters, noise and power sweeps, and write them. Grids that are not given are found by probing.
+
+    `supply` is "vdd", "vdd=24:32:4" or {"vdd": [24, 28, 32]}.
+    """
+    loads = None if vswr is None else spread_loads(vswr)
+    if harmonics not in (1, 2, 3):
+        raise InputError(f"--harmonics {harmonics} is not 2 or 3, the highest harmonic to record.")
+    if not power and (vswr or harmonics > 1):
+        raise InputError("Loads and harmonics belong to the power sweep. Leave --no-power out.")
     path = _netlist_file(Path(netlist))
     two_port = TwoPort.from_file(path, subckt)
     with staging(Path(out_dir), lambda: folder.earlier_files(Path(out_dir))) as stage:
+        two_port, vdd_v = _with_supply(two_port, supply)
         temps = np.unique(temps_c)
         limits.check(temps.size, limits.MAX_TEMPERATURES, "The number of temperatures", "Ask for fewer.")
         grid_hz = _probed_band_hz(two_port, temps) if freq_hz is None else np.unique(freq_hz)
         limits.check(grid_hz.size, limits.MAX_FREQUENCIES, "The number of frequencies", "Use a coarser grid.")
-        data, failed = measure(two_port, SmallSignal(grid_hz, temps)), np.empty((0, 3))
+        data, failed = measure(two_port, SmallSignal(grid_hz, temps, vdd_v=vdd_v)), np.empty((0, 3))
         if noise is not False and np.count_nonzero(grid_hz) > 1:
-            data = _with_noise(two_port, data, insisted=bool(noise))
-        if power and (drive := _drive(two_port, data, sweep_freq_hz, pin_dbm, settle_s)):
-            data, failed = _with_sweep(two_port, data, replace(drive, harmonics=None) if transient else drive)
+            data = _with_noise(two_port, data, vdd_v, insisted=bool(noise))
+        failed_loads = np.empty((0, 5))
+        if power and (drive := _drive(two_port, data, vdd_v, sweep_freq_hz, pin_dbm, settle_s)):
+            drive = replace(drive, recorded_harmonics=harmonics, harmonics=None if transient else drive.harmonics)
+            pull = None if loads is None else _pull(drive, loads, sweep_freq_hz is None, pin_dbm is None)
+            data, drive = _with_method(two_port, data, drive)
+            data, failed = _with_sweep(two_port, data, drive)
+            if pull:
+                data, failed_loads = _with_load_pull(two_port, data, replace(pull, harmonics=drive.harmonics))
         elif power:
             data = data.noting("No power sweep: the circuit does not compress.")
-        folder.write(data, failed, f"{two_port.name} in {path.name}", stage.folder)
+        folder.write(data, [*failed, *failed_loads], f"{two_port.name} in {path.name}", stage.folder)
     return Capture(data, failed)
 
 
@@ -80,21 +100,46 @@ def _netlist_file(path: Path) -> Path:
     return found[0]
 
 
-def _with_noise(two_port: TwoPort, data: Dataset, insisted: bool) -> Dataset:
+def _with_supply(
+    two_port: TwoPort, supply: str | Mapping[str, float | Sequence[float]] | None
+) -> tuple[TwoPort, Array | None]:
+    """The part at the middle of its supply's voltages, and those voltages."""
+    if supply is None:
+        return two_port, None
+    if isinstance(supply, str):
+        name, equals, listed = supply.partition("=")
+        given = units.parse_list(listed) if equals else None
+    elif len(supply) == 1:
+        name, given = next((key, np.ravel(volts).tolist()) for key, volts in supply.items())
+    else:
+        raise InputError("Name one supply, like --supply vdd=24:32:4.")
+    part = supplied(two_port, float(np.median(given)) if given else None, name.strip())
+    assert part.supply
+    vdd_v = np.unique(given or part.supply.volts)
+    limits.check(vdd_v.size, limits.MAX_TEMPERATURES, "The number of supply voltages", "Ask for fewer.")
+    return part, vdd_v
+
+
+def _with_noise(two_port: TwoPort, data: Dataset, vdd_v: Array | None, insisted: bool) -> Dataset:
     if silent := [path.name for path, source in two_port.loaded_modules().items() if "_noise(" not in source]:
         fact = f"{silent[0]} makes no noise, so the noise figure"
         if not insisted:
             return data.noting(f"No noise: {fact} would be too good. Use --noise to have it all the same.")
         data = data.noting(f"{fact} is that of the other parts alone.")
     grid_hz = data.sparams[0].freq_hz
-    noise = measure(two_port, Noise(grid_hz[grid_hz > 0], data.temps_c)).noise
+    noise = measure(two_port, Noise(grid_hz[grid_hz > 0], data.temps_c, vdd_v=vdd_v)).noise
     if max(metrics.noise_figure_db(block).max() for block in noise) < 1e-6:
         return data.noting("No noise: the circuit has no source of it.")
     return replace(data, noise=noise)
 
 
 def _drive(
-    two_port: TwoPort, data: Dataset, freq_hz: Sequence[float] | None, pin_dbm: Sequence[float] | None, settle_s: float
+    two_port: TwoPort,
+    data: Dataset,
+    vdd_v: Array | None,
+    freq_hz: Sequence[float] | None,
+    pin_dbm: Sequence[float] | None,
+    settle_s: float,
 ) -> Drive | None:
     grid_hz = _round_grid_hz(*_within_hz(data, SWEEP_BAND_DB), SWEEP_POINTS) if freq_hz is None else np.unique(freq_hz)
     if not in_band(grid_hz, data.freq_range_hz).all():
@@ -104,14 +149,27 @@ def _drive(
         if pin_dbm is None
         else np.unique(pin_dbm)
     )
-    points = len(data.temps_c) * grid_hz.size * pins.size
+    points = len(data.sparams) * grid_hz.size * pins.size
     limits.check(points, limits.MAX_ROWS, "The number of points in the power sweep", "Use coarser grids.")
     temps_c = np.reshape(data.temps_c, (-1, 1, 1))
-    return Drive(temps_c, grid_hz[:, None], pins, settle_s, find_slow_modes=True) if pins.size else None
+    volts = None if vdd_v is None else vdd_v.reshape(-1, 1, 1, 1)
+    return Drive(temps_c, grid_hz[:, None], pins, settle_s, find_slow_modes=True, vdd_v=volts) if pins.size else None
 
 
-def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
-    """The data with its power sweep, and the points that found no steady state."""
+def _pull(drive: Drive, loads: Array, thin_freq: bool, thin_pin: bool) -> Drive:
+    """The drive into each load. Grids that were found by probing are thinned, and keep their ends."""
+    freq_hz, pins = np.asarray(drive.freq_hz), np.asarray(drive.pin_dbm)
+    if thin_freq:
+        freq_hz = freq_hz[np.unique(np.linspace(0, len(freq_hz) - 1, PULL_POINTS).round().astype(int))]
+    if thin_pin:
+        pins = np.union1d(pins[0], pins[::-PULL_STEP_DB])
+    points = np.size(drive.temp_c) * np.size(np.asarray(drive.vdd_v)) * freq_hz.size * pins.size * loads.size
+    limits.check(points, limits.MAX_ROWS, "The number of points in the load-pull", "Use coarser grids.")
+    return replace(drive, freq_hz=freq_hz, pin_dbm=pins, load=loads.reshape(-1, 1, 1, 1, 1))
+
+
+def _with_method(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Drive]:
+    """The data with notes on how it is swept, and the drive, by transient if harmonic balance is too coarse."""
     modes = slow_modes(Bench([two_port]), float(np.median(data.temps_c)), np.asarray(drive.freq_hz).max())
     if modes.long_modes:
         data = data.noting(
@@ -128,6 +186,23 @@ def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset
             drive, data = replace(drive, harmonics=None), data.noting(f"{fact}, so the sweep is by transient.")
         elif off_db > tolerances.POUT_DB / 10 or off_deg > tolerances.POUT_DEG / 10:
             data = data.noting(f"{fact}. Use --transient to avoid that.")
+    return data, drive
+
+
+def _with_load_pull(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
+    """The data with its load-pull, and the points that found no steady state."""
+    try:
+        return replace(data, load_pull=measure(two_port, drive).load_pull), np.empty((0, 5))
+    except ConvergenceError as error:
+        pulled = error.partial.load_pull
+        if not (pulled and pulled.pin_dbm.size):
+            return data.noting(f"No load-pull: {error}"), error.failed
+        note = f"{error} The load-pull lacks those points, which {folder.LOG} lists."
+        return replace(data, load_pull=pulled).noting(note), error.failed
+
+
+def _with_sweep(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
+    """The data with its power sweep, and the points that found no steady state."""
     try:
         return replace(data, sweep=measure(two_port, drive).sweep), np.empty((0, 3))
     except ConvergenceError as error:
@@ -142,6 +217,8 @@ def _truncation_error(two_port: TwoPort, drive: Drive) -> tuple[float, float]:
     temp_c, freq_hz = (axis.ravel() for axis in np.broadcast_arrays(drive.temp_c, drive.freq_hz))
     rows = np.linspace(0, temp_c.size - 1, CHECKED_CURVES).astype(int)
     top = replace(drive, temp_c=temp_c[rows], freq_hz=freq_hz[rows], pin_dbm=np.asarray(drive.pin_dbm).max())
+    if drive.vdd_v is not None:
+        top = replace(top, vdd_v=np.resize(np.ravel(drive.vdd_v), rows.size))
     try:
         balanced, settled = (
             metrics.complex_gain(measure(two_port, way).sweep) for way in (top, replace(top, harmonics=None))

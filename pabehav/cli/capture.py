@@ -21,6 +21,9 @@ from pabehav.units import format_band
 @click.option("--noise/--no-noise", default=None, help="By default, unless a Verilog-A device has no noise.")
 @click.option("--transient", is_flag=True, help="In VACASK, use transient in place of harmonic balance.")
 @click.option("--settle", "settle_s", type=params.NUMBER, default=0.0, help="Least time for a transient, in seconds.")
+@click.option("--supply", metavar="NAME[=LIST]", help="A source or pin to sweep, with its current: vdd=24:32:4.")
+@click.option("--vswr", type=params.NUMBER, help="Also sweep loads, to a little beyond this VSWR.")
+@click.option("--harmonics", type=int, default=1, metavar="2|3", help="Record harmonics up to this one.")
 def capture(netlist: Path, out_dir: Path, **options: Any) -> None:
     """Sweep a transistor-level circuit over temperature into data that `export` reads.
 
@@ -41,6 +44,10 @@ def capture(netlist: Path, out_dir: Path, **options: Any) -> None:
             f"Power sweep: {format_band((sweep.freq_hz.min(), sweep.freq_hz.max()))}, "
             f"{sweep.pin_dbm.min():g} to {sweep.pin_dbm.max():g} dBm in, {sweep.pin_dbm.size} points"
         )
+    if quiescent := data.quiescent:
+        click.echo(f"Supply: {', '.join(f'{volts:g}' for volts in sorted(set(quiescent.vdd_v)))} V, with its current")
+    if pulled := data.load_pull:
+        click.echo(f"Load-pull: {len(set(pulled.load))} loads, {pulled.pin_dbm.size} points")
     for note in data.notes:
         click.echo(f"Note: {note}")
     click.echo(f"Wrote {out_dir}" + ("." if result.ok else ", without the points that its capture.log lists."))

@@ -77,7 +77,7 @@ def _unfed(part: TwoPort) -> TwoPort:
 def _own_volts(part: TwoPort, paths: tuple[str, ...]) -> float:
     sources = [part.program.inner_source(1, 1, path) for path in paths]
     vectors = run_bench(Bench([_unfed(part)]), "sources", ROOM_C, sources=sources).results["sources"]
-    own_v = [float(vector[0]) for name, vector in vectors.items() if re.search(r"(\[dc\]|\.v)$", name)]
+    own_v = [round(float(vector[0]), 9) for name, vector in vectors.items() if re.search(r"(\[dc\]|\.v)$", name)]
     if np.ptp(own_v) > 0:
         raise InputError(f"{' and '.join(paths[:MAX_LISTED])} differ in voltage. Give --supply one of those names.")
     return own_v[0]
