@@ -41,7 +41,10 @@ KEYWORDS = {
 SWITCHES = ("allow-marginal", "burst", "extrapolate", "full", "noise", "power", "strict", "transient")
 _LISTS = ("where", "column")  # of texts, given by repeating the option
 # The fields of a result that hold messages, or records with messages.
-_WITH_MESSAGES = ("notes", "cause", "reason", "problems", "remark", "data", "rows", "checks", "outcomes")
+_WITH_MESSAGES = (
+    *("notes", "cause", "reason", "problems", "remark"),
+    *("data", "rows", "checks", "outcomes", "units", "validation"),
+)
 
 # What follows an option is its value, and not the rest of the sentence, if it is quoted or no plain word.
 _VALUE = r"""(?:"[^"]*"|(?:auto|touchstone|veriloga|spice|ads)\b|[^\s"]*[\d=_](?:[^\s"]*[^\s".,:;)])?)"""

@@ -1,6 +1,8 @@
 """The public functions, which join reading, training, export and validation."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav import circuit, completion, exports, health, readers, report, surrogates, validation
+from pabehav import circuit, completion, exports, health, readers, report, serials, surrogates, validation
 from pabehav.causality.of_data import curing_delay_s
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError
@@ -60,46 +62,88 @@ def export(
     strict: bool = False,
     full: bool = False,
     **training: Any,
-) -> validation.Validation:
+) -> validation.Validation | serials.Lot:
     """Write a model in every format and check the written files.
 
     `source` is a `Model`, or data to train one on with the keywords of `fit`. Earlier output in `out_dir` is replaced
-    only once everything is done.
+    only once everything is done. Data of several units gives a `Lot`, with a folder for each in `out_dir`.
     """
     temps = None if temps_c is None else np.ravel(temps_c).tolist()
     options = exports.Options(
         name, np.ravel(formats).tolist(), temps, np.ravel(pins_dbm).tolist(), extrapolate, templates
     )
-    if not isinstance(source, Model | Dataset):
+    if not (isinstance(source, Model | Dataset) or _is_lot(source)):
         source = model_or_data(source, **({"vdd_v": training.pop("vdd_v")} if "vdd_v" in training else {}))
+    heat = {"rth_c_per_w": rth_c_per_w, "tau_s": tau_s}
+    one = partial(_export_one, options, port_delay_s, heat, training, {"strict": strict, "full": full})
+    if not _is_lot(source):
+        return one(source, Path(out_dir))
+    inspect.signature(fit).bind(None, **training)  # a misspelt keyword is no fault of a unit
+    return one(source[""], Path(out_dir)) if "" in source else serials.export_each(one, source, Path(out_dir), name)
+
+
+def _export_one(
+    options: exports.Options,
+    port_delay_s: PortDelay | None,
+    heat: dict[str, Any],
+    training: dict[str, Any],
+    judging: dict[str, bool],
+    source: Model | Dataset,
+    out_dir: Path,
+) -> validation.Validation:
     if isinstance(source, Model) and training:
         raise InputError("The model is already trained, so no option of training can apply. Give the data instead.")
-    with exports.replacing(Path(out_dir), name, source if isinstance(source, Model) else None) as stage:
+    with exports.replacing(out_dir, options.name, source if isinstance(source, Model) else None) as stage:
         if isinstance(source, Model):
-            model = source.with_heat(Heat.stated(rth_c_per_w, tau_s, source.has_current) or source.heat)
+            model = source.with_heat(Heat.stated(**heat, has_current=source.has_current) or source.heat)
         else:
-            model = fit(source, rth_c_per_w=rth_c_per_w, tau_s=tau_s, **training)
+            model = fit(source, **heat, **training)
         if port_delay_s is not None:
             model = _delayed(model, port_delay_s)
         exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, stage.folder, options)
         stage.check()  # every name is known now, and the simulators are slow
-        return validate(stage.folder, strict=strict, full=full)
+        return _validate_one(None, stage.folder, **judging)
 
 
 def validate(
     out_dir: str | PathLike[str], data: Any = None, *, strict: bool = False, full: bool = False
-) -> validation.Validation:
-    """Check the files of an export against the data that it was trained on, or against other data."""
-    exports.check_reports(Path(out_dir))
-    result = validation.validate(Path(out_dir), None if data is None else _dataset(data), strict=strict, full=full)
-    report.write_validation(result, Path(out_dir) / "report.html")
+) -> validation.Validation | serials.Lot:
+    """Check the files of an export against the data that it was trained on, or against other data.
+
+    A folder of several units gives a `Lot`, in which each is checked against its own part of the data.
+    """
+    one = partial(_validate_one, strict=strict, full=full)
+    if not (names := [folder.name for folder in serials.unit_folders(Path(out_dir))]):
+        return one(data, Path(out_dir))
+    if data is None:
+        return serials.on_all_cores(one, dict.fromkeys(names), Path(out_dir))
+    units = data if _is_lot(data) else {} if isinstance(data, Dataset) else readers.units_or_errors(data)
+    if not units.keys() & set(names):
+        raise InputError(
+            f"{out_dir} holds the units {', '.join(names)}, and the data does not tell them apart. Give the data of "
+            f"them all, or one unit's folder, like {Path(out_dir, names[0])}."
+        )
+    lacking = InputError("the data has nothing of this unit.")
+    return serials.on_all_cores(one, {name: units.get(name, lacking) for name in names}, Path(out_dir))
+
+
+def _validate_one(data: Any, out_dir: Path, *, strict: bool, full: bool) -> validation.Validation:
+    exports.check_reports(out_dir)
+    result = validation.validate(out_dir, None if data is None else _dataset(data), strict=strict, full=full)
+    report.write_validation(result, out_dir / "report.html")
     return result
 
 
-def model_or_data(*sources: Any, **reading: Any) -> Model | Dataset:
-    """A saved model if that is the one source, or else the data that `read` finds."""
+def _is_lot(source: Any) -> bool:
+    """By serial number, as `read_units` gives it. A dict of files has temperatures for keys."""
+    items = source.items() if isinstance(source, Mapping) else ()
+    return {isinstance(key, str) and isinstance(own, Model | Dataset | InputError) for key, own in items} == {True}
+
+
+def model_or_data(*sources: Any, **reading: Any) -> Model | dict[str, Dataset | InputError]:
+    """A saved model if that is the one source, or else the data of each unit."""
     if not any(isinstance(source, str | PathLike) and str(source).lower().endswith(".json") for source in sources):
-        return readers.read(*sources, **reading)
+        return readers.units_or_errors(*sources, **reading)
     if len(sources) > 1 or reading:
         raise InputError("A saved model holds its data already. Give it alone, without data or options for reading.")
     return surrogates.load(sources[0])

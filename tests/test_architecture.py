@@ -39,7 +39,8 @@ MAY_IMPORT = {
     "validation": "causality circuit completion exports health readers signals simulators surrogates",
     "verification": "causality completion exports readers simulators surrogates validation",
     "report": "exports health surrogates validation verification",
-    "pipeline": "causality circuit completion exports health readers report surrogates validation",
+    "serials": "exports validation",
+    "pipeline": "causality circuit completion exports health readers report serials surrogates validation",
 }
 OWNERS = {"click": "cli", "plotly": "report", "sklearn": "comparison", "pickle": None, "intelelm": None}
 

@@ -7,7 +7,7 @@ import click
 
 from pabehav.cli.fit import echo_model, given, training_options
 from pabehav.cli.params import NUMBERS, data_options
-from pabehav.cli.validate import echo_validation
+from pabehav.cli.validate import echo_lot, echo_validation
 
 
 @click.command()
@@ -31,12 +31,19 @@ from pabehav.cli.validate import echo_validation
 def export(sources: tuple[str, ...], reading: dict[str, Any], out_dir: Path, **options: Any) -> None:
     """Read, train, write every format, and check the files in simulators.
 
-    DATA is files or folders, or a model that `fit` saved. FILE@85 states a file's temperature in Celsius.
+    DATA is files or folders, or a model that `fit` saved. FILE@85 states a file's temperature in Celsius. Several
+    serial numbers get a folder each in OUT.
     """
     from pabehav import pipeline
     from pabehav.exports import Manifest, grids
+    from pabehav.serials import Lot
 
     validation = pipeline.export(pipeline.model_or_data(*sources, **reading), out_dir, **given(options))
+    if isinstance(validation, Lot):
+        echo_lot(validation, out_dir, "not exported")
+        lacking = ", ".join(unit.serial for unit in validation.units if unit.reason)
+        click.echo(f"Wrote {out_dir}" + f", which now holds no export of unit {lacking}" * bool(lacking))
+        raise SystemExit(validation.exit_status)
     if validation.model:
         echo_model(validation.model)
         manifest = Manifest.load(out_dir)

@@ -11,6 +11,7 @@ from pabehav.cli.table import echo_table
 from pabehav.units import format_bands
 
 if TYPE_CHECKING:
+    from pabehav.serials import Lot
     from pabehav.validation import Validation
 
 
@@ -23,15 +24,32 @@ def validate(out_dir: Path, sources: tuple[str, ...], reading: dict[str, Any], s
     """Read back or simulate the files in OUT, and compare them with their model and with DATA.
 
     Without DATA it takes the data that the model was trained on. The result also goes to OUT/validation.json.
+    If OUT holds several units, each is checked.
     """
-    from pabehav import pipeline, readers
+    from pabehav import pipeline, readers, serials
 
     if reading and not sources:
         raise click.UsageError("The options for reading data need DATA after OUT.")
-    data = readers.read(*sources, **reading) if sources else None
+    read = readers.units_or_errors if serials.unit_folders(out_dir) else readers.read
+    data = read(*sources, **reading) if sources else None
     result = pipeline.validate(out_dir, data, strict=strict, full=full)
+    if isinstance(result, serials.Lot):
+        echo_lot(result, out_dir, "not checked")
+        raise SystemExit(result.exit_status)
     echo_validation(result)
     raise SystemExit(0 if result.ok else 1)
+
+
+def echo_lot(lot: "Lot", out_dir: Path, undone: str) -> None:
+    """A line for each unit. `undone` is the word for one that has no verdict."""
+    from pabehav.report.summary import unit_cells
+
+    rows = [[unit.serial, *(unit_cells(unit.validation) if unit.validation else (undone, ""))] for unit in lot.units]
+    echo_table(["Unit", "Verdict", "Nearest its limit, or furthest over"], rows)
+    for unit in lot.units:
+        if unit.reason:
+            click.echo(f"Unit {unit.serial} was {undone}: {unit.reason}", err=True)
+    click.echo(f"Each unit's errors, notes and plots are in {out_dir / 'UNIT' / 'report.html'}.")
 
 
 def echo_validation(result: "Validation") -> None:

@@ -35,6 +35,12 @@ def replacing(out_dir: Path, name: str, source: Model | None) -> Iterator[Stage]
             replace(Manifest.load(stage.folder), model_was_there=True).save(stage.folder)
 
 
+def earlier_files(out_dir: Path, name: str) -> set[Path]:
+    """Those that the export `name` of new data may replace. Refuses if another is in the way."""
+    ownership.check_folder(out_dir)
+    return _earlier_files(out_dir, name, Path(f"{name}.model.json"), model_was_there=False)
+
+
 def _earlier_files(out_dir: Path, name: str, model_file: Path, model_was_there: bool) -> set[Path]:
     earlier_name, fingerprints = ownership.export_record(out_dir)
     if earlier_name not in (None, name):

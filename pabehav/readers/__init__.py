@@ -6,6 +6,6 @@ and `bias` makes an axis of sets that differ in one of their `settings`. `assemb
 Names and headers are read by `tokens`, with the words in `spellings`.
 """
 
-from pabehav.readers.reading import read, read_units
+from pabehav.readers.reading import read, read_units, units_or_errors
 
-__all__ = ["read", "read_units"]
+__all__ = ["read", "read_units", "units_or_errors"]

@@ -11,8 +11,9 @@ from pabehav.dataset import Dataset, Datasheet
 from pabehav.errors import InputError
 from pabehav.readers.assembly import assemble
 from pabehav.readers.bias import along_bias, with_supply
-from pabehav.readers.groups import at_temperatures, with_label
-from pabehav.readers.labels import FILE_LABELS
+from pabehav.readers.groups import at_temperatures, is_serial, with_label
+from pabehav.readers.input_file import InputFile
+from pabehav.readers.labels import FILE_LABELS, NONE, file_labels
 from pabehav.readers.quantities import given_meaning
 from pabehav.readers.raw_table import RawTable
 from pabehav.readers.records import (
@@ -28,7 +29,7 @@ from pabehav.readers.records import (
     with_temperature,
     without_typical_gain,
 )
-from pabehav.readers.sources import source_tables
+from pabehav.readers.sources import source_files, source_tables
 from pabehav.readers.temperature import how_to_state
 from pabehav.readers.titles import quantity_named
 from pabehav.readers.units import by_unit
@@ -82,15 +83,36 @@ def read_units(*sources: Any, **reading: Any) -> dict[str, Dataset]:
     The keys are their serial numbers, each fit to be a folder's name. A file that names no unit, such as a datasheet,
     goes to all. Data of one unit gives one entry, whose key is "".
     """
-    options = _Options(**reading)
-    records, passed_over = _records(sources, options)
     units = {}
+    for serial, found in units_or_errors(*sources, **reading).items():
+        if isinstance(found, InputError):
+            raise InputError(f"Unit {serial}: {found}")
+        units[serial] = found
+    return units
+
+
+def units_or_errors(*sources: Any, **reading: Any) -> dict[str, Dataset | InputError]:
+    """As `read_units`, but of several units, one that cannot be read has its error in place of its data."""
+    options, alone = _Options(**reading), ""
+    units: dict[str, Dataset | InputError] = {}
+    try:
+        records, passed_over = _records(sources, options)
+    except InputError:
+        serials = {file: file_labels(file, ())["unit"] for file in source_files(sources)}
+        broken = _broken_units(serials, options)
+        if not broken or not (sound := set(serials.values()) - {NONE, *broken}):
+            raise
+        units.update(broken)
+        alone = min(sound)
+        records, passed_over = _records([file for file in serials if serials[file] not in broken], options)
     for serial, own in by_unit(records).items():
         try:
-            units[serial] = _dataset(own, passed_over, options)
+            units.setdefault(serial or alone, _dataset(own, passed_over, options))
         except InputError as error:
-            raise InputError(f"Unit {serial}: {error}") if serial else error from None
-    return units
+            if not (serial or alone):
+                raise
+            units.setdefault(serial or alone, error)
+    return dict(sorted(units.items(), key=lambda unit: (len(unit[0]), unit[0])))
 
 
 @dataclass(frozen=True)
@@ -124,6 +146,18 @@ def _records(sources: Iterable[Any], options: _Options) -> tuple[list[DataRecord
     _check_options(records, options.temp_c, options.freq_hz, options.input_loss_db, options.output_loss_db)
     records, unneeded = _with_results(with_common_set_points(records))
     return with_supply(records, options.vdd_v), passed_over + unneeded
+
+
+def _broken_units(serials: dict[InputFile, str], options: _Options) -> dict[str, InputError]:
+    """A file that cannot be read has only its name or folder to say whose it is."""
+    named, broken = set(serials.values()) - {NONE}, {}
+    if len(named) > 1 and not any(is_serial(name) for name, _ in _pairs(options.where)):
+        for serial in named:
+            try:
+                _records([file for file in serials if serials[file] in (serial, NONE)], options)
+            except InputError as error:
+                broken[serial] = error
+    return broken
 
 
 @np.errstate(all="ignore")

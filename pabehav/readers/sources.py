@@ -37,7 +37,7 @@ def source_tables(sources: Iterable[Any], meanings: dict[str, str]) -> tuple[lis
         if isinstance(source, Network):
             tables += _network_tables(source, temp_c)
         else:
-            files += find_files(source, temp_c)
+            files += [source] if isinstance(source, InputFile) else find_files(source, temp_c)
     stated = {str(file.location) for file in files if file.temp_c is not None and not file.in_folder}
     files = [
         file for file in files if str(file.location) not in stated or (file.temp_c is not None and not file.in_folder)
@@ -48,6 +48,14 @@ def source_tables(sources: Iterable[Any], meanings: dict[str, str]) -> tuple[lis
     return tables, [file.name for file, own in by_file.items() if not own]
 
 
+def source_files(sources: Iterable[Any]) -> list[InputFile]:
+    """Unread. There are none if a source is a network."""
+    given = list(_flatten(sources))
+    if any(isinstance(source, Network) for source, _ in given):
+        return []
+    return [file for source, temp_c in given for file in find_files(source, temp_c)]
+
+
 def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
     """Files of one name from different folders get their folder's name in front."""
     counts = Counter(name for name, _ in {(file.name, str(file.location)) for file in files})
@@ -56,7 +64,7 @@ def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
 
 def _flatten(sources: Iterable[Any]) -> Iterator[tuple[Any, float | None]]:
     for source in sources:
-        if isinstance(source, str | os.PathLike | Network):
+        if isinstance(source, str | os.PathLike | Network | InputFile):
             yield source, None
         elif isinstance(source, Mapping) and all(isinstance(key, Real) for key in source):
             yield from _flatten((item, temp_c) for temp_c, item in source.items())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pabehav.units import format_freq
 from pabehav.validation import Row, Validation
 from pabehav.validation.results import Figures
+from pabehav.validation.results import worst as worst_verdict
 
 TextTable = tuple[list[str], list[list[str]]]  # the titles, and the rows
 
@@ -43,6 +44,19 @@ def validation_table(result: Validation) -> TextTable:
     titles |= {title: title for title in ("RL in/out", "P1dB", "Psat")}
     shown = [key for key in titles if any(key in line for line in lines)]
     return [titles[key] for key in shown], [[line.get(key, "") for key in shown] for line in lines]
+
+
+def unit_cells(result: Validation) -> tuple[str, str]:
+    """A whole export in brief: its verdict, and its worst check."""
+    verdict = worst_verdict(row.verdict for row in result.rows if row.verdict not in MEANINGS)
+    rows = [row for row in result.rows if row.verdict == verdict]
+    checks = [(check, row) for row in rows for check in row.checks if check.verdict == verdict]
+    if problems := [f"{row.export}: {problem}" for row in rows for problem in row.problems]:
+        return verdict, problems[0]
+    if verdict == "not run" or not checks:
+        return verdict, rows[0].remark
+    check, row = max(checks, key=lambda pair: (pair[0].against == "data", pair[0].error / pair[0].limit))
+    return verdict, f"{row.export}: {NAMES[check.quantity]} is off by {check.error:.2g}; the limit is {check.limit:.2g}"
 
 
 def _limits(result: Validation) -> dict[str, str]:
