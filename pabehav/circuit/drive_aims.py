@@ -28,6 +28,7 @@ S11_TOLERANCE, GUESSED_S11_TOLERANCE = 0.035, 0.3
 CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.03, 0.2, 0.03  # the last of the largest current
 # A harmonic is met to a fraction of its size, and its angle in radians. A weak one need only stay weak.
 HARMONIC_TOLERANCE, HARMONIC_PHASE_TOLERANCE, WEAK_HARMONIC, GUESSED_HARMONIC_TOLERANCE = 0.18, 0.5, 0.02, 0.15
+FOLDED_HARMONICS, FOLDING_WEIGHT, DRIVEN_HARD = (14, 24), 3.0, slice(SWEPT.stop // 2, SWEPT.stop + 1)
 PRODUCTS_COUNT = 0.5  # IM3 and harmonics are aimed at twice as closely as they need be
 GUESS_IMPORTANCE = 0.2  # a guess gives way to what was measured
 
@@ -36,7 +37,8 @@ def aims(model: Model, samples: DriveSamples, features: Features, s21: Array) ->
     """`s21` (curves, 1) is the circuit's own."""
     yield from _output(model, samples, features)
     for order in samples.harmonics:
-        yield _harmonic(samples, order, features, model.has_harmonic_phase)
+        harmonic = _harmonic(samples, order, features, model.has_harmonic_phase)
+        yield from [harmonic] if order % 2 else _with_folding(harmonic, samples)
     every, importance = slice(0, samples.drive.shape[1]), np.where(samples.measured, 1, GUESS_IMPORTANCE)[:, None]
     if model.has_driven_s11:
         a1 = samples.drive / s21
@@ -49,7 +51,21 @@ def aims(model: Model, samples: DriveSamples, features: Features, s21: Array) ->
         size_a = np.maximum(samples.idd_a, LEAST_CURRENT * samples.idd_a.max()) + 1e-12
         scales = 1 / (size_a * np.where(samples.measured, CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE))[:, None]
         importance = importance * (samples.slack < OUT_OF_BAND_SLACK)[..., None]
-        yield Aim(CURRENT, features(CURRENT, 0), 0, every, samples.idd_a, scales, samples.measured, idle_a, importance)
+        mean = Aim(CURRENT, features(CURRENT, 0), 0, every, samples.idd_a, scales, samples.measured, idle_a, importance)
+        yield from _with_folding(mean, samples)
+
+
+def _with_folding(aim: Aim, samples: DriveSamples) -> Iterator[Aim]:
+    """The aim, and that its neurons' high harmonics be as small as its tolerance.
+
+    Harmonic balance folds those that it leaves out onto those that it keeps. An even neuron that is driven hard is a
+    constant with narrow notches, and so has far more of them than an odd one.
+    """
+    yield aim
+    scales = RECTANGULAR * abs(aim.scales[: samples.known, :1, DRIVEN_HARD]) * FOLDING_WEIGHT
+    nothing = np.zeros(scales[:, 0].shape)
+    for order in FOLDED_HARMONICS:
+        yield Aim(aim.bank, aim.features[: samples.known], order, DRIVEN_HARD, nothing, scales, nothing)
 
 
 def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator[Aim]:
