@@ -28,7 +28,9 @@ S11_TOLERANCE, GUESSED_S11_TOLERANCE = 0.035, 0.3
 CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.03, 0.2, 0.03  # the last of the largest current
 # A harmonic is met to a fraction of its size, and its angle in radians. A weak one need only stay weak.
 HARMONIC_TOLERANCE, HARMONIC_PHASE_TOLERANCE, WEAK_HARMONIC, GUESSED_HARMONIC_TOLERANCE = 0.18, 0.5, 0.02, 0.15
-FOLDED_HARMONICS, FOLDING_WEIGHT, DRIVEN_HARD = (14, 24), 3.0, slice(SWEPT.stop // 2, SWEPT.stop + 1)
+UNMEASURED_LEVELS, DEEPEST_FALL, UNMEASURED_IMPORTANCE = {3: 0.35, 5: 0.15}, 0.15, 0.3
+FOLDED_HARMONICS, FOLDING_WEIGHT = (12, 20), 3.0
+HARD_FROM = SWEPT.stop // 2  # the point of a curve from which high harmonics matter
 PRODUCTS_COUNT = 0.5  # IM3 and harmonics are aimed at twice as closely as they need be
 GUESS_IMPORTANCE = 0.2  # a guess gives way to what was measured
 
@@ -39,6 +41,8 @@ def aims(model: Model, samples: DriveSamples, features: Features, s21: Array) ->
     for order in samples.harmonics:
         harmonic = _harmonic(samples, order, features, model.has_harmonic_phase)
         yield from [harmonic] if order % 2 else _with_folding(harmonic, samples)
+    for order in UNMEASURED_LEVELS.keys() - samples.harmonics.keys():
+        yield _unmeasured_harmonic(model, samples, order, features)
     every, importance = slice(0, samples.drive.shape[1]), np.where(samples.measured, 1, GUESS_IMPORTANCE)[:, None]
     if model.has_driven_s11:
         a1 = samples.drive / s21
@@ -62,10 +66,33 @@ def _with_folding(aim: Aim, samples: DriveSamples) -> Iterator[Aim]:
     constant with narrow notches, and so has far more of them than an odd one.
     """
     yield aim
-    scales = RECTANGULAR * abs(aim.scales[: samples.known, :1, DRIVEN_HARD]) * FOLDING_WEIGHT
+    points = slice(HARD_FROM, aim.points.stop)
+    scales = RECTANGULAR * FOLDING_WEIGHT * abs(aim.scales[: samples.known, :1, points])
     nothing = np.zeros(scales[:, 0].shape)
     for order in FOLDED_HARMONICS:
-        yield Aim(aim.bank, aim.features[: samples.known], order, DRIVEN_HARD, nothing, scales, nothing)
+        yield Aim(aim.bank, aim.features[: samples.known], order, points, nothing, scales, nothing)
+
+
+def _unmeasured_harmonic(model: Model, samples: DriveSamples, order: int, features: Features) -> Aim:
+    """It is kept under a level, rolled off as S21 is from the fundamental to it. Beyond the data S21 falls as 1 / f."""
+    known = np.s_[: samples.known, HARD_FROM : samples.drive.shape[1]]
+    freq_hz = samples.freq_hz[: samples.known, None]
+    gain, own_gain = (abs(model.s(n * freq_hz, model.temp_axis.default)[..., 1, 0]) for n in (1, order))
+    fall = own_gain / gain * np.minimum(model.freq_range_hz[1] / (order * freq_hz), 1)
+    level = UNMEASURED_LEVELS[order] * np.clip(fall, DEEPEST_FALL, 1)
+    scales = RECTANGULAR / (level * abs(samples.ratio * samples.drive)[known])[:, None]
+    through, limited = _harmonic_paths(samples, order, features, known)
+    nothing, importance = np.zeros(limited.shape), np.where(samples.measured[known], 1, GUESS_IMPORTANCE)[:, None]
+    return Aim(ODD, through, order, known[1], nothing, scales, nothing, limited, UNMEASURED_IMPORTANCE * importance)
+
+
+def _harmonic_paths(
+    samples: DriveSamples, order: int, features: Features, known: tuple[slice, slice]
+) -> tuple[Array, Array]:
+    """The features of the neurons' way to the output, and what the limiter gives there."""
+    roll_off, own_roll_off = (samples.roll_off(n * samples.freq_hz[: samples.known, None]) for n in (1, order))
+    limited = own_roll_off * Sines(samples.drive[known] / roll_off).harmonic(LIMITER, order) * (order % 2)
+    return own_roll_off * features(ODD if order % 2 else EVEN, order)[: samples.known], limited
 
 
 def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator[Aim]:
@@ -100,8 +127,7 @@ def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator
 
 def _harmonic(samples: DriveSamples, order: int, features: Features, has_phase: bool) -> Aim:
     known, bank = np.s_[: samples.known, AT_50_OHM], ODD if order % 2 else EVEN
-    roll_off, own_roll_off = (samples.roll_off(n * samples.freq_hz[: samples.known, None]) for n in (1, order))
-    limited = own_roll_off * Sines(samples.drive[known] / roll_off).harmonic(LIMITER, order) if order % 2 else 0.0
+    through, limited = _harmonic_paths(samples, order, features, known)
     fundamental, relative = abs(samples.ratio * samples.drive)[known], samples.harmonics[order][known]
     size = np.maximum(abs(relative), WEAK_HARMONIC)
     tolerance = HARMONIC_TOLERANCE * size + (size - abs(relative)) / 3
@@ -109,7 +135,7 @@ def _harmonic(samples: DriveSamples, order: int, features: Features, has_phase: 
     direction = np.exp(1j * np.angle(relative)) if has_phase else 1.0
     phase_tolerance = np.maximum(HARMONIC_PHASE_TOLERANCE * abs(relative), tolerance)
     scales = _polar(fundamental * direction, tolerance, phase_tolerance)[:, : 2 if has_phase else 1]
-    through, wanted = own_roll_off * features(bank, order)[: samples.known], fundamental * abs(relative) * direction
+    wanted = fundamental * abs(relative) * direction
     return Aim(
         bank,
         through,
