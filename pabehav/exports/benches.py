@@ -33,6 +33,7 @@ class Bench:
     pins_dbm: list[float]
     small_signal: list[Expected]
     driven: list[Expected]
+    vdd_v: float | None  # at the default bias, like all the rest
 
 
 def bench(model: Model, circuit: Circuit, grids: Grids) -> Bench:
@@ -60,4 +61,5 @@ def bench(model: Model, circuit: Circuit, grids: Grids) -> Bench:
         pins_dbm,
         [expected(*point) for point in product(temps_c, freq_hz)],
         [expected(temp_c, carrier_hz, pin_dbm) for temp_c, pin_dbm in product(temps_c, pins_dbm)],
+        round(float(model.evaluate(carrier_hz, model.temp_axis.centre)["vdd_v"]), 3) if model.has_current else None,
     )

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from pabehav import __version__
-from pabehav.axes import TEMPERATURE
+from pabehav.axes import BIAS, TEMPERATURE, Conditions
 from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import baseband, benches, header, netlists, tables
 from pabehav.exports.dialects import DIALECTS
-from pabehav.exports.grids import Grids, power_error_db
+from pabehav.exports.grids import Grids, grid_points, power_error_db
 from pabehav.exports.manifest import File, dc_name
 from pabehav.exports.options import Options
 from pabehav.primitives import Parameter, Primitive
@@ -49,6 +51,8 @@ class Job:
             "port_delay_s": model.port_delay_s,
             "linear_only": model.linear_only,
             "has_noise": model.has_noise,
+            "has_loads": bool(self.grids.load_mags.size),
+            "bias": header.bias_facts(model),
             "grids": self.grids,
             "s": model.s,
         }
@@ -56,9 +60,10 @@ class Job:
     @cached_property
     def table_context(self) -> dict[str, Any]:
         return {
-            "header": self.header(*self.extrapolated(*self.grids.temps_c)),
-            "tables": [tables.table(self.model, self.grids, temp_c) for temp_c in self.grids.temps_c],
+            "header": self.header(*self.extrapolated(self.grids.table_axes)),
+            "tables": [tables.table(self.model, self.grids, point) for point in grid_points(self.grids.table_axes)],
             "power_tables": tables.power_tables(self.model, self.grids),
+            "loaded_curves": tables.loaded_curves(self.model, self.grids),
         }
 
     @cached_property
@@ -83,9 +88,10 @@ class Job:
     def header(self, *notes: str) -> list[str]:
         return header.lines(self.model, self.options.name, notes)
 
-    def extrapolated(self, *temps_c: float) -> list[str]:
-        inside = self.model.temp_axis.covers(*temps_c)
-        return [] if inside else ["EXTRAPOLATED: this file has values outside the measured temperatures."]
+    def extrapolated(self, conditions: Conditions) -> list[str]:
+        outside = [axis for axis in self.model.axes if not axis.covers(*np.ravel(conditions[axis.name]))]
+        measured = {TEMPERATURE.name: "temperatures", BIAS.name: "biases"}
+        return [f"EXTRAPOLATED: this file has values outside the measured {measured[axis.name]}." for axis in outside]
 
 
 def signed(value: float) -> str:
@@ -99,13 +105,16 @@ def _touchstone_set(job: Job, folder: str, pin_dbm: float | None = None) -> Iter
         drive, notes = f"_{signed(pin_dbm)}dBm", [f"Large-signal values, with {pin_dbm:g} dBm available at port 1."]
         if job.model.pin_range_dbm and pin_dbm > job.model.pin_range_dbm[1]:
             notes.append("EXTRAPOLATED: that drive is above the sweep.")
-    for temp_c in job.grids.touchstone_temps_c.tolist():
+    bias = header.bias_facts(job.model)
+    for point in grid_points(job.grids.touchstone_axes):
+        temp_c, own_bias = point[TEMPERATURE.name], point.get(BIAS.name)
         context = {
-            "table": tables.table(job.model, job.grids, temp_c, pin_dbm),
-            "header": job.header(*notes, *job.extrapolated(temp_c)),
+            "table": tables.table(job.model, job.grids, point, pin_dbm),
+            "header": job.header(*notes, *job.extrapolated(point)),
         }
-        path = f"{folder}/{job.options.name}{drive}_{signed(temp_c)}C.s2p"
-        yield Output(path, "touchstone/table.s2p.j2", File("touchstone", temp_c, pin_dbm), context)
+        level = f"_{signed(point[BIAS.name]).removeprefix('p')}{bias.unit}" if bias else ""
+        path = f"{folder}/{job.options.name}{drive}{level}_{signed(temp_c)}C.s2p"
+        yield Output(path, "touchstone/table.s2p.j2", File("touchstone", temp_c, pin_dbm, bias=own_bias), context)
 
 
 def _touchstone(job: Job) -> Iterator[Output]:
@@ -154,21 +163,24 @@ def _ads_tables(job: Job) -> Iterator[Output]:
     stem = f"ads/circuit/data/{job.options.name}"
     indexed = list(_touchstone_set(job, "ads/circuit/data"))  # its own copy, so that the kit can be moved alone
     yield from indexed
-    files = {output.file.temp_c: output.path.rpartition("/")[2] for output in indexed}
+    places = (each.file.temp_c if each.file.bias is None else (each.file.temp_c, each.file.bias) for each in indexed)
+    files = {place: output.path.rpartition("/")[2] for place, output in zip(places, indexed, strict=True)}
     yield Output(f"{stem}.dscr", "ads/index.dscr.j2", File("dscr"), {**job.table_context, "touchstone_files": files})
     yield Output(f"{stem}.mdf", "ads/table.mdf.j2", File("mdif"), job.table_context)
     yield Output(f"{stem}_s2p.mdf", "ads/s2p.mdf.j2", File("s2pmdif"), job.table_context)
     if not job.model.linear_only:
         note = f"Linear interpolation under drive adds up to {power_error_db(job.model, job.grids):.3f} dB."
-        context = job.table_context | {"header": job.header(note, *job.extrapolated(*job.grids.power_temps_c))}
+        notes = note, *job.extrapolated(job.grids.power_conditions)
+        context = job.table_context | {"header": job.header(*notes, *header.of_power_table(job.model))}
         yield Output(f"{stem}_power.mdf", "ads/power.mdf.j2", File("power"), context)
+        context = context | {"header": job.header(*notes)}
         yield Output(f"{stem}.p2d", "ads/amplifier.p2d.j2", File("p2d"), context)
         yield Output(f"{stem}.s2d", "ads/amplifier.s2d.j2", File("s2d"), context)
 
 
 def _ads_parts(job: Job) -> dict[str, dict[str, Any]]:
     """The kit's components, with their parameters' defaults."""
-    heated = {"trise": 0.0}
+    heated = {"trise": 0.0} | {axis.name: axis.default for axis in job.model.axes[1:]}
     tuned = heated | {"carrier": job.bench.carrier_hz}
     parts = {
         "circuit": ("Verilog-A circuit model, for any analysis", heated),
@@ -177,7 +189,9 @@ def _ads_parts(job: Job) -> dict[str, dict[str, Any]]:
         "dscr": ("Small signal, from the nearest Touchstone file", heated),
     }
     if not job.model.linear_only:
-        parts["power"] = ("Linear two-port at a stated carrier and drive", tuned | {"pin_dbm": job.bench.pins_dbm[0]})
+        load = {"load_mag": 0.0, "load_deg": 0.0} if job.grids.load_mags.size else {}
+        label = f"Linear two-port at a stated carrier{', load' if load else ''} and drive"
+        parts["power"] = (label, tuned | {"pin_dbm": job.bench.pins_dbm[0]} | load)
         parts["p2d"] = ("One carrier with compression, from the P2D table", tuned)
         parts["s2d"] = ("One carrier with compression, from the S2D table", tuned)
     cell, pins = job.options.name.lower(), netlists.pins(job.fitted.primitives)

@@ -1,20 +1,23 @@
 """Where the tables sample the model: densely enough that interpolating them adds under 0.02 dB."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav.axes import TEMPERATURE
+from pabehav.axes import BIAS, TEMPERATURE
 from pabehav.bands import in_band, into_band
+from pabehav.circuit.columns import results_at
 from pabehav.dataset import Array
 from pabehav.errors import InputError
-from pabehav.exports.options import Options
+from pabehav.exports.options import MAX_BIASES, Options
 from pabehav.interpolation import decibel, polar, rectangular, thinned
-from pabehav.metrics import db
+from pabehav.metrics import db, delivered_db, from_db
 from pabehav.surrogates import Model
 
 DEG_PER_DB = 10.0
@@ -24,6 +27,10 @@ TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
 MOST_POWER_ROWS = 160_000
+MOST_ROWS_OVER_BIAS = 100_000  # of a small-signal table; no bias is added past that
+SLACKS = 1.2 ** np.arange(40)
+SCOUT_POINTS = 300  # of the other axes, where their grid would have too many
+LOAD_STEP_DEG = 45.0
 TABLE_ERROR_DB = 0.02
 
 
@@ -41,6 +48,8 @@ OVER_FREQ = Tolerance(gain_db=0.008, reflection=0.002, midpoints=(polar, rectang
 OVER_HEAT = Tolerance(gain_db=0.004, reflection=0.02, midpoints=(decibel,))
 OVER_CARRIER = Tolerance(gain_db=0.008, reflection=0.01, midpoints=(decibel,))
 OVER_DRIVE = Tolerance(gain_db=0.007, reflection=0.01, midpoints=(decibel,))
+OVER_BIAS = replace(OVER_TEMP, gain_db=0.005)  # and then over temperature too
+POWER_TOLERANCES = {"temp_c": OVER_HEAT, "bias": OVER_HEAT, "freq_hz": OVER_CARRIER}  # `OVER_DRIVE` on any other axis
 
 
 @dataclass(frozen=True)
@@ -82,7 +91,10 @@ def distinct(*groups: ArrayLike) -> Array:
 
 @dataclass(frozen=True)
 class Grids:
-    """The three power axes are empty for a linear model, and `noise_freq_hz` for a noiseless one."""
+    """The three power axes are empty for a linear model, and `noise_freq_hz` for a noiseless one.
+
+    The axes of bias and load are empty for a model without them.
+    """
 
     touchstone_temps_c: Array
     temps_c: Array
@@ -91,6 +103,59 @@ class Grids:
     power_temps_c: Array
     power_freq_hz: Array
     pins_dbm: Array
+    touchstone_biases: Array = field(default_factory=partial(np.empty, 0))
+    biases: Array = field(default_factory=partial(np.empty, 0))
+    power_biases: Array = field(default_factory=partial(np.empty, 0))
+    load_mags: Array = field(default_factory=partial(np.empty, 0))
+    load_degs: Array = field(default_factory=partial(np.empty, 0))
+
+    @property
+    def touchstone_axes(self) -> dict[str, Array]:
+        return _present(temp_c=self.touchstone_temps_c, bias=self.touchstone_biases)
+
+    @property
+    def table_axes(self) -> dict[str, Array]:
+        return _present(temp_c=self.temps_c, bias=self.biases)
+
+    @property
+    def power_conditions(self) -> dict[str, Array]:
+        return _present(temp_c=self.power_temps_c, bias=self.power_biases)
+
+    @property
+    def matched_axes(self) -> dict[str, Array]:
+        """Of the power tables at 50 ohm, the outermost first."""
+        return self.power_conditions | {"freq_hz": self.power_freq_hz, "pin_dbm": self.pins_dbm}
+
+    @property
+    def power_axes(self) -> dict[str, Array]:
+        """Likewise, with the load."""
+        load = _present(load_mag=self.load_mags, load_deg=self.load_degs)
+        return self.power_conditions | {"freq_hz": self.power_freq_hz, **load, "pin_dbm": self.pins_dbm}
+
+
+def _present(**axes: Array) -> dict[str, Array]:
+    return {name: values for name, values in axes.items() if len(values)}
+
+
+def mesh(axes: dict[str, Array]) -> dict[str, Array]:
+    """Each axis along a dimension of its own, so that they broadcast to their grid."""
+    return dict(zip(axes, np.ix_(*axes.values()), strict=True))
+
+
+def grid_points(axes: dict[str, Array]) -> list[dict[str, float]]:
+    """Every combination, the last axis running fastest."""
+    return [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in axes.values()))]
+
+
+def tabulated_s(model: Model, at: dict[str, Array]) -> Array:
+    """S as a table holds it. Into a load, S11 is b1 / a1, and S21 has the phase of b2 / a1 and the gain delivered."""
+    s = model.s(**{name: values for name, values in at.items() if not name.startswith("load_")})
+    if "load_mag" not in at:
+        return s
+    loaded = results_at(model.evaluate, at)
+    s = np.broadcast_to(s, (*loaded["gain"].shape, 2, 2)).copy()
+    s[..., 0, 0], s[..., 1, 0] = loaded["gamma_in"], loaded["gain"] * from_db(delivered_db(at["load_mag"]))
+    return s
 
 
 def choose(model: Model, options: Options) -> Grids:
@@ -99,28 +164,69 @@ def choose(model: Model, options: Options) -> Grids:
     temps_c = _round_temps(model, listed_c, options.extrapolate)
     measured_hz = distinct(*(block.freq_hz for block in model.data.sparams))
     freq_hz = distinct(thinned(measured_hz, 4001) if measured_hz.size else [], model.freq_range_hz)
-    scout_hz, scout_c = thinned(distinct(into_band(freq_hz, model.bands_hz)), 201)[:, None], thinned(temps_c, 5)
+    listed_biases, biases = _biases(model, options)
+    in_band_hz = thinned(distinct(into_band(freq_hz, model.bands_hz)), 201)
+    scouts = _present(temp_c=thinned(temps_c, 5), bias=thinned(biases, 3), freq_hz=in_band_hz)
 
-    refine = Refiner(least_gain=abs(model.s(scout_hz, scout_c)[..., 1, 0]).min())
-    power = (np.empty(0),) * 3 if model.linear_only else _power_axes(model, temps_c, refine)
-    temps_c = refine(temps_c, lambda at: model.s(scout_hz, at[:, None, None]), OVER_TEMP, most=3 * len(temps_c))
-
-    def over_freq(at_hz: Array) -> Array:
-        return model.s(at_hz[:, None], scout_c)
+    refine = Refiner(least_gain=abs(model.s(**mesh(scouts))[..., 1, 0]).min())
+    power = {} if model.linear_only else _power_axes(model, temps_c, biases, refine)
+    over_temp, over_freq = (_along(name, model, scouts) for name in ("temp_c", "freq_hz"))
+    temps_c = refine(temps_c, over_temp, OVER_BIAS if biases.size else OVER_TEMP, most=3 * len(temps_c))
 
     noise_hz = distinct(*(block.freq_hz for block in model.data.noise), model.noise_range_hz or [])
-    freq_hz = distinct(freq_hz, power[1], np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
+    freq_hz = distinct(freq_hz, power.get("freq_hz", []), np.clip(thinned(noise_hz, 1001), *model.freq_range_hz))
     in_band_hz = distinct(into_band(freq_hz, model.bands_hz))
     spare = 2 * (len(freq_hz) - len(in_band_hz))  # a filter's stop band could take any number of points
     freq_hz = distinct(freq_hz, _in_each_band(model, in_band_hz, refine, over_freq, OVER_FREQ, 8001))
     freq_hz = refine(freq_hz, over_freq, OVER_FREQ, most=len(freq_hz) + spare)
+    most_biases = min(MOST_ROWS_OVER_BIAS // (len(temps_c) * len(freq_hz)), 3 * MAX_BIASES // 2)
+    biases = refine(biases, _along("bias", model, scouts), OVER_BIAS, most_biases)
+    none = np.empty(0)
     return Grids(
         temps_c if options.temps_c is None else listed_c,
         distinct(temps_c, listed_c),
         freq_hz,
         _noise_axis(model, freq_hz),
-        *power,
+        *(power.get(name, none) for name in ("temp_c", "freq_hz", "pin_dbm")),
+        listed_biases,
+        distinct(biases, listed_biases),
+        *(power.get(name, none) for name in ("bias", "load_mag", "load_deg")),
     )
+
+
+def _along(name: str, model: Model, scouts: dict[str, Array]) -> Callable[[Array], Array]:
+    """The function from values on one axis to S there, shape (values, ..., 2, 2), over the scouts of the others."""
+    others = {other: values for other, values in scouts.items() if other != name}
+    if len(others) <= 2:
+        return lambda at: tabulated_s(model, mesh({name: at, **others}))
+    random = np.random.default_rng(0)
+    spread = {other: random.choice(values, SCOUT_POINTS) for other, values in others.items()}
+    return lambda at: tabulated_s(model, {name: at[:, None], **spread})
+
+
+def _biases(model: Model, options: Options) -> tuple[Array, Array]:
+    """Those of the Touchstone set, and those that the other tables start from."""
+    if (axis := model.bias_axis) is None:
+        return np.empty(0), np.empty(0)
+    measured = distinct(thinned(model.data.conditions[BIAS.name], MAX_BIASES - 1), axis.default)
+    furthest = np.array(axis.range) + np.array([-axis.reach, axis.reach])
+    if options.biases is not None:
+        listed = distinct(options.biases)
+        return listed, distinct(measured, np.clip(listed[[0, -1]], *furthest))
+    own = distinct(measured, furthest if options.extrapolate else [])
+    return own, own
+
+
+def _check_biases(model: Model, biases: Sequence[float], extrapolate: bool) -> None:
+    axis, bias = model.bias_axis, model.data.bias
+    if axis is None or bias is None:
+        raise InputError("--bias needs data at several biases, and this model has one. Leave it out.")
+    if (outside := [value for value in biases if not axis.covers(value)]) and not extrapolate:
+        raise InputError(
+            f"{bias.label(outside[0])} is outside the measured {axis.range[0]:g} to {axis.range[1]:g} {bias.unit}. "
+            f"Leave it out of --bias, or add --extrapolate, which continues the slope at the edge for "
+            f"{axis.reach:g} {bias.unit} and then holds."
+        )
 
 
 def _check_reach(model: Model, options: Options) -> None:
@@ -132,6 +238,8 @@ def _check_reach(model: Model, options: Options) -> None:
             f"{outside_c[0]:g} C is outside the measured {low_c:g} to {high_c:g} C. Leave it out of --temps, or add "
             f"--extrapolate, which continues the slope at the edge for {TEMPERATURE.reach:g} C and then holds."
         )
+    if options.biases is not None:
+        _check_biases(model, options.biases, options.extrapolate)
     if not len(options.pins_dbm):
         return
     if model.pin_range_dbm is None:
@@ -153,29 +261,57 @@ def _round_temps(model: Model, listed_c: Array, extrapolate: bool) -> Array:
     return distinct(np.clip(round_c, low_c, high_c), [low_c, high_c], model.data.temps_c)
 
 
-def _power_axes(model: Model, temps_c: Array, refine: Refiner) -> tuple[Array, Array, Array]:
-    """Over the part of the sweep that is in band. If that takes too many rows, all three axes give way alike."""
+def _power_axes(model: Model, temps_c: Array, biases: Array, refine: Refiner) -> dict[str, Array]:
+    """Over the part of the sweep that is in band. If that takes too many rows, all the axes give way alike."""
     assert model.pin_range_dbm is not None and model.sweep_range_hz is not None
     low_hz, high_hz = range_hz = np.clip(model.band_hz, *model.sweep_range_hz)
-    swept_hz = model.data.sweep.freq_hz.clip(*range_hz) if model.data.sweep else np.linspace(low_hz, high_hz, 41)
-    freq_hz = distinct(thinned(distinct(swept_hz), 101), np.clip(model.bands_hz, *range_hz))
+    swept = [each.freq_hz.clip(*range_hz) for each in (model.data.sweep, model.data.load_pull) if each]
+    swept_hz = thinned(distinct(*swept or [np.linspace(low_hz, high_hz, 41)]), 101)
+    edges_hz = np.clip(model.bands_hz, *range_hz)
     low_dbm, top_dbm = np.floor(model.pin_range_dbm[0]), model.pin_range_dbm[1]
     step_db = max(np.ceil((top_dbm - low_dbm) / 32), 1)
     pins_dbm = distinct(low_dbm - BACK_OFF_DB, np.arange(low_dbm, top_dbm, step_db), top_dbm)
+    start = _present(temp_c=temps_c, bias=biases, freq_hz=distinct(swept_hz, edges_hz), pin_dbm=pins_dbm)
+    start |= _load_axes(model)
+    most = {"temp_c": 2 * len(temps_c), "bias": 3 * MAX_BIASES // 2, "pin_dbm": 121, "load_mag": 17, "load_deg": 73}
 
-    hz = distinct(thinned(freq_hz, 41), np.linspace(low_hz, high_hz, 11))  # a sweep may have just its two ends
-    hz = distinct(into_band(hz, model.bands_hz))
-    c, dbm = thinned(temps_c, 3)[:, None], thinned(pins_dbm, 12)
-    for slack in 1.2 ** np.arange(24):
-        loose = replace(refine, slack=slack)
-        axes = (
-            loose(temps_c, lambda at: model.s(hz[:, None], at[:, None, None], dbm), OVER_HEAT, most=2 * len(temps_c)),
-            _in_each_band(model, freq_hz, loose, lambda at: model.s(at[:, None, None], c, dbm), OVER_CARRIER, 1001),
-            loose(pins_dbm, lambda at: model.s(hz, c, at[:, None, None]), OVER_DRIVE, most=121),
-        )
-        if math.prod(map(len, axes)) <= MOST_POWER_ROWS:
-            break
-    return axes
+    hz = distinct(thinned(start["freq_hz"], 41), np.linspace(low_hz, high_hz, 11))  # a sweep may have just its two ends
+    scouts = start | {"temp_c": thinned(temps_c, 3), "pin_dbm": thinned(pins_dbm, 12)}
+    scouts["freq_hz"] = distinct(into_band(hz, model.bands_hz))
+    if len(start) > 3 and _rows(start) > MOST_POWER_ROWS / 4:  # leave the rows to where they are needed
+        start |= _present(temp_c=thinned(temps_c, 3), bias=thinned(biases, 3), pin_dbm=thinned(pins_dbm, 10))
+        start["freq_hz"] = distinct(thinned(swept_hz, 6), edges_hz)
+
+    @cache
+    def refined(slack: float) -> dict[str, Array]:
+        loose, axes = replace(refine, slack=slack), {}
+        for name, knots in start.items():
+            sample, tolerance = _along(name, model, scouts), POWER_TOLERANCES.get(name, OVER_DRIVE)
+            if name == "freq_hz":
+                axes[name] = _in_each_band(model, knots, loose, sample, tolerance, 1001)
+            else:
+                axes[name] = loose(knots, sample, tolerance, most[name])
+        return axes
+
+    def fits(slack: float) -> bool:
+        return _rows(refined(slack)) <= MOST_POWER_ROWS
+
+    slacks = SLACKS.tolist()
+    return refined(slacks[0 if fits(slacks[0]) else bisect_left(slacks, True, 1, len(slacks) - 1, key=fits)])
+
+
+def _rows(axes: dict[str, Array]) -> int:
+    return math.prod(map(len, axes.values()))
+
+
+def _load_axes(model: Model) -> dict[str, Array]:
+    """Circles out to the largest measured reflection, each closed so that it can be interpolated all round."""
+    if not (model.has_loads and model.data.load_pull):
+        return {}
+    return {
+        "load_mag": distinct(np.linspace(0, model.data.load_pull.load_mag.max(), 3)),
+        "load_deg": np.arange(-180, 180.1, LOAD_STEP_DEG),
+    }
 
 
 def _in_each_band(
@@ -188,13 +324,14 @@ def _in_each_band(
 
 def power_error_db(model: Model, grids: Grids) -> float:
     """What linear interpolation of the power tables adds to the gain, in the middle of their cells."""
-    axes = grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm
-    random = np.random.default_rng(0)
-    cells = [axis[np.add.outer([0, 1], random.integers(len(axis), size=2000)).clip(max=len(axis) - 1)] for axis in axes]
-    corners_db = [db(model.s(*corner)[:, 1, 0]) for corner in product(*cells)]
-    middles_db = db(model.s(*(ends.mean(axis=0) for ends in cells))[:, 1, 0])
-    counts = in_band(cells[0].mean(axis=0), model.bands_hz) | (len(model.bands_hz) == 1)
-    return float(abs(np.mean(corners_db, axis=0) - middles_db)[counts].max(initial=0))
+    random, cells = np.random.default_rng(0), {}
+    for name, axis in grids.power_axes.items():
+        cells[name] = axis[np.add.outer([0, 1], random.integers(len(axis), size=2000)).clip(max=len(axis) - 1)]
+    corners = (dict(zip(cells, corner, strict=True)) for corner in product(*cells.values()))
+    corners_db = [db(tabulated_s(model, corner)[:, 1, 0]) for corner in corners]
+    middles = {name: ends.mean(axis=0) for name, ends in cells.items()}
+    counts = in_band(middles["freq_hz"], model.bands_hz) | (len(model.bands_hz) == 1)
+    return float(abs(np.mean(corners_db, axis=0) - db(tabulated_s(model, middles)[:, 1, 0]))[counts].max(initial=0))
 
 
 def shortfall(model: Model, grids: Grids) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from pabehav import __version__
 from pabehav.axes import BIAS
@@ -13,6 +14,25 @@ from pabehav.units import format_band, format_bands
 
 MAX_SOURCES = 40
 UNSAFE = re.compile(r"[^A-Za-z0-9 .,:;()\[\]<>+\-_=/%@']")  # so that a user's text stays in its comment
+
+
+@dataclass(frozen=True)
+class BiasFacts:
+    """Its texts are safe in a file's name, a comment and a quoted label."""
+
+    name: str
+    unit: str
+    range: tuple[float, float]
+    furthest: tuple[float, float]  # where the slope at each edge ends
+    default: float
+
+
+def bias_facts(model: Model) -> BiasFacts | None:
+    if (axis := model.bias_axis) is None or (bias := model.data.bias) is None:
+        return None
+    name, unit = (re.sub(r"[^A-Za-z0-9_]", "", text)[:40] for text in (bias.name, bias.unit))
+    furthest = axis.range[0] - axis.reach, axis.range[1] + axis.reach
+    return BiasFacts(name or BIAS.name, unit, axis.range, furthest, axis.default)
 
 
 def lines(model: Model, name: str, notes: Iterable[str] = ()) -> list[str]:
@@ -28,6 +48,17 @@ def of_module(model: Model, name: str, primitives: Sequence[Primitive]) -> Itera
     if "vdd" in pins(primitives):
         follows = f", takes {bias.name} from that pin" if bias and bias.is_supply else ""
         yield f"{name} draws the mean supply current through its fourth pin, vdd{follows}, and is off at 0 V."
+
+
+def of_power_table(model: Model) -> Iterator[str]:
+    if model.has_loads:
+        yield (
+            "load_mag and load_deg are the load's reflection against 50 ohm. Gain and Pout are what that load takes, "
+            "phase_deg is the angle of b2/a1, and S11 is b1/a1. S22 and any harmonics are those into 50 ohm. The "
+            "circles of the table may reach beyond the measured loads."
+        )
+    if model.has_current:
+        yield "PAE is (Pout - Pin)/(vdd_v x idd_a), with Pin the available power, and pdiss_w is the rest, as heat."
 
 
 def plain(paragraphs: Iterable[str]) -> list[str]:
@@ -58,6 +89,10 @@ def _facts(model: Model) -> Iterable[str]:
     else:
         origin = "datasheet-derived, not measured" if model.from_datasheet else "from a power sweep"
         yield f"Compression: {origin}; {format_band(model.sweep_range_hz)}, Pin up to {model.pin_range_dbm[1]:.4g} dBm"
+    if model.has_loads and (pull := model.data.load_pull):
+        yield f"Loads: {format_band((pull.freq_hz.min(), pull.freq_hz.max()))}, reflections up to {pull.load_mag.max():.3g}"
+    if model.harmonics:
+        yield f"Harmonics: measured for the orders {', '.join(map(str, model.harmonics))}"
     if model.noise_range_hz is None:
         yield "Noise: none. This model is noiseless."
     else:

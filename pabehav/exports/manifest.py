@@ -1,11 +1,14 @@
 """The record of an export: which files were written, and what the validator needs to judge each."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from pabehav import __version__
+from pabehav.axes import Bias
 from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import Array
 from pabehav.errors import DAMAGE, InputError
@@ -14,6 +17,7 @@ from pabehav.exports.grids import Grids
 from pabehav.output.ownership import MANIFEST_NAME, is_inside
 from pabehav.storage import datasets, format_1, schema
 from pabehav.storage.documents import checksum, from_plain, to_plain
+from pabehav.surrogates import Model
 
 FILE_NAME = MANIFEST_NAME
 FORMAT_1, FORMAT = "pabehav export 1", "pabehav export 2"
@@ -29,6 +33,18 @@ def dc_name(name: str) -> str:
     return f"{name}_dc"
 
 
+def ranges_of(model: Model) -> dict[str, tuple[float, float]]:
+    """Those of `bias`, the supply `vdd_v` and the reflection `load_mag` that the model has."""
+    values: dict[str, Any] = {axis.name: axis.range for axis in model.axes[1:]}
+    if model.has_current:
+        corners = np.ix_(*(axis.range for axis in model.axes))
+        conditions = {axis.name: corner for axis, corner in zip(model.axes, corners, strict=True)}
+        values["vdd_v"] = model.evaluate(model.band_hz[0], **conditions)["vdd_v"]
+    if model.has_loads and model.data.load_pull:
+        values["load_mag"] = model.data.load_pull.load_mag
+    return {name: (round(float(np.min(own)), 6), round(float(np.max(own)), 6)) for name, own in values.items()}
+
+
 @dataclass(frozen=True)
 class File:
     kind: str
@@ -38,6 +54,7 @@ class File:
     coefficients: Array | None = None  # of a netlist
     has_memory: bool = False  # of a baseband module: the slope across the band, and any heat
     sha256: str = ""  # shows the next export that the file is still ours
+    bias: float | None = None  # of a Touchstone file
 
 
 @dataclass(frozen=True)
@@ -50,9 +67,11 @@ class Manifest:
     files: dict[str, File]  # by path within the folder, with forward slashes
     grids: Grids
     circuit: CircuitRecord | None
-    weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz and pin_dbm
+    weak_points: Array  # of the circuit under drive: rows of temp_c, freq_hz, pin_dbm and any bias
     transmission_delay_s: tuple[float, float] = (0.0, 0.0)  # that the circuits add to S21 and to S12
     model_was_there: bool = False  # it was exported where it lay, and is not the export's to replace
+    bias: Bias | None = None  # what that axis is
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # as `ranges_of` gives them
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]

@@ -11,6 +11,7 @@ from pabehav.metrics import KELVIN_AT_0C
 FORMATS = ("touchstone", "veriloga", "spice", "ads")
 MAX_TEMPS = 200
 MAX_PINS = 20
+MAX_BIASES = 12
 
 # Names that Verilog-A, a simulator's own devices or Windows have taken.
 RESERVED = re.compile(
@@ -36,6 +37,7 @@ class Options:
     pins_dbm: Sequence[float] = ()  # one more Touchstone set at each of these drives
     extrapolate: bool = False
     templates: Path | str | None = None
+    biases: Sequence[float] | None = None  # of the Touchstone set; None for the measured ones
 
     def __post_init__(self) -> None:
         _check_name(self.name)
@@ -43,6 +45,8 @@ class Options:
             raise InputError(f"Cannot write the formats {self.formats!r}. Give a list from: {', '.join(FORMATS)}.")
         if self.temps_c is not None:
             _check_list("--temps", self.temps_c, MAX_TEMPS, (-KELVIN_AT_0C, 1000))
+        if self.biases is not None:
+            _check_list("--bias", self.biases, MAX_BIASES, (-1e6, 1e6))
         if len(self.pins_dbm):
             _check_list("--pin", self.pins_dbm, MAX_PINS, (-200, 200))
             if "touchstone" not in self.formats:

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pabehav.circuit.columns import as_columns, results_at
 from pabehav.dataset import S_INDEX, Array, NoiseParameters
-from pabehav.exports.grids import Grids
+from pabehav.exports.grids import Grids, grid_points, mesh
 from pabehav.metrics import db
 from pabehav.surrogates import Model
 
 PORT_2_STEP_DB = 0.001
+POWER_COLUMNS = (
+    *("gain_db", "phase_deg", "pout_dbm", "s11_db", "s11_deg", "s22_db", "s22_deg"),
+    *("vdd_v", "idd_a", "pae_pct", "pdiss_w", "channel_temp_c", "h2_dbc", "h2_deg", "h3_dbc", "h3_deg"),
+)
 
 
 @dataclass(frozen=True)
 class SParameterTable:
-    """S-parameters over frequency at one temperature."""
+    """S-parameters over frequency at one temperature and bias."""
 
     temp_c: float
     freq_hz: Array
@@ -24,6 +29,7 @@ class SParameterTable:
     s22: Array
     noise: NoiseParameters | None  # on its own frequencies
     row_noise: NoiseParameters | None  # at `freq_hz`, held at its edges
+    bias: float | None = None  # None without that axis
 
 
 @dataclass(frozen=True)
@@ -42,44 +48,81 @@ class PowerCurve:
 
 
 @dataclass(frozen=True)
+class LoadedCurve:
+    """One block of the power MDIF file."""
+
+    variables: dict[str, float]  # its place on every axis but drive
+    columns: dict[str, Array]  # by title, `pin_dbm` first
+
+
+@dataclass(frozen=True)
 class PowerTable:
     temp_c: float
     small_signal: SParameterTable
     curves: tuple[PowerCurve, ...]
+    bias: float | None = None
 
 
-def table(model: Model, grids: Grids, temp_c: float, pin_dbm: float | None = None) -> SParameterTable:
-    s = model.s(grids.freq_hz, temp_c, pin_dbm)
+def table(model: Model, grids: Grids, conditions: dict[str, float], pin_dbm: float | None = None) -> SParameterTable:
+    s = model.s(grids.freq_hz, pin_dbm=pin_dbm, **conditions)
     noisy = model.has_noise and pin_dbm is None
     return SParameterTable(
-        float(temp_c),
-        grids.freq_hz,
+        freq_hz=grids.freq_hz,
+        **conditions,
         **{name: s[:, row, column] for name, (row, column) in S_INDEX.items()},
-        noise=model.noise(grids.noise_freq_hz, temp_c) if noisy else None,
-        row_noise=model.noise(grids.freq_hz, temp_c) if noisy else None,
+        noise=model.noise(grids.noise_freq_hz, **conditions) if noisy else None,
+        row_noise=model.noise(grids.freq_hz, **conditions) if noisy else None,
     )
 
 
 def power_tables(model: Model, grids: Grids) -> list[PowerTable]:
+    """Into 50 ohm."""
     if model.linear_only:
         return []
-    temps_c, freq_hz, pins_dbm = grids.power_temps_c, grids.power_freq_hz, grids.pins_dbm
-    s = np.stack([model.s(freq_hz[:, None], temp_c, pins_dbm) for temp_c in temps_c])
-    small_signal = model.s(freq_hz[:, None], temps_c[:, None, None])
+    at, pins_dbm = mesh(grids.matched_axes), grids.pins_dbm
+    s, small_signal = model.s(**at), model.s(**at | {"pin_dbm": None})
     columns = {name: _db_deg(s[..., row, column]) for name, (row, column) in S_INDEX.items()}
     columns["compression"] = _db_deg(s[..., 1, 0] / small_signal[..., 1, 0])
     columns["pout_dbm"] = pins_dbm + columns["s21"][..., 0]
     columns["rising_pout_dbm"] = rising(columns["pout_dbm"])
+    blocks = np.ndindex(*map(len, grids.power_conditions.values()))
     return [
         PowerTable(
-            float(temp_c),
-            table(model, grids, temp_c),
-            tuple(
-                PowerCurve(float(at_hz), pins_dbm, **{name: values[block, row] for name, values in columns.items()})
-                for row, at_hz in enumerate(freq_hz)
+            **conditions,
+            small_signal=table(model, grids, conditions),
+            curves=tuple(
+                PowerCurve(float(at_hz), pins_dbm, **{name: values[block][row] for name, values in columns.items()})
+                for row, at_hz in enumerate(grids.power_freq_hz)
             ),
         )
-        for block, temp_c in enumerate(temps_c)
+        for block, conditions in zip(blocks, grid_points(grids.power_conditions), strict=True)
+    ]
+
+
+def power_columns(model: Model, grids: Grids) -> dict[str, Array]:
+    """Those of `POWER_COLUMNS` that the model has, each with one dimension for each of `grids.power_axes`."""
+    at = mesh(grids.power_axes)
+    columns = as_columns(results_at(model.evaluate, at))
+    s22 = model.s(**{name: at[name] for name in grids.matched_axes})[..., 1, 1]
+    columns |= {"gain_db": columns["pout_dbm"] - at["pin_dbm"], "s22_db": db(s22), "s22_deg": np.angle(s22, deg=True)}
+    if not model.has_harmonic_phase:
+        columns = {name: values for name, values in columns.items() if name not in ("h2_deg", "h3_deg")}
+    found = {
+        name: np.broadcast_to(columns[name], columns["gain_db"].shape) for name in POWER_COLUMNS if name in columns
+    }
+    return {name: _unwrapped(values) if name.endswith("_deg") else values for name, values in found.items()}
+
+
+def loaded_curves(model: Model, grids: Grids) -> list[LoadedCurve]:
+    if model.linear_only:
+        return []
+    columns = {name: values.reshape(-1, len(grids.pins_dbm)) for name, values in power_columns(model, grids).items()}
+    outer = {
+        "freq" if name == "freq_hz" else name: axis for name, axis in grids.power_axes.items() if name != "pin_dbm"
+    }
+    return [
+        LoadedCurve(variables, {"pin_dbm": grids.pins_dbm} | {name: values[row] for name, values in columns.items()})
+        for row, variables in enumerate(grid_points(outer))
     ]
 
 
@@ -90,6 +133,11 @@ def rising(pout_dbm: Array) -> Array:
 
 
 def _db_deg(values: Array) -> Array:
-    """Phase is unwrapped over temperature, frequency and drive, so that a table can be interpolated along each."""
-    angle = np.unwrap(np.unwrap(np.unwrap(np.angle(values), axis=0), axis=1), axis=2)
-    return np.stack([db(values), np.degrees(angle)], axis=-1)
+    return np.stack([db(values), _unwrapped(np.angle(values, deg=True))], axis=-1)
+
+
+def _unwrapped(angle_deg: Array) -> Array:
+    """Along every axis, so that a table can be interpolated along each."""
+    for axis in range(angle_deg.ndim):
+        angle_deg = np.unwrap(angle_deg, period=360, axis=axis)
+    return angle_deg

@@ -10,7 +10,7 @@ from pabehav.circuit.synthesis import Circuit
 from pabehav.exports import grids, netlists
 from pabehav.exports.folder import replacing
 from pabehav.exports.formats import OUTPUTS, Job, Output
-from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest
+from pabehav.exports.manifest import NETLIST_KINDS, File, Manifest, ranges_of
 from pabehav.exports.options import Options
 from pabehav.exports.rendering import Templates
 from pabehav.exports.statements import coefficients, statements
@@ -19,6 +19,7 @@ from pabehav.progress import track
 from pabehav.surrogates import Model
 
 WEAK_POINTS = 4  # of the circuit under drive, which the validator's few simulated points must include
+PLACES = ("temp_c", "freq_hz", "pin_dbm", "bias")
 
 
 def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: Options | None = None) -> Manifest:
@@ -40,9 +41,11 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
             files[output.path] = _recorded(output.file, path)
         record = circuit.record if circuit else None
         sweep = record and record.at_data and record.at_data.sweep  # its worst points come first
-        weakest = np.column_stack([sweep.temp_c, sweep.freq_hz, sweep.pin_dbm])[:WEAK_POINTS] if sweep else np.empty(0)
+        places = [sweep.columns[name] for name in PLACES if name in sweep.columns] if sweep else []
+        weakest = np.column_stack(places)[:WEAK_POINTS] if places else np.empty(0)
         delay_s = circuit.linear.delay_s if circuit else (0.0, 0.0)
         manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest, delay_s)
+        manifest = replace(manifest, bias=model.data.bias, ranges=ranges_of(model))
         manifest.save(folder)
     return manifest
 
