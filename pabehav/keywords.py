@@ -15,6 +15,7 @@ from pabehav.units import parse_freq_hz
 KEYWORDS = {
     "band": "band_hz",
     "bandwidth": "bandwidth_hz",
+    "bias": "biases bias",
     "column": "columns",
     "format": "formats",
     "freq": "freq_hz",

@@ -53,6 +53,7 @@ def export(
     name: str = "pa",
     formats: Sequence[str] | str = exports.FORMATS,
     temps_c: ArrayLike | None = None,
+    biases: ArrayLike | None = None,
     pins_dbm: ArrayLike = (),
     extrapolate: bool = False,
     templates: str | Path | None = None,
@@ -68,9 +69,9 @@ def export(
     `source` is a `Model`, or data to train one on with the keywords of `fit`. Earlier output in `out_dir` is replaced
     only once everything is done. Data of several units gives a `Lot`, with a folder for each in `out_dir`.
     """
-    temps = None if temps_c is None else np.ravel(temps_c).tolist()
+    temps, listed = (None if values is None else np.ravel(values).tolist() for values in (temps_c, biases))
     options = exports.Options(
-        name, np.ravel(formats).tolist(), temps, np.ravel(pins_dbm).tolist(), extrapolate, templates
+        name, np.ravel(formats).tolist(), temps, np.ravel(pins_dbm).tolist(), extrapolate, templates, listed
     )
     if not (isinstance(source, Model | Dataset) or _is_lot(source)):
         source = model_or_data(source, **({"vdd_v": training.pop("vdd_v")} if "vdd_v" in training else {}))

@@ -11,6 +11,11 @@ LOOP_GAIN = 0.1  # complex difference of S12, times the magnitude of S21
 POUT_DB = 0.5
 POUT_DEG = 4.0
 NOISE_FIGURE_DB = 0.1
+CURRENT_PCT, LOADED_CURRENT_PCT = 4.0, 6.0  # into 50 ohm, and into other loads
+HARMONIC_DB, WEAK_HARMONIC_DBC, MOST_FOR_WEAK_DBC = 3.0, -35.0, -30.0  # a weak one need only stay weak
+# Up to 2:1 the limits of Pout hold, and up to 3:1 these. Each reflection allows for a tuner's setting.
+FAR_LOAD_DB, FAR_LOAD_DEG = 0.6, 6.0
+NEAR_LOAD_MAG, FAR_LOAD_MAG = 1 / 3 + 0.005, 1 / 2 + 0.005
 
 # The largest relative error of S21, in any direction, that is within both of its limits.
 GAIN_RELATIVE = min(1 - 10 ** (-GAIN_DB / 20), float(np.sin(np.radians(GAIN_DEG))))

@@ -23,8 +23,9 @@ from pabehav.cli.validate import echo_lot, echo_validation
     help="Repeatable.  [default: all]",
 )
 @click.option("--temps", "temps_c", type=NUMBERS, help="Of the Touchstone set: -10,55,105 or -40:120:10.")
+@click.option("--bias", "biases", type=NUMBERS, help="Of the Touchstone set, in the data's unit: 24,28 or 22:34:2.")
 @click.option("--pin", "pins_dbm", type=NUMBERS, help="Add a Touchstone set at each of these drives, in dBm.")
-@click.option("--extrapolate", is_flag=True, help="Allow tables beyond the measured temperatures.")
+@click.option("--extrapolate", is_flag=True, help="Allow tables beyond the measured temperatures and biases.")
 @click.option("--templates", type=click.Path(exists=True, file_okay=False), help="A folder of your own templates.")
 @click.option("--strict", is_flag=True, help="Fail on 'limited' and 'not run' too.")
 @click.option("--full", is_flag=True, help="Simulate every point of the power sweep.")

@@ -58,5 +58,8 @@ def echo_validation(result: "Validation") -> None:
     bands = format_bands(result.model.bands_hz if result.model else [result.band_hz])
     click.echo(f"Worst errors against the data, {bands}; 'vs model' is the gain's, in dB.")
     echo_table(*summary.validation_table(result))
+    if further := summary.further_table(result):
+        click.echo()
+        echo_table(*further)
     for remark in dict.fromkeys(summary.remarks(result)):
         click.echo(textwrap.fill(remark.encode("ascii", "backslashreplace").decode(), 118, subsequent_indent="    "))

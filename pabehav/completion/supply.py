@@ -23,6 +23,7 @@ CLASS_A_EFFICIENCY = 0.5  # the most that a constant current can give
 LEAST_ADDED = 0.75  # of Pout. Under 6 dB of gain, as at the edge of the band, a datasheet's PAE does not hold.
 SETTLED = 0.02  # of the current: a curve that has moved less is still at its low-power end
 MAX_CURRENT_A, MAX_VOLTS = 1000.0, 50_000.0
+STATED_IDQ = "The quiescent current is the stated"  # opens the note by which the validator knows of it
 Rows = dict[tuple[float, ...], float]  # by the values of the conditions
 
 
@@ -55,7 +56,7 @@ def with_supply(data: Dataset, stated: StatedSupply) -> Dataset:
         if data.bias and data.bias.unit.endswith("A"):
             raise InputError(f"--idq gives one current, but the data is at several of {data.bias.name}. Leave it out.")
         idq_a = {tuple(block.conditions.values()): stated.idq_a for block in data.sparams}
-        data = data.noting(f"The quiescent current is the stated {stated.idq_a:g} A under all conditions.")
+        data = data.noting(f"{STATED_IDQ} {stated.idq_a:g} A under all conditions.")
     if not idq_a:
         if stated != StatedSupply():
             raise InputError("--pae and --vdd need a quiescent current, and the data has none. Give it with --idq.")

@@ -31,6 +31,14 @@ MOST_ROWS_OVER_BIAS = 100_000  # of a small-signal table; no bias is added past 
 SLACKS = 1.2 ** np.arange(40)
 SCOUT_POINTS = 300  # of the other axes, where their grid would have too many
 LOAD_STEP_DEG = 45.0
+POWER_FIELDS = {  # of `Grids`, by axis, the outermost first
+    "temp_c": "power_temps_c",
+    "bias": "power_biases",
+    "freq_hz": "power_freq_hz",
+    "load_mag": "load_mags",
+    "load_deg": "load_degs",
+    "pin_dbm": "pins_dbm",
+}
 TABLE_ERROR_DB = 0.02
 
 
@@ -129,8 +137,7 @@ class Grids:
     @property
     def power_axes(self) -> dict[str, Array]:
         """Likewise, with the load."""
-        load = _present(load_mag=self.load_mags, load_deg=self.load_degs)
-        return self.power_conditions | {"freq_hz": self.power_freq_hz, **load, "pin_dbm": self.pins_dbm}
+        return _present(**{name: getattr(self, own) for name, own in POWER_FIELDS.items()})
 
 
 def _present(**axes: Array) -> dict[str, Array]:
@@ -183,14 +190,13 @@ def choose(model: Model, options: Options) -> Grids:
     biases = refine(biases, _along("bias", model, scouts), OVER_BIAS, most_biases)
     none = np.empty(0)
     return Grids(
-        temps_c if options.temps_c is None else listed_c,
-        distinct(temps_c, listed_c),
-        freq_hz,
-        _noise_axis(model, freq_hz),
-        *(power.get(name, none) for name in ("temp_c", "freq_hz", "pin_dbm")),
-        listed_biases,
-        distinct(biases, listed_biases),
-        *(power.get(name, none) for name in ("bias", "load_mag", "load_deg")),
+        touchstone_temps_c=temps_c if options.temps_c is None else listed_c,
+        temps_c=distinct(temps_c, listed_c),
+        freq_hz=freq_hz,
+        noise_freq_hz=_noise_axis(model, freq_hz),
+        touchstone_biases=listed_biases,
+        biases=distinct(biases, listed_biases),
+        **{own: power.get(name, none) for name, own in POWER_FIELDS.items()},
     )
 
 

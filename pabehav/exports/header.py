@@ -90,7 +90,8 @@ def _facts(model: Model) -> Iterable[str]:
         origin = "datasheet-derived, not measured" if model.from_datasheet else "from a power sweep"
         yield f"Compression: {origin}; {format_band(model.sweep_range_hz)}, Pin up to {model.pin_range_dbm[1]:.4g} dBm"
     if model.has_loads and (pull := model.data.load_pull):
-        yield f"Loads: {format_band((pull.freq_hz.min(), pull.freq_hz.max()))}, reflections up to {pull.load_mag.max():.3g}"
+        pulled_hz = pull.freq_hz.min(), pull.freq_hz.max()
+        yield f"Loads: {format_band(pulled_hz)}, reflections up to {pull.load_mag.max():.3g}"
     if model.harmonics:
         yield f"Harmonics: measured for the orders {', '.join(map(str, model.harmonics))}"
     if model.noise_range_hz is None:

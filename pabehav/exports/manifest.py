@@ -72,6 +72,7 @@ class Manifest:
     model_was_there: bool = False  # it was exported where it lay, and is not the export's to replace
     bias: Bias | None = None  # what that axis is
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # as `ranges_of` gives them
+    has_supply_pin: bool = False  # whether the circuits include `dc_name`
 
     def paths(self, kind: str) -> list[str]:
         return [path for path, file in self.files.items() if file.kind == kind]

@@ -1,6 +1,6 @@
 """The model's values on the grids, in the shape that the templates print."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class SParameterTable:
     s22: Array
     noise: NoiseParameters | None  # on its own frequencies
     row_noise: NoiseParameters | None  # at `freq_hz`, held at its edges
-    bias: float | None = None  # None without that axis
+    bias: float | None = field(default=None, kw_only=True)  # None without that axis
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,9 @@ def table(model: Model, grids: Grids, conditions: dict[str, float], pin_dbm: flo
     s = model.s(grids.freq_hz, pin_dbm=pin_dbm, **conditions)
     noisy = model.has_noise and pin_dbm is None
     return SParameterTable(
-        freq_hz=grids.freq_hz,
-        **conditions,
+        conditions["temp_c"],
+        grids.freq_hz,
+        bias=conditions.get("bias"),
         **{name: s[:, row, column] for name, (row, column) in S_INDEX.items()},
         noise=model.noise(grids.noise_freq_hz, **conditions) if noisy else None,
         row_noise=model.noise(grids.freq_hz, **conditions) if noisy else None,
@@ -80,7 +81,7 @@ def power_tables(model: Model, grids: Grids) -> list[PowerTable]:
     if model.linear_only:
         return []
     at, pins_dbm = mesh(grids.matched_axes), grids.pins_dbm
-    s, small_signal = model.s(**at), model.s(**at | {"pin_dbm": None})
+    s, small_signal = model.s(**at), model.s(**{name: at[name] for name in at if name != "pin_dbm"})
     columns = {name: _db_deg(s[..., row, column]) for name, (row, column) in S_INDEX.items()}
     columns["compression"] = _db_deg(s[..., 1, 0] / small_signal[..., 1, 0])
     columns["pout_dbm"] = pins_dbm + columns["s21"][..., 0]

@@ -45,7 +45,8 @@ def write(model: Model, circuit: Circuit | None, out_dir: Path | str, options: O
         weakest = np.column_stack(places)[:WEAK_POINTS] if places else np.empty(0)
         delay_s = circuit.linear.delay_s if circuit else (0.0, 0.0)
         manifest = Manifest(options.name, model.band_hz, model.port_delay_s, files, job.grids, record, weakest, delay_s)
-        manifest = replace(manifest, bias=model.data.bias, ranges=ranges_of(model))
+        is_fed = bool(circuit and circuit.dc_primitives)
+        manifest = replace(manifest, bias=model.data.bias, ranges=ranges_of(model), has_supply_pin=is_fed)
         manifest.save(folder)
     return manifest
 

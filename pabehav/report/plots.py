@@ -1,10 +1,11 @@
 """What a plot shows, and what it lays over what. How it looks is up to templates/report/report.js.j2."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pabehav.axes import BIAS
 from pabehav.dataset import Array, Dataset
 from pabehav.surrogates import Model
 from pabehav.units import HZ_PER_UNIT, format_freq
@@ -123,6 +124,26 @@ class Overlay:
         return Plot(title, self.axis.title, y_title, traces, band=band, **options)
 
 
+def at_middle_bias(result: Validation) -> Validation:
+    """Only the middle one of the data's biases, which becomes the model's default."""
+    data, model = result.data, result.model
+    if model is None or model.bias_axis is None:
+        return result
+    middle = BIAS.over(data.sweep.bias if data.sweep else data.conditions[BIAS.name]).default
+
+    def nearest(blocks: tuple[Any, ...]) -> tuple[Any, ...]:
+        bias = min((block.conditions[BIAS.name] for block in blocks), key=lambda own: abs(own - middle), default=None)
+        return tuple(block for block in blocks if block.conditions[BIAS.name] == bias)
+
+    def cut(values: Dataset) -> Dataset:
+        sweep = values.sweep and values.sweep.take(values.sweep.bias == middle)
+        return Dataset(nearest(values.sparams), sweep, nearest(values.noise))
+
+    model = replace(model, axes=(model.temp_axis, replace(model.bias_axis, middle=middle)))
+    rows = tuple(replace(row, measured=cut(row.measured)) for row in result.rows)
+    return replace(result, model=model, data=cut(data), rows=rows)
+
+
 def overlay(result: Validation, model: Model) -> Overlay:
     """The data, the model and the exports that are worth showing."""
     first, *others = result.rows
@@ -143,6 +164,6 @@ def _shown(rows: list[Row]) -> list[Row]:
     """The first export that failed and the circuits that ran; where none ran, the first tables that hold each part."""
     rows = [row for row in rows if any(check.against == "data" for check in row.checks)]
     failed = [row for row in rows if row.verdict == "fail"][:1]
-    circuits = [row for row in rows if row.is_simulated_circuit]
+    circuits = [row for row in rows if row.is_simulated_circuit and not row.has_supply_pin]
     tables = [row for row in rows if row.measured.sparams][:1] + [row for row in rows if row.measured.sweep][:1]
     return list({row.export: row for row in failed + (circuits or tables)}.values())

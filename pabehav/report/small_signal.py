@@ -18,6 +18,8 @@ NAMES = {"s11": "Input match", "s22": "Output match", "s12": "Reverse gain"}
 
 def gain_section(overlay: Overlay) -> PlotGroup:
     data, model = overlay.data, overlay.model
+    if not (data.sparams or data.sweep):
+        return PlotGroup("Gain", "", [])
     if data.sparams:
         gains = _traces(overlay, "s21")
         plots = [

@@ -20,10 +20,37 @@ COLUMNS = {
     "pout_deg": ("deg", 2),
     "nf_db": ("NF dB", 3),
 }
+# A second table, for the exports that have any of these.
+FURTHER_COLUMNS = {
+    "driven_s11": ("Driven S11", 3),
+    "idq_pct": ("Idq %", 2),
+    "idd_pct": ("Idd %", 2),
+    "h2_db": ("H2 dB", 2),
+    "h3_db": ("H3 dB", 2),
+    "load_db": ("To 2:1 dB", 3),
+    "load_deg": ("deg", 2),
+    "far_load_db": ("To 3:1 dB", 3),
+    "far_load_deg": ("deg", 2),
+    "load_s11": ("Loaded S11", 3),
+    "load_idd_pct": ("Loaded Idd %", 2),
+}
 NAMES = {
     **{quantity: title for quantity, (title, _) in COLUMNS.items()},
     "s21_deg": "S21 phase",
     "pout_deg": "phase under drive",
+    "driven_s11": "S11 under drive",
+    "idq_pct": "the quiescent current, in percent,",
+    "idd_pct": "the current, in percent,",
+    "h2_db": "the second harmonic",
+    "h3_db": "the third harmonic",
+    "load_db": "Pout up to 2:1",
+    "load_deg": "phase up to 2:1",
+    "far_load_db": "Pout up to 3:1",
+    "far_load_deg": "phase up to 3:1",
+    "load_s11": "S11 into a load",
+    "load_idd_pct": "the current into a load, in percent,",
+    "off_gain": "the gain at 0 V (relative)",
+    "off_current": "the current at 0 V (relative)",
     "p1db_db": "P1dB",
     "psat_db": "Psat",
     "s": "S (relative)",
@@ -59,6 +86,15 @@ def unit_cells(result: Validation) -> tuple[str, str]:
     return verdict, f"{row.export}: {NAMES[check.quantity]} is off by {check.error:.2g}; the limit is {check.limit:.2g}"
 
 
+def further_table(result: Validation) -> TextTable | None:
+    """The errors in current, harmonics and loads; None if the data has none of them."""
+    lines = [{"Export": "Data", **_limits(result)}, *map(_cells, result.rows)]
+    lines = [line for line in lines if line.keys() & FURTHER_COLUMNS]
+    shown = [key for key in FURTHER_COLUMNS if any(key in line for line in lines)]
+    titles = ["Export", *(FURTHER_COLUMNS[key][0] for key in shown)]
+    return (titles, [[line.get(key, "") for key in ("Export", *shown)] for line in lines]) if shown else None
+
+
 def _limits(result: Validation) -> dict[str, str]:
     checks = [check for row in result.rows for check in row.checks if check.against == "data"]
     return {check.quantity: f"<{check.limit:g}" for check in checks}
@@ -66,7 +102,7 @@ def _limits(result: Validation) -> dict[str, str]:
 
 def _cells(row: Row) -> dict[str, str]:
     cells = {"Export": row.export, "By": row.method, "Verdict": row.verdict, **_figures(row.figures)}
-    for quantity, (_, digits) in COLUMNS.items():
+    for quantity, (_, digits) in (COLUMNS | FURTHER_COLUMNS).items():
         if check := row.check("data", quantity):
             cells[quantity] = f"{check.error:.{digits}f}" + {"fail": "!", "limited": "*"}.get(check.verdict, "")
     if errors_db := [check.error for name in ("s21_db", "pout_db") if (check := row.check("model", name))]:
@@ -91,12 +127,15 @@ def remarks(result: Validation) -> Iterator[str]:
         simulated = [
             f"{check.points} in {row.method}"
             for row in result.rows
-            if row.is_simulated_circuit and (check := row.check("data", "pout_db"))
+            if row.is_simulated_circuit and not row.has_supply_pin and (check := row.check("data", "pout_db"))
         ]
-        yield f"P1dB and Psat are in dBm, at {format_freq(knee.freq_hz)} and {knee.temp_c:g} C; '>' is not reached."
+        bias = f", {result.data.bias.label(knee.bias)}" if result.data.bias and knee.bias is not None else ""
+        place = f"{format_freq(knee.freq_hz)}{bias} and {knee.temp_c:g} C"
+        yield f"P1dB and Psat are in dBm, at {place}; '>' is not reached."
         if simulated:
             yield f"Of {len(result.data.sweep.pin_dbm)} sweep points, these were simulated: {', '.join(simulated)}."
     yield from _outside_band(result)
+    yield from _unjudged_loads(result)
     yield from result.notes
     if unmatched := [row for row in result.rows if row.remark and row.method == "reader" and row.verdict != "not run"]:
         yield f"{', '.join(row.export for row in unmatched)}: {unmatched[0].remark}."
@@ -121,9 +160,21 @@ def _outside_band(result: Validation) -> Iterator[str]:
         yield f"Outside the band, which is not judged, S21 is this far from the data at worst: {'; '.join(errors)}."
 
 
+def _unjudged_loads(result: Validation) -> Iterator[str]:
+    units = {"pout_db": "dB", "pout_deg": "deg"}
+    errors = [
+        f"{' and '.join(f'{error:.2g} {units[name]}' for name, error in row.unjudged.items())} ({row.export})"
+        for row in result.rows
+        if row.unjudged
+    ]
+    if errors:
+        loads = "loads beyond 3:1" if result.model and result.model.has_loads else "loads"
+        yield f"Into {loads}, which are not judged, the output is this far from the data at worst: {'; '.join(errors)}."
+
+
 def _causes(result: Validation) -> Iterator[str]:
     by_cause: dict[str, dict[str, None]] = {}
     for check in (check for row in result.rows for check in row.checks if check.verdict == "limited"):
         for cause in check.cause.splitlines():
-            by_cause.setdefault(cause, {})[NAMES[check.quantity]] = None
+            by_cause.setdefault(cause, {})[NAMES[check.quantity].removesuffix(", in percent,")] = None
     yield from (f"limited (*): {', '.join(names)}. {cause}" for cause, names in by_cause.items())

@@ -17,7 +17,7 @@ from pabehav.output.ownership import VALIDATION_PAGE, VERIFY_PAGE
 from pabehav.output.staging import write_file
 from pabehav.report import accuracy, large_signal, small_signal, summary
 from pabehav.report.limits import limit_sections, verification_table
-from pabehav.report.plots import Plot, PlotGroup, PlotTrace, overlay
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace, at_middle_bias, overlay
 from pabehav.units import format_band
 from pabehav.validation import Validation
 from pabehav.verification import Verification
@@ -31,10 +31,11 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
     """The verdict on an export, and its plots."""
     sections, findings = [], []
     if model := result.model:
-        shown = overlay(result, model)
+        drawn = at_middle_bias(result)
+        shown = overlay(drawn, drawn.model or model)
         sections = [
             small_signal.gain_section(shown),
-            large_signal.compression_section(shown, result.rows),
+            large_signal.compression_section(shown, drawn.rows),
             small_signal.match_section(shown),
             small_signal.noise_section(shown),
             accuracy.error_section(shown),
@@ -43,6 +44,7 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
         findings = health.assess(model.data.delayed(model.port_delay_s), model.bands_hz)
     context = {
         "table": summary.validation_table(result),
+        "further_table": summary.further_table(result),
         "remarks": list(dict.fromkeys(summary.remarks(result))),
         "counts": Counter(row.verdict for row in result.rows),
         "findings": findings,

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from pabehav import readers
 from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.interpolation import decibel, interpolate, polar, rectangular
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.mdif import generalized_tables, read_blocks, with_variables
 from pabehav.readers.raw_table import stack
 from pabehav.validation.ads_expressions import NetlistError
-from pabehav.validation.differences import NOISE_COLUMNS, driven_s, points
+from pabehav.validation.differences import NOISE_COLUMNS, PLACES, driven_s, points
 
 SEARCH_PATH = ("circuit/data", "circuit/models")  # the kit's INPUT_DATA_PATH
 DOMAINS = {"ri": rectangular, "ma": polar, "db": decibel}  # by the value of InterpDom
@@ -61,7 +63,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Amplifier:
-    """An S2P, S2PMDIF, P2D or S2D file. Its grids are over temp_c and freq, and `driven` over pin_dbm too."""
+    """An S2P, S2PMDIF, P2D or S2D file. Its grids are over temp_c, any bias and freq, and `driven` over pin_dbm too."""
 
     small_signal: Grid  # s
     noise: Grid | None  # nfmin_db, gamma_opt, rn_ohm
@@ -70,13 +72,14 @@ class Amplifier:
     @classmethod
     def of(cls, name: str, data: Dataset) -> Self:
         def grid(blocks: Sequence[SParameters | NoiseParameters], *titles: str) -> Grid:
-            temp_c, freq_hz, _ = np.concatenate([points(block) for block in blocks]).T
+            every = dict(zip(PLACES, np.concatenate([points(block) for block in blocks]).T, strict=True))
+            places = {axis: every[axis] for axis in blocks[0].conditions} | {"freq": every["freq_hz"]}
             columns = {title: np.concatenate([getattr(block, title) for block in blocks]) for title in titles}
-            return Grid.from_rows(name, {"temp_c": temp_c, "freq": freq_hz}, columns)
+            return Grid.from_rows(name, places, columns)
 
         driven = None
         if (sweep := data.sweep) and sweep.phase_deg is not None:
-            places = {"temp_c": sweep.temp_c, "freq": sweep.freq_hz, "pin_dbm": sweep.pin_dbm}
+            places = {**sweep.conditions, "freq": sweep.freq_hz, "pin_dbm": sweep.pin_dbm}
             driven = Grid.from_rows(name, places, driven_s(sweep))
         return cls(grid(data.sparams, "s"), grid(data.noise, *NOISE_COLUMNS) if data.noise else None, driven)
 
@@ -84,15 +87,16 @@ class Amplifier:
 class DataFiles:
     """Each file is read once, when a part first names it."""
 
-    def __init__(self, kit: Path, read: Callable[..., Dataset]) -> None:
-        self.kit, self.read = kit, read
+    def __init__(self, kit: Path, read: Callable[..., Dataset] = readers.read) -> None:
+        self.kit, self.read = kit, cache(read)
         self.table, self.amplifier = cache(self._table), cache(self._amplifier)
 
-    def variable(self, name: str) -> str | None:
-        """The name in the file's first VAR line."""
+    def variables(self, name: str) -> list[str]:
+        """The names in the VAR lines above the file's first block."""
         with self._path(name).open(encoding="utf-8-sig", errors="replace") as lines:
-            found = (line.replace("=", " ").split() for line in lines if line.lstrip().upper().startswith("VAR "))
-            return next((words[1] for words in found if len(words) > 1), None)
+            statements = (line.replace("=", " ").split() or [""] for line in lines)
+            opening = takewhile(lambda words: words[0].upper() != "BEGIN", statements)
+            return [words[1] for words in opening if words[0].upper() == "VAR" and len(words) > 1]
 
     def _path(self, name: str) -> Path:
         paths = [path for place in SEARCH_PATH for path in (self.kit / place).glob("*") if path.name == name]
@@ -115,7 +119,7 @@ class DataFiles:
 
     def _amplifier(self, name: str) -> Amplifier:
         path = self._path(name)
-        data = self.read(path if self.variable(name) else (path, 0.0))  # a Touchstone file's temperature is not used
+        data = self.read(path if self.variables(name) else (path, 0.0))  # a Touchstone file's temperature is not used
         if not data.sparams:
             raise NetlistError(f"{name} holds no small-signal S-parameters")
         return Amplifier.of(name, data)

@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pabehav import readers
-from pabehav.dataset import Array, Dataset
+from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db
 from pabehav.surrogates import Model
@@ -40,14 +39,15 @@ class WrapperResponse:
     s: Array  # (points, 2, 2)
     noise: Array | None  # of the one element that has noise parameters, as in `Element.noise`
     out_of_range_c: Array | None  # the size of the wrapper's variable out_of_range, if it has one
+    bias_out_of_range: Array | None  # likewise
 
 
 class Kit:
-    def __init__(self, folder: Path, name: str, model: Model, read: Callable[..., Dataset] = readers.read) -> None:
+    def __init__(self, folder: Path, name: str, model: Model, files: DataFiles | None = None) -> None:
         self.name, self.model = name, model
         self.title = f"{folder.name}/{wrappers_path(name)}"
         self.netlist = read_netlist(folder / wrappers_path(name), self.title)
-        self.files = DataFiles(folder, read)
+        self.files = files or DataFiles(folder)
 
     def run(
         self, cell: str, temp_c: ArrayLike, freq_hz: ArrayLike, drive_dbm: ArrayLike = SMALL_SIGNAL_DBM, **given: Value
@@ -67,10 +67,12 @@ class Kit:
             raise InputError(f"{self.title}: {cell} has a variable or subcircuit that is defined by itself.") from None
         except np.linalg.LinAlgError:
             raise InputError(f"{self.title}: the circuit of {cell} has no solution. Check its nodes.") from None
-        flag = subcircuit.equations.get("out_of_range")
-        outside_c = replace(flag, text="abs(out_of_range)").value(scope) if flag else None
+        outside_c, outside_bias = (
+            replace(flag, text=f"abs({name})").value(scope) if (flag := subcircuit.equations.get(name)) else None
+            for name in ("out_of_range", "bias_out_of_range")
+        )
         noises = [element.noise for element in elements if element.noise is not None]
-        return WrapperResponse(s, noises[0] if len(noises) == 1 else None, outside_c)
+        return WrapperResponse(s, noises[0] if len(noises) == 1 else None, outside_c, outside_bias)
 
 
 @dataclass

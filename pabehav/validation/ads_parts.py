@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from pabehav.completion.conditions import places_of
 from pabehav.dataset import S_INDEX, Z0_OHM, Array
 from pabehav.metrics import from_db
 from pabehav.surrogates import Model
@@ -63,11 +64,14 @@ class Placed:
         domain = self.text("InterpDom", *DOMAINS)
         return domain, self.text("ExtrapMode", "interpMode", "constant") == "interpMode"
 
-    def temperature(self, file: str, name: str = "iVar1", value: str = "iVal1") -> Array:
-        """The value given to the file's VAR."""
-        if (variable := self.text(name)) != self.files.variable(file):
-            raise NetlistError(f"{file} has no VAR {variable!a}")
-        return self.number(value)
+    def conditions(self, file: str, first: tuple[str, str] = ("iVar1", "iVal1")) -> list[Array]:
+        """The values given to the file's VARs, in its order. `first` are the settings for the first of them."""
+        variables, given = self.files.variables(file), {}
+        for name, value in [first, *((f"iVar{n}", f"iVal{n}") for n in range(2, len(variables) + 1))]:
+            if (variable := self.text(name)) not in variables or variable in given:
+                raise NetlistError(f"{file} has no {'second ' * (variable in given)}VAR {variable!a}")
+            given[variable] = self.number(value)
+        return [given[variable] for variable in variables]
 
 
 def data_access(part: Placed) -> Callable[[str], Array]:
@@ -119,7 +123,7 @@ def _s2p(part: Placed) -> Element:
     names, (domain, extend) = part.take("File").astype(str), part.interpolation()
     s, noise = np.empty((len(names), 2, 2), complex), np.full((len(names), 3), np.nan, complex)
     for name in np.unique(names).tolist():
-        if part.files.variable(name):
+        if part.files.variables(name):
             raise NetlistError(f"{name} is not a Touchstone file")
         file, rows = part.files.amplifier(name), names == name
         place = [np.zeros(rows.sum()), part.freq_hz[rows]]
@@ -133,7 +137,7 @@ def _s2pmdif(part: Placed) -> Element:
     plus_1, minus_1, plus_2, minus_2 = part.pins(4)
     part.text("Type", "s2pmdif")
     name, (domain, extend) = part.text("File"), part.interpolation()
-    file, place = part.files.amplifier(name), [part.temperature(name), part.freq_hz]
+    file, place = part.files.amplifier(name), [*part.conditions(name), part.freq_hz]
     if file.driven:
         raise NetlistError(f"{name} is not an S2PMDIF file")
     s = file.small_signal.at("s", place, domain, extend)
@@ -143,26 +147,26 @@ def _s2pmdif(part: Placed) -> Element:
 def _compressing(suffix: str, settings: tuple[str, str, str, str], part: Placed) -> Element:
     """At its carrier. Above the table's highest drive the output is taken to hold.
 
-    `settings` are the part's names for its file, its carrier, and the name and the value of the file's VAR.
+    `settings` are the part's names for its file, its carrier, and the name and the value of the file's first VAR.
     """
     name = part.text(settings[0])
-    temp_c, carrier_hz = part.temperature(name, *settings[2:]), part.number(settings[1])
+    place = [*part.conditions(name, settings[2:]), part.number(settings[1])]
     port_1, port_2 = part.pins(2)
     file = part.files.amplifier(name)
     if (driven := file.driven) is None or not name.endswith(suffix):
         raise NetlistError(f"{name} is not a {suffix} file with power tables")
-    driven.require_listed("temp_c", temp_c)
-    driven.require_listed("freq", carrier_hz)
-    small_signal = file.small_signal.at("s", [temp_c, carrier_hz], "ma")
+    for title, values in zip(driven.axes, place, strict=False):
+        driven.require_listed(title, values)
+    small_signal = file.small_signal.at("s", place, "ma")
 
     def s(pin_dbm: Array) -> Array:
         values = small_signal.copy()
         for title in driven.columns:
-            values[:, *S_INDEX[title]] = driven.at(title, [temp_c, carrier_hz, pin_dbm], "db")
+            values[:, *S_INDEX[title]] = driven.at(title, [*place, pin_dbm], "db")
         values[:, 1, 0] *= saturated(driven.axes["pin_dbm"], pin_dbm)
         return values
 
-    return Element([(port_1, GROUND), (port_2, GROUND)], s, _noise(file.noise, [temp_c, carrier_hz], "ma"))
+    return Element([(port_1, GROUND), (port_2, GROUND)], s, _noise(file.noise, place, "ma"))
 
 
 def saturated(pins_dbm: Array, pin_dbm: Array) -> Array:
@@ -173,18 +177,22 @@ def saturated(pins_dbm: Array, pin_dbm: Array) -> Array:
 def module(part: Placed, model: Model, simulator_c: Array) -> Element:
     """The Verilog-A module has a row of its own, in which it is run, so here the model stands for it."""
     port_1, port_2, ref = part.pins(3)
-    temp_c = simulator_c + part.number("trise", 0.0)
+    conditions = {"temp_c": simulator_c + part.number("trise", 0.0)}
+    conditions |= {axis.name: part.number(axis.name, axis.default) for axis in model.axes[1:]}
     is_noisy = model.has_noise and part.number("noisy", 1.0).all()
-    noise = model_noise(model, part.freq_hz, temp_c) if is_noisy else None
-    return Element([(port_1, ref), (port_2, ref)], lambda pin_dbm: model.s(part.freq_hz, temp_c, pin_dbm), noise)
+    noise = model_noise(model, part.freq_hz, conditions) if is_noisy else None
+    return Element(
+        [(port_1, ref), (port_2, ref)], lambda pin_dbm: model.s(part.freq_hz, pin_dbm=pin_dbm, **conditions), noise
+    )
 
 
-def model_noise(model: Model, freq_hz: Array, temp_c: Array) -> Array:
+def model_noise(model: Model, freq_hz: Array, conditions: dict[str, Array]) -> Array:
     """In the shape of `Element.noise`."""
-    noise = np.empty((len(temp_c), 3), complex)
-    for value_c in np.unique(temp_c):
-        rows = temp_c == value_c
-        own = model.noise(freq_hz[rows], value_c)
+    noise = np.empty((len(freq_hz), 3), complex)
+    places, which = places_of(conditions)
+    for index, place in enumerate(places):
+        rows = which == index
+        own = model.noise(freq_hz[rows], **place)
         noise[rows] = np.column_stack([getattr(own, title) for title in NOISE_COLUMNS])
     return noise
 

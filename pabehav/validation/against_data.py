@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from pabehav import tolerances
+from pabehav.axes import BIAS
 from pabehav.dataset import S_INDEX, Array, Dataset, PowerSweep
 from pabehav.interpolation import thinned
 from pabehav.metrics import db, p1db_dbm, psat_dbm
-from pabehav.validation.differences import LIMITS, Errors, Explain, differences, judge, points
+from pabehav.validation.differences import INTO_LOADS, LIMITS, PLACES, Errors, Explain, differences, judge, points
 from pabehav.validation.reference import Reference
 from pabehav.validation.results import Check, Figures, Knee, Row
 
@@ -22,7 +23,9 @@ def compared(row: Row, measured: Dataset, reference: Reference, explain: Explain
         replace(block, s=np.where(reference.in_band(block)[:, None, None], block.s, np.nan)) for block in data.sparams
     ]
     in_band_data = replace(data, sparams=tuple(in_band), sweep=None if sweep and sweep.from_datasheet else sweep)
-    checks = judge("data", differences(measured, in_band_data), LIMITS, explain)
+    errors = differences(measured, in_band_data)
+    unjudged = _taken_out(errors, reference.model.has_loads)
+    checks = judge("data", errors, LIMITS, explain)
     if sweep and sweep.from_datasheet and measured.sweep:
         checks += _datasheet_checks(measured.sweep, reference)
     outside_db = [
@@ -32,11 +35,22 @@ def compared(row: Row, measured: Dataset, reference: Reference, explain: Explain
     return replace(
         row,
         checks=row.checks + checks,
-        remark=row.remark if checks else "compared with the model only, having none of the data's points",
+        remark=row.remark if checks or unjudged else "compared with the model only, having none of the data's points",
         figures=figures(measured, reference),
         outside_band_db=float(np.nanmax(np.concatenate([[0.0], *outside_db]))) or None,
         measured=measured,
+        unjudged=unjudged,
     )
+
+
+def _taken_out(errors: dict[str, Errors], has_loads: bool) -> dict[str, float]:
+    """Removes the errors into loads that are not judged, and gives the worst of those in Pout and phase."""
+    unjudged = {}
+    for quantity, names in INTO_LOADS.items():
+        found = [errors.pop(name) for name in names if name in errors and not (has_loads and name in LIMITS)]
+        if found and quantity.startswith("pout"):
+            unjudged[quantity] = max(float(each.values.max()) for each in found)
+    return unjudged
 
 
 def _datasheet_checks(measured: PowerSweep, reference: Reference) -> tuple[Check, ...]:
@@ -48,7 +62,7 @@ def _datasheet_checks(measured: PowerSweep, reference: Reference) -> tuple[Check
         wanted = sweep.take(rows)
         if own := whole_curve(measured.take(rows), modelled.take(rows)):
             misses_db.append([p1db_dbm(own) - p1db_dbm(wanted), own.pout_dbm.max() - wanted.pout_dbm.max()])
-            where.append([*points(wanted)[0, :2], np.nan])
+            where.append(np.where(np.array(PLACES) == "pin_dbm", np.nan, points(wanted)[0]))
     if not where:
         return ()
     columns = np.nan_to_num(np.abs(misses_db), nan=99.0).T  # a P1dB that is never reached is far off
@@ -59,12 +73,16 @@ def _datasheet_checks(measured: PowerSweep, reference: Reference) -> tuple[Check
 
 
 def mid_band_curves(sweep: PowerSweep, most: int = 2) -> list[Array]:
-    """The rows of the curve nearest to mid-band at each temperature, from cold to hot.
+    """The rows of the curve nearest to mid-band and the middle bias at each temperature, from cold to hot.
 
     P1dB and Psat are taken from two of them: the coldest and the hottest.
     """
     middle_hz = (sweep.freq_hz.min() + sweep.freq_hz.max()) / 2
-    by_nearness = sorted(sweep.curve_rows(), key=lambda rows: abs(sweep.freq_hz[rows[0]] - middle_hz))
+    biases = sweep.columns.get(BIAS.name, np.zeros(len(sweep.freq_hz)))
+    off_middle = abs(biases - BIAS.over(biases).default)
+    by_nearness = sorted(
+        sweep.curve_rows(), key=lambda rows: (off_middle[rows[0]], abs(sweep.freq_hz[rows[0]] - middle_hz))
+    )
     temps_c = thinned(np.unique(sweep.temp_c), most)
     return [next(rows for rows in by_nearness if sweep.temp_c[rows[0]] == temp_c) for temp_c in temps_c]
 
@@ -104,4 +122,5 @@ def whole_curve(curve: PowerSweep, modelled: PowerSweep) -> PowerSweep | None:
 
 def knee_of(curve: PowerSweep) -> Knee:
     p1db, psat = (None if np.isnan(power_dbm) else power_dbm for power_dbm in (p1db_dbm(curve), psat_dbm(curve)))
-    return Knee(float(curve.temp_c[0]), float(curve.freq_hz[0]), p1db, psat, float(curve.pout_dbm.max()))
+    bias = float(curve.bias[0]) if BIAS.name in curve.columns else None
+    return Knee(float(curve.temp_c[0]), float(curve.freq_hz[0]), p1db, psat, float(curve.pout_dbm.max()), bias)

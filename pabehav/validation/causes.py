@@ -1,5 +1,6 @@
 """How much of an error each cause explains, point by point. Only that much can make a check `limited`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +13,9 @@ from pabehav.causality.of_data import worst_causal_error
 from pabehav.circuit.record import CircuitRecord
 from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, PowerSweep, SParameters
 from pabehav.health.sweeps import gap_db
-from pabehav.metrics import db, noise_figure_db
+from pabehav.metrics import db, from_db, noise_figure_db
 from pabehav.scatter import roughness, scatter, strays
-from pabehav.validation.differences import NOISE_SOURCES, Explain
+from pabehav.validation.differences import INTO_LOADS, LEAST_CURRENT, NOISE_SOURCES, PLACES, Explain
 
 FEWEST_POINTS = 12  # to tell noise from shape
 # An rms from a few differences is itself uncertain, so the highest of many rows counts; but only up to a few times the
@@ -42,27 +43,33 @@ OFFSET = (
     "The sweep's low-power gain disagrees with the S-parameters, which is taken as an offset in its Pin. "
     "Correct the sweep with --input-loss or --output-loss."
 )
-SMALL_SIGNAL = {"pout_db": "s21_db", "pout_deg": "s21_deg"}  # an error of these carries over to the driven curve
+# An error of these carries over to the driven curve.
+SMALL_SIGNAL = {"pout_db": "s21_db", "pout_deg": "s21_deg", "driven_s11": "s11"}
+AT_50_OHM = {name: quantity for quantity, names in INTO_LOADS.items() for name in names}
+UNDER_DRIVE = (*INTO_LOADS, "h2_db", "h3_db")
 
 
 @dataclass(frozen=True)
 class Causes:
-    """Each is worked out only when a limit is exceeded. `where` has rows of temp_c, freq_hz and pin_dbm."""
+    """Each is worked out only when a limit is exceeded. `where` has rows as `points` gives them."""
 
     data: Dataset
     bands_hz: Bands
 
     def of_table(self, quantity: str, where: Array) -> dict[str, Array]:
         """What the data alone forces on every export."""
-        if quantity in SMALL_SIGNAL and self.data.sweep:
-            return self._driven(quantity, where, self.data.sweep)
+        if quantity in AT_50_OHM or quantity in UNDER_DRIVE:
+            sweep = self.data.load_pull if quantity in AT_50_OHM else self.data.sweep
+            return self._driven(AT_50_OHM.get(quantity, quantity), where, sweep) if sweep else {}
+        if quantity == "idq_pct":
+            return {}
         blocks = [self._in_band(block) for block in (self.data.noise if quantity == "nf_db" else self.data.sparams)]
         count = sum(len(block.freq_hz) for block in blocks)
         explained: dict[str, Array] = {}
         for block in blocks:
             for cause, sizes in _of_block(quantity, block, count).items():
                 # A polynomial over temperature carries a glitch to the other temperatures.
-                rows = (where[:, 0] == block.temp_c) | (cause == GLITCH)
+                rows = _are_at(where, block.conditions) | (cause == GLITCH)
                 here = rows * np.interp(where[:, 1], block.freq_hz, sizes)
                 explained[cause] = np.maximum(explained.get(cause, 0), here)
         return explained
@@ -78,7 +85,7 @@ class Causes:
 
         def explain(quantity: str, where: Array) -> dict[str, Array]:
             explained = self.of_table(quantity, where)
-            not_causal = recorded(SMALL_SIGNAL.get(quantity, quantity), where[:, 1])
+            not_causal = recorded(SMALL_SIGNAL.get(AT_50_OHM.get(quantity, quantity), quantity), where[:, 1])
             explained[NOT_CAUSAL] = np.maximum(not_causal - explained.get(GLITCH, 0), 0)
             if quantity == "s12":
                 explained[KEPT_STABLE] = np.maximum(recorded("stable_s12", where[:, 1]) - not_causal, 0)
@@ -98,17 +105,44 @@ class Causes:
 
     def _driven(self, quantity: str, where: Array, sweep: PowerSweep) -> dict[str, Array]:
         noise, offset = np.zeros((2, len(where)))
-        for curve in sweep.curves():
-            if not (own := (where[:, 0] == curve.temp_c[0]) & (where[:, 1] == curve.freq_hz[0])).any():
+        for rows in sweep.curve_rows():
+            place = {name: sweep.columns[name][rows[0]] for name in (*sweep.conditions, *sweep.CURVE_KEYS)}
+            if not (own := _are_at(where, place)).any():
                 continue
-            pins_dbm, shift_db = where[own, 2], np.nan_to_num(gap_db(self.data, curve))
-            phase_deg = curve.phase_deg if quantity == "pout_deg" else None
-            trace = curve.gain_db if phase_deg is None else np.unwrap(phase_deg, period=360)
+            curve = sweep.take(rows)
+            pins_dbm, shift_db, trace = where[own, 2], self._offset_db(curve), _driven_trace(quantity, curve)
             # The export gives at Pin what the sweep gave at Pin - gap.
             at_pin, shifted = (np.interp(each, curve.pin_dbm, trace) for each in (pins_dbm, pins_dbm - shift_db))
-            offset[own] = abs(shifted - at_pin - (shift_db if phase_deg is None else 0))
-            noise[own] = np.interp(pins_dbm, curve.pin_dbm, _peak(scatter(curve.pin_dbm, trace), len(sweep.pin_dbm)))
-        return {NOISY: noise, OFFSET: offset}
+            offset[own] = abs(shifted - at_pin - (shift_db if quantity == "pout_db" else 0))
+            peak = _peak(scatter(curve.pin_dbm, trace), len(sweep.pin_dbm), np.iscomplexobj(trace))
+            noise[own] = np.interp(pins_dbm, curve.pin_dbm, peak)
+        return {NOISY: noise, OFFSET: np.nan_to_num(offset)}
+
+    def _offset_db(self, curve: PowerSweep) -> float:
+        """A curve into a load shares that of the 50 ohm curve beside it."""
+        if "load_mag" in curve.columns:
+            if (sweep := self.data.sweep) is None:
+                return 0.0
+            beside = [sweep.columns[name] == curve.columns[name][0] for name in (*sweep.conditions, "freq_hz")]
+            if not (rows := np.all(beside, axis=0)).any():
+                return 0.0
+            curve = next(sweep.take(rows).curves())
+        return float(np.nan_to_num(gap_db(self.data, curve)))
+
+
+def _are_at(where: Array, place: Mapping[str, float]) -> Array:
+    return np.all([where[:, PLACES.index(name)] == value for name, value in place.items()], axis=0)
+
+
+def _driven_trace(quantity: str, curve: PowerSweep) -> Array:
+    """Over Pin, in the unit of that quantity's error."""
+    if quantity == "pout_deg":
+        return np.unwrap(curve.phase_deg, period=360)
+    if quantity == "driven_s11":
+        return from_db(curve.s11_db).real if curve.s11_deg is None else from_db(curve.s11_db, curve.s11_deg)
+    if quantity == "idd_pct":
+        return 100 * np.log(np.maximum(curve.idd_a, LEAST_CURRENT * np.nanmax(curve.idd_a, initial=1e-3)))
+    return curve.gain_db if quantity == "pout_db" else curve.columns[f"{quantity}c"]
 
 
 def _of_block(quantity: str, block: SParameters | NoiseParameters, count: int) -> dict[str, Array]:

@@ -1,31 +1,51 @@
 """Simulates the written Verilog-A and SPICE files, at a spread of the data's points if all would take too long."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.axes import TEMPERATURE
-from pabehav.bands import Bands, in_band, into_band
+from pabehav.axes import BIAS, TEMPERATURE, condition_columns
+from pabehav.bands import in_band, into_band
 from pabehav.causality.delay import transmission_factor
+from pabehav.circuit.columns import Sweep
 from pabehav.circuit.record import CircuitRecord, delay_note
-from pabehav.dataset import Array, Dataset, PowerSweep, SParameters
+from pabehav.circuit.sampling import each_point
+from pabehav.dataset import Array, Dataset, LoadPull, PowerSweep, Quiescent, SParameters
 from pabehav.errors import InputError, SimulatorMissingError
 from pabehav.exports import Manifest
+from pabehav.exports.grids import mesh
 from pabehav.interpolation import thinned
 from pabehav.metrics import complex_gain, wrap_deg
-from pabehav.simulators import Baseband, Drive, Noise, SmallSignal, TwoPort, measure
+from pabehav.simulators import Baseband, Drive, SmallSignal, TwoPort, measure
+from pabehav.simulators.analyses import AtPoints
+from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.surrogates import Model
-from pabehav.validation.against_data import compared, knee_points, mid_band_curves
-from pabehav.validation.differences import LIMITS, differences, judge, points, relative_differences
-from pabehav.validation.reference import Block, Reference, at_points, model_at, model_sweep, on_grid_of, prepare
-from pabehav.validation.results import Check, Row, worst
+from pabehav.validation import choosing
+from pabehav.validation.against_data import compared
+from pabehav.validation.differences import LIMITS, Errors, differences, judge, points, relative_differences
+from pabehav.validation.harness import Harness
+from pabehav.validation.lookup import (
+    at_points,
+    at_rows,
+    model_at,
+    model_block,
+    model_quiescent,
+    model_sweep,
+    on_grid_of,
+)
+from pabehav.validation.reference import Reference, prepare
+from pabehav.validation.results import Check, Figures, Row, worst
 
 # Against the circuit's own Python values. `s` is relative to the value plus the peak of its trace.
-EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002}
+EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002, "driven_s11": 0.005, "idd_pct": 0.5}
 BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
+OFF = {"off_gain": 1e-3, "off_current": 1e-3}  # what is left at 0 V, as a share
+LEAST_CURRENT_A = 1e-3  # to take that share of
 # The recorded errors were found at other points, and harmonic balance adds some of its own.
 RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
 MOST_FREQUENCIES = 2000
@@ -33,42 +53,38 @@ BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
 WEAK_DBM = -150.0
 COLDEST_C = -273.0  # that a simulator takes
-WORST_CURVES = 4
-GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
-
-
-@dataclass(frozen=True)
-class Effort:
-    mid_band_curves: int  # one a temperature
-    other_curves: int
-    per_curve: int
-
-
-BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8)
-TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1)
+WEAK_LOADS = 4
+# The circuit with a supply pin shares all but its supply with the other, so it runs at fewer points.
+SUPPLY_BLOCKS, SUPPLY_FREQUENCIES, SUPPLY_PROBES = 3, 40, 2
 
 
 def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
     """Simulates it against its own Python values, then against the model, then against the data."""
     if (record := manifest.circuit) is None:
         raise InputError("the manifest has no record of the circuit.")
+    harness = Harness(part, reference.model, row.has_supply_pin)
     try:
-        row = replace(row, checks=_against_probes(part, record.probes))
+        row = replace(row, checks=_against_probes(harness, record.probes))
     except SimulatorMissingError as error:
         return _as_worked_out(replace(row, best="not run", remark=str(error)), record, manifest, reference.model)
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
-    data = reference.data
-    freq_hz = None if full else spread_hz(data.sparams, reference.model.bands_hz, MOST_FREQUENCIES)
-    measured = Dataset(
-        _at_blocks(data.sparams, lambda *at: measure(part, SmallSignal(*at)).sparams, freq_hz),
-        _at_sweep(part, partial(Drive, steps_per_period=QUICK_STEPS), manifest, reference, full),
-        _at_blocks(data.noise, lambda *at: measure(part, Noise(*at)).noise),
+    highest = 1 if row.has_supply_pin else max(reference.model.harmonics, default=1)
+    drive = partial(Drive, steps_per_period=QUICK_STEPS)
+    measured = replace(
+        _at_blocks(harness, reference, full),
+        sweep=_at_sweep(harness, partial(drive, recorded_harmonics=highest), manifest, reference, full),
+        load_pull=_at_loads(harness, drive, record, reference, full),
     )
     delay_s = manifest.transmission_delay_s
     measured = _undelayed(measured, delay_s)
-    row = replace(row, checks=row.checks + _against_model(part, record, manifest, reference, measured))
-    return _with_delay_stated(compared(row, measured, reference, reference.causes.of_circuit(record)), record, delay_s)
+    if measured.sweep and "driven_s11" not in record.errors:  # such a circuit keeps its small-signal match
+        measured = replace(measured, sweep=measured.sweep.with_columns(s11_db=None, s11_deg=None))
+    checks = _against_model(harness, record, manifest, measured) + (_when_off(harness) if row.has_supply_pin else ())
+    row = compared(replace(row, checks=row.checks + checks), measured, reference, reference.causes.of_circuit(record))
+    if row.has_supply_pin:  # too few points to show them
+        row = replace(row, figures=Figures(), outside_band_db=None)
+    return _with_delay_stated(row, record, delay_s)
 
 
 def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: Model) -> Row:
@@ -76,25 +92,26 @@ def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: M
     if record.at_data is None:
         return row
     reference = prepare(model, None)
-    worked_out = compared(
-        row, at_points(record.at_data, reference.data), reference, reference.causes.of_circuit(record)
-    )
+    own = at_points(record.at_data, reference.data)
+    worked_out = compared(row, own, reference, reference.causes.of_circuit(record))
     checks = _with_delay_stated(worked_out, record, manifest.transmission_delay_s).checks
-    return replace(row, checks=tuple(check for check in checks if check.verdict != "pass"))
+    is_its_own = (row.has_supply_pin or "idd" not in check.quantity for check in checks)
+    return replace(row, checks=tuple(check for check in compress(checks, is_its_own) if check.verdict != "pass"))
 
 
 def _undelayed(measured: Dataset, delay_s: tuple[float, float]) -> Dataset:
+    def turned(sweep: Sweep | None) -> Sweep | None:
+        return sweep and sweep.with_columns(phase_deg=wrap_deg(sweep.phase_deg + 360 * sweep.freq_hz * delay_s[0]))
+
     sparams = [replace(block, s=block.s / transmission_factor(block.freq_hz, delay_s)) for block in measured.sparams]
-    if (sweep := measured.sweep) and sweep.phase_deg is not None:
-        sweep = sweep.with_columns(phase_deg=wrap_deg(sweep.phase_deg + 360 * sweep.freq_hz * delay_s[0]))
-    return replace(measured, sparams=tuple(sparams), sweep=sweep)
+    return replace(measured, sparams=tuple(sparams), sweep=turned(measured.sweep), load_pull=turned(measured.load_pull))
 
 
 def _with_delay_stated(row: Row, record: CircuitRecord, delay_s: tuple[float, float]) -> Row:
     """A circuit with a delay of its own is `limited` at best, and the checks that leave the delay out say why."""
     if not any(delay_s):
         return row
-    affected = ("s21_deg", "pout_deg") * bool(delay_s[0]) + ("s12",) * bool(delay_s[1])
+    affected = ("s21_deg", "pout_deg", "load_deg", "far_load_deg") * bool(delay_s[0]) + ("s12",) * bool(delay_s[1])
     note = delay_note(delay_s, record)
     checks = [
         replace(check, verdict="limited", cause=f"{note}\n{check.cause}".strip())
@@ -113,120 +130,149 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
     temps_c = np.array([held_c, 0.3 * low_c + 0.7 * high_c, sloping_c])
     freq_hz = np.unique(np.linspace(*model.band_hz, 4).clip(min=1.0))
     pins_dbm = (model.pin_range_dbm or (0.0, 0.0))[1] + np.array([-60.0, -25, -15, -10, -5, 0, 10, 40])
-    wanted = model_sweep(model, temps_c[:, None, None], freq_hz[:, None], pins_dbm)
-    own = measure(part, Baseband(wanted.temp_c, wanted.freq_hz, wanted.pin_dbm))
+    at = mesh({"temp_c": temps_c, "freq_hz": freq_hz, "pin_dbm": pins_dbm})
+    if axis := model.bias_axis:
+        (low, high), reach = axis.range, axis.reach
+        at[BIAS.name] = np.array([high + reach / 2, low - 2 * reach, 0.3 * low + 0.7 * high])[:, None, None]
+    harness, wanted = Harness(part, model), model_sweep(model, at)
+    own = Dataset(sweep=harness.driven(wanted, Baseband))
     row = replace(row, checks=judge("model", differences(own, Dataset(sweep=wanted)), BASEBAND_EXACT))
 
-    def gains(freq_hz: Array, temps_c: Array) -> list[SParameters]:
-        sweep = measure(part, Baseband(temps_c[:, None], freq_hz.clip(min=1.0), WEAK_DBM)).sweep
-        s = np.full((len(temps_c), len(freq_hz), 2, 2), np.nan, dtype=complex)
-        s[..., 1, 0] = complex_gain(sweep).reshape(s.shape[:2])
-        return [SParameters(temp_c, freq_hz, block) for temp_c, block in zip(temps_c, s, strict=True)]
-
     blocks = reference.data.sparams
-    most = max(3, BASEBAND_RUNS // max(len(blocks), 1))
+    most = 10**9 if full else max(3, BASEBAND_RUNS // max(len(blocks), 1))
     measured = Dataset(
-        _at_blocks(blocks, gains, None if full else spread_hz(blocks, model.bands_hz, most)),
-        _at_sweep(part, Baseband, manifest, reference, full),
+        _baseband_gains(harness, blocks, choosing.spread_hz(blocks, model.bands_hz, most)),
+        _at_sweep(harness, Baseband, manifest, reference, full),
     )
     return compared(row, measured, reference, reference.causes.of_table)
 
 
-def _against_probes(part: TwoPort, probes: Dataset) -> tuple[Check, ...]:
+def _baseband_gains(harness: Harness, blocks: tuple[SParameters, ...], freq_hz: Array) -> tuple[SParameters, ...]:
+    """S21 at those of each block's frequencies that are listed, and NaN for all the rest."""
+    if not blocks:
+        return ()
+    conditions = condition_columns([block.conditions for block in blocks])
+    at = {name: values[:, None] for name, values in conditions.items()}
+    wanted = model_sweep(harness.model, at | {"freq_hz": freq_hz.clip(min=1.0), "pin_dbm": np.array(WEAK_DBM)})
+    s = np.full((len(blocks), len(freq_hz), 2, 2), np.nan, dtype=complex)
+    s[..., 1, 0] = complex_gain(harness.driven(wanted, Baseband)).reshape(s.shape[:2])
+    return tuple(
+        on_grid_of(block, SParameters(block.temp_c, freq_hz, own)) for block, own in zip(blocks, s, strict=True)
+    )
+
+
+def _against_probes(harness: Harness, probes: Dataset) -> tuple[Check, ...]:
     physical = tuple(block for block in probes.sparams if block.temp_c > COLDEST_C)
-    linear = Dataset(_at_blocks(physical, lambda *at: measure(part, SmallSignal(*at)).sparams))
+    sweep, noise = probes.sweep, probes.noise
+    if harness.has_supply_pin:  # whose gain fades below the measured supplies
+        axis = harness.model.bias_axis
+        physical = tuple(block for block in physical if not axis or axis.covers(block.conditions[BIAS.name]))
+        physical, sweep, noise = physical[-SUPPLY_PROBES:], sweep and sweep.take(slice(SUPPLY_PROBES)), noise[-1:]
+    linear = harness.over_frequency(Dataset(physical))
     checks = judge("circuit", relative_differences(linear, Dataset(physical), fraction_of_peak=1), EXACT)
     if checks[0].verdict == "fail":
         return checks
-    sweep = probes.sweep  # run as transients, which have none of harmonic balance's aliasing
-    own = Dataset(
-        sweep=sweep and measure(part, Drive(sweep.temp_c, sweep.freq_hz, sweep.pin_dbm, harmonics=None)).sweep,
-        noise=_at_blocks(probes.noise, lambda *at: measure(part, Noise(*at)).noise),
-    )
-    return checks + judge("circuit", differences(own, probes), EXACT)
+    # Run as transients, which have none of harmonic balance's aliasing.
+    own = harness.over_frequency(Dataset(noise=noise))
+    own = replace(own, sweep=sweep and harness.driven(sweep, partial(Drive, harmonics=None)))
+    return checks + judge("circuit", differences(own, Dataset(sweep=sweep, noise=noise)), EXACT)
 
 
-def _against_model(
-    part: TwoPort, record: CircuitRecord, manifest: Manifest, reference: Reference, measured: Dataset
-) -> tuple[Check, ...]:
-    """At every temperature of the tables, and at the simulated points of the sweep, as far as the fit reached."""
-    model = reference.model
-    low_c, high_c = model.temp_range_c
+def _against_model(harness: Harness, record: CircuitRecord, manifest: Manifest, measured: Dataset) -> tuple[Check, ...]:
+    """At every temperature and bias of the tables, and at the simulated points of the sweep that the fit reached."""
+    model = harness.model
     trained_hz = np.concatenate([[], *(block.freq_hz for block in model.data.sparams)])
-    freq_hz = np.unique(into_band(trained_hz if trained_hz.size else model.band_hz, model.bands_hz))
-    own = measure(part, SmallSignal(thinned(freq_hz, 200), manifest.grids.temps_c.clip(low_c, high_c)))
+    freq_hz = thinned(np.unique(into_band(trained_hz if trained_hz.size else model.band_hz, model.bands_hz)), 200)
+    axes = {axis.name: np.unique(manifest.grids.table_axes[axis.name].clip(*axis.range)) for axis in model.axes}
+    count = max(map(len, axes.values()))
+    places = each_point({name: np.resize(values, count) for name, values in axes.items()})
+    if harness.has_supply_pin:
+        places = [places[row] for row in thinned(np.arange(count), SUPPLY_BLOCKS)]
+    own = harness.over_frequency(Dataset(tuple(model_block(model, freq_hz, place) for place in places)))
     own = _undelayed(own, manifest.transmission_delay_s)
     if (sweep := measured.sweep) and model.sweep_range_hz:
-        fitted = (sweep.temp_c >= low_c) & (sweep.temp_c <= high_c) & np.isfinite(sweep.pout_dbm)
-        fitted &= in_band(sweep.freq_hz, model.sweep_range_hz)
-        fitted &= sweep.pin_dbm <= model.top_pin_dbm(sweep.freq_hz, sweep.temp_c) + 0.1
+        fitted = np.isfinite(sweep.pout_dbm) & in_band(sweep.freq_hz, model.sweep_range_hz)
+        for axis in model.axes:
+            fitted &= sweep.columns[axis.name] == sweep.columns[axis.name].clip(*axis.range)
+        fitted &= sweep.pin_dbm <= model.top_pin_dbm(sweep.freq_hz, **sweep.conditions) + 0.1
         own = replace(own, sweep=sweep.take(fitted) if fitted.any() else None)
     errors = differences(own, model_at(model, own))
     limits = {name: RECORD_MARGIN * record.errors.get(name, 0.0) + RECORD_SLACK * LIMITS[name] for name in errors}
     return judge("model", errors, limits)
 
 
-def _at_blocks(
-    blocks: Sequence[Block], simulate: Callable[[Array, Array], Sequence[Block]], freq_hz: Array | None = None
-) -> tuple[Block, ...]:
-    """The simulated values at each block's own frequencies; NaN at those that a given `freq_hz` leaves out."""
-    if not blocks:
-        return ()
-    if freq_hz is None:
-        freq_hz = np.unique(np.concatenate([block.freq_hz for block in blocks]))
-    simulated = simulate(freq_hz, np.array([block.temp_c for block in blocks]))
-    return tuple(on_grid_of(block, own) for own, block in zip(simulated, blocks, strict=True))
+def _when_off(harness: Harness) -> tuple[Check, ...]:
+    """The gain and the current at 0 V, as shares of the model's at its default conditions."""
+    model = harness.model
+    freq_hz, temp_c = np.unique(into_band(np.linspace(*model.band_hz, 5), model.bands_hz)), model.temp_axis.centre
+    off = measure(harness.part, SmallSignal(freq_hz, [temp_c], vdd_v=0.0))
+    assert off.quiescent
+    on_a = max(model_quiescent(model, {"temp_c": temp_c}).idd_a.item(), LEAST_CURRENT_A)
+    errors = {
+        "off_gain": Errors(abs(off.sparams[0].s[:, 1, 0] / model.s(freq_hz, temp_c)[:, 1, 0]), points(off.sparams[0])),
+        "off_current": Errors(abs(off.quiescent.idd_a) / on_a, points(off.quiescent)),
+    }
+    return judge("model", errors, OFF)
+
+
+def _at_blocks(harness: Harness, reference: Reference, full: bool) -> Dataset:
+    """S, noise and any quiescent current at the data's points; NaN where they were not simulated."""
+    data = reference.data
+    most = SUPPLY_FREQUENCIES if harness.has_supply_pin else MOST_FREQUENCIES
+    freq_hz = None if full else choosing.spread_hz(data.sparams, reference.model.bands_hz, most)
+    if not harness.has_supply_pin:
+        return harness.over_frequency(data, freq_hz)
+    rows = thinned(np.arange(len(data.sparams)), len(data.sparams) if full else SUPPLY_BLOCKS)
+    own = harness.over_frequency(Dataset(tuple(data.sparams[row] for row in rows)), freq_hz)
+    idle = None
+    if (stated := data.quiescent) and (known := own.quiescent):
+        by_place = dict(
+            zip((tuple(place.values()) for place in each_point(known.conditions)), known.idd_a, strict=True)
+        )
+        idd_a = [by_place.get(tuple(place.values()), np.nan) for place in each_point(stated.conditions)]
+        idle = Quiescent(**stated.conditions, vdd_v=np.nan, idd_a=idd_a)
+    return replace(at_points(own, Dataset(data.sparams)), quiescent=idle)
+
+
+def _effort(harness: Harness) -> choosing.Effort:
+    effort = choosing.BALANCE_EFFORT if harness.part.program.has_harmonic_balance else choosing.TRANSIENT_EFFORT
+    if harness.has_supply_pin:
+        return replace(effort, other_curves=effort.other_curves // 2, loads=effort.loads // 2)
+    return effort
 
 
 def _at_sweep(
-    part: TwoPort, analysis: type[Baseband] | partial[Drive], manifest: Manifest, reference: Reference, full: bool
+    harness: Harness, analysis: Callable[..., AtPoints], manifest: Manifest, reference: Reference, full: bool
 ) -> PowerSweep | None:
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
-    effort = BALANCE_EFFORT if part.program.has_harmonic_balance else TRANSIENT_EFFORT
+    effort = _effort(harness)
     if sweep.from_datasheet:  # little of it is judged
         effort = replace(effort, other_curves=2)
-    chosen = sweep if full else sweep.take(driven_rows(sweep, modelled, manifest.weak_points, effort))
-    return at_points(measure(part, analysis(chosen.temp_c, chosen.freq_hz, chosen.pin_dbm)), Dataset(sweep=sweep)).sweep
+    if full:
+        rows = np.arange(len(sweep.pin_dbm))
+    elif harness.has_supply_pin and not sweep.from_datasheet:
+        rows = choosing.supply_rows(sweep, manifest.weak_points, effort)
+    else:
+        rows = choosing.driven_rows(sweep, modelled, manifest.weak_points, effort)
+    return at_rows(harness.driven(sweep.take(rows), analysis), sweep)
 
 
-def spread_hz(blocks: Sequence[SParameters], bands_hz: Bands, most: int) -> Array:
-    """Up to `most` of their frequencies in band, and a quarter as many outside it."""
-    every_hz = np.unique(np.concatenate([[], *(block.freq_hz for block in blocks)]))
-    inside = in_band(every_hz, bands_hz)
-    return np.union1d(thinned(every_hz[inside], most), thinned(every_hz[~inside], max(most // 4, 1)))
-
-
-def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:
-    """The four corners, the worst points of the model and the circuit, those for P1dB and Psat, and a spread."""
-    curves = sweep.curve_rows()
-    chosen = [
-        _worst_rows(sweep, modelled, curves),
-        _nearest_rows(sweep, weak_points),
-        *(rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)),
-    ]
-    whole = mid_band_curves(sweep, effort.mid_band_curves)
-    for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
-        at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
-        whole += [at_temp[0], at_temp[-1]]
-    chosen += [thinned(rows[::-1], effort.per_curve) for rows in whole]
-    for step in range(1, effort.other_curves + 1):
-        rows = curves[int(step * GOLDEN % 1 * len(curves))]
-        fractions = (np.arange(effort.per_curve) + step * 2**0.5 % 1) / effort.per_curve
-        chosen.append(rows[(np.sqrt(fractions) * len(rows)).astype(int)])  # denser towards the top
-    return np.unique(np.concatenate(chosen))
-
-
-def _worst_rows(sweep: PowerSweep, modelled: PowerSweep, curves: list[Array]) -> Array:
-    miss = abs(modelled.pout_dbm - sweep.pout_dbm) / tolerances.POUT_DB
-    if sweep.phase_deg is not None and modelled.phase_deg is not None:
-        miss = np.maximum(miss, abs(wrap_deg(modelled.phase_deg - sweep.phase_deg)) / tolerances.POUT_DEG)
-    worst = np.array([rows[np.argmax(miss[rows])] for rows in curves])
-    return worst[np.argsort(-miss[worst])[:WORST_CURVES]]
-
-
-def _nearest_rows(sweep: PowerSweep, wanted: Array) -> Array:
-    own = points(sweep)
-    spans = np.ptp(own, axis=0) + 1e-9
-    return np.array([np.argmin((abs(own - point) / spans).sum(axis=1)) for point in wanted], dtype=int)
+def _at_loads(
+    harness: Harness, analysis: Callable[..., AtPoints], record: CircuitRecord, reference: Reference, full: bool
+) -> LoadPull | None:
+    """Each load is a resistor in series with an inductor or a capacitor."""
+    if (pull := reference.data.load_pull) is None:
+        return None
+    worked_out = record.at_data and record.at_data.load_pull
+    weakest = points(worked_out)[:WEAK_LOADS] if worked_out else np.empty(0)
+    chosen = pull if full else pull.take(choosing.pulled_rows(pull, weakest, _effort(harness)))
+    is_judged = (chosen.load_mag <= tolerances.FAR_LOAD_MAG) & reference.model.has_loads
+    tables = [harness.driven(chosen.take(is_judged), analysis)] if is_judged.any() else []
+    with suppress(ConvergenceError):  # a load that is not judged cannot fail the circuit
+        tables += [] if is_judged.all() else [harness.driven(chosen.take(~is_judged), analysis)]
+    if not tables:
+        return None
+    columns = {name: np.concatenate([table.columns[name] for table in tables]) for name in tables[0].columns}
+    return at_rows(LoadPull(columns=columns), pull)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from pabehav import tolerances
-from pabehav.dataset import Array, Dataset, NoiseParameters, PowerSweep, SParameters
+from pabehav.dataset import Array, Dataset, LoadPull, NoiseParameters, PowerSweep, Quiescent, SParameters
 from pabehav.metrics import db, from_db, noise_figure_db, wrap_deg
 from pabehav.validation.results import Check, Verdict
 
@@ -20,7 +20,27 @@ LIMITS = {
     "pout_db": tolerances.POUT_DB,
     "pout_deg": tolerances.POUT_DEG,
     "nf_db": tolerances.NOISE_FIGURE_DB,
+    "driven_s11": tolerances.REFLECTION,
+    "idd_pct": tolerances.CURRENT_PCT,
+    "idq_pct": tolerances.CURRENT_PCT,
+    "h2_db": tolerances.HARMONIC_DB,
+    "h3_db": tolerances.HARMONIC_DB,
+    "load_db": tolerances.POUT_DB,
+    "load_deg": tolerances.POUT_DEG,
+    "far_load_db": tolerances.FAR_LOAD_DB,
+    "far_load_deg": tolerances.FAR_LOAD_DEG,
+    "load_s11": tolerances.REFLECTION,
+    "load_idd_pct": tolerances.LOADED_CURRENT_PCT,
 }
+# A quantity at 50 ohm, and its names into loads up to 2:1, up to 3:1 and beyond. Those beyond are not judged.
+INTO_LOADS = {
+    "pout_db": ("load_db", "far_load_db", "other_load_db"),
+    "pout_deg": ("load_deg", "far_load_deg", "other_load_deg"),
+    "driven_s11": ("load_s11", "load_s11"),
+    "idd_pct": ("load_idd_pct", "load_idd_pct"),
+}
+PLACES = ("temp_c", "freq_hz", "pin_dbm", "bias", "load_mag", "load_deg")
+LEAST_CURRENT = 0.02  # of the largest; an error is not taken as a share of less, since class C idles at nothing
 EXPLAINED_MARGIN = 1.5
 NOISE_SOURCES = np.array([0, 1 / 3, -0.2 + 0.4j])[:, None]  # 50, 100 and 25 + 25j ohm
 NOISE_COLUMNS = ("nfmin_db", "gamma_opt", "rn_ohm")
@@ -28,7 +48,7 @@ NOISE_COLUMNS = ("nfmin_db", "gamma_opt", "rn_ohm")
 
 @dataclass(frozen=True)
 class Errors:
-    """One quantity's error at each point. `where` has the columns temp_c, freq_hz and pin_dbm."""
+    """One quantity's error at each point. `where` has the columns of `PLACES`."""
 
     values: Array
     where: Array
@@ -40,7 +60,7 @@ Found = Iterator[tuple[str, Array, Array]]
 
 def differences(measured: Dataset, reference: Dataset) -> dict[str, Errors]:
     """By the quantities of `LIMITS`."""
-    return _gathered(measured, reference, _small_signal, _driven, _noise)
+    return _gathered(measured, reference, _small_signal, _driven, _noise, _into_loads, _quiescent)
 
 
 def relative_differences(measured: Dataset, reference: Dataset, fraction_of_peak: float = 0.0) -> dict[str, Errors]:
@@ -88,17 +108,20 @@ def judge(
             else:
                 verdict, causes = "limited", ["", *by_cause]
                 cause = "\n".join(causes[index] for index in np.unique(explained.argmax(axis=0)))
-        temp_c, freq_hz, pin_dbm = found.where[shown].tolist()
-        place = temp_c, freq_hz, None if np.isnan(pin_dbm) else pin_dbm
-        checks.append(
-            Check(against, quantity, float(found.values[shown]), limit, verdict, len(found.values), *place, cause)
-        )
+        error, place = float(found.values[shown]), place_of(found.where[shown])
+        checks.append(Check(against, quantity, error, limit, verdict, len(found.values), cause=cause, **place))
     return tuple(checks)
 
 
-def points(block: SParameters | NoiseParameters | PowerSweep) -> Array:
-    """(points, 3): temperature, frequency and drive, which is NaN at small signal."""
-    return np.column_stack(np.broadcast_arrays(block.temp_c, block.freq_hz, getattr(block, "pin_dbm", np.nan)))
+def points(block: SParameters | NoiseParameters | PowerSweep | Quiescent) -> Array:
+    """(points, `PLACES`). What a block lacks is NaN, as the drive is at small signal; no frequency is 0 Hz."""
+    given = {"freq_hz": 0.0, **block.conditions, **block.columns}
+    return np.column_stack(np.broadcast_arrays(*(given.get(name, np.nan) for name in PLACES)))
+
+
+def place_of(point: Array) -> dict[str, Any]:
+    """A row of `points`, as the keywords of a `Check`."""
+    return {name: value for name, value in zip(PLACES, point.tolist(), strict=True) if not np.isnan(value)}
 
 
 def driven_s(sweep: PowerSweep) -> dict[str, Array]:
@@ -113,14 +136,20 @@ def driven_s(sweep: PowerSweep) -> dict[str, Array]:
 
 def _gathered(measured: Dataset, reference: Dataset, *compare: Callable[..., Found]) -> dict[str, Errors]:
     """A part that either Dataset lacks is passed over, and so is a NaN, which is a masked or missing value."""
-    sweeps = [(measured.sweep, reference.sweep)] if measured.sweep and reference.sweep else []
+
+    def tables(name: str) -> list[tuple[Any, Any]]:
+        pair = getattr(measured, name), getattr(reference, name)
+        return [pair] if all(pair) else []
+
     parts = (
         zip(measured.sparams, reference.sparams, strict=False),
-        sweeps,
+        tables("sweep"),
         zip(measured.noise, reference.noise, strict=False),
+        tables("load_pull"),
+        tables("quiescent"),
     )
     found: dict[str, list[Array]] = {}
-    for function, pairs in zip(compare, parts, strict=True):
+    for function, pairs in zip(compare, parts, strict=False):
         for quantity, values, where in (item for pair in pairs for item in function(*pair)):
             found.setdefault(quantity, []).append(np.column_stack([abs(values), where])[~np.isnan(values)])
     joined = {quantity: np.concatenate(pieces) for quantity, pieces in found.items()}
@@ -140,9 +169,43 @@ def _small_signal(own: SParameters, wanted: SParameters) -> Found:
 
 
 def _driven(own: PowerSweep, wanted: PowerSweep) -> Found:
-    yield "pout_db", own.pout_dbm - wanted.pout_dbm, points(wanted)
-    if own.phase_deg is not None and wanted.phase_deg is not None:
-        yield "pout_deg", wrap_deg(own.phase_deg - wanted.phase_deg), points(wanted)
+    def both(column: str) -> bool:
+        return column in own.columns and column in wanted.columns
+
+    where = points(wanted)
+    yield "pout_db", own.pout_dbm - wanted.pout_dbm, where
+    if both("phase_deg"):
+        yield "pout_deg", wrap_deg(own.phase_deg - wanted.phase_deg), where
+    if both("s11_db"):
+        first, second = (from_db(each.s11_db, each.s11_deg if both("s11_deg") else 0) for each in (own, wanted))
+        yield "driven_s11", abs(first - second), where
+    if both("idd_a"):
+        yield "idd_pct", _percent(own.idd_a, wanted.idd_a), where
+    for name in ("h2", "h3"):
+        if both(column := f"{name}_dbc"):
+            yield f"{name}_db", _harmonic_error_db(own.columns[column], wanted.columns[column]), where
+
+
+def _into_loads(own: LoadPull, wanted: LoadPull) -> Found:
+    zone = np.searchsorted([tolerances.NEAR_LOAD_MAG, tolerances.FAR_LOAD_MAG], wanted.load_mag)
+    for quantity, errors, where in _driven(own, wanted):
+        for index, name in enumerate(INTO_LOADS.get(quantity, ())):
+            yield name, errors[zone == index], where[zone == index]
+
+
+def _quiescent(own: Quiescent, wanted: Quiescent) -> Found:
+    yield "idq_pct", _percent(own.idd_a, wanted.idd_a), points(wanted)
+
+
+def _percent(own_a: Array, wanted_a: Array) -> Array:
+    least_a = LEAST_CURRENT * np.nanmax(abs(wanted_a), initial=1e-3)
+    return 100 * (own_a - wanted_a) / np.maximum(abs(wanted_a), least_a)
+
+
+def _harmonic_error_db(own_dbc: Array, wanted_dbc: Array) -> Array:
+    """Where the harmonic is weak, the error reaches its limit as the export's rises to `MOST_FOR_WEAK_DBC`."""
+    too_strong_db = np.maximum(own_dbc - tolerances.MOST_FOR_WEAK_DBC + tolerances.HARMONIC_DB, 0)
+    return np.where(wanted_dbc <= tolerances.WEAK_HARMONIC_DBC, too_strong_db, own_dbc - wanted_dbc)
 
 
 def _noise(own: NoiseParameters, wanted: NoiseParameters) -> Found:

@@ -35,14 +35,19 @@ class Check:
     freq_hz: float
     pin_dbm: float | None = None
     cause: str = ""  # of a `limited`, with its remedy; a line for each
+    bias: float | None = None
+    load_mag: float | None = None
+    load_deg: float | None = None
 
     def failure(self, name: str, unit: str = "") -> str:
         """In words, with the quantity's name."""
         drive = "" if self.pin_dbm is None else f", {self.pin_dbm:g} dBm in"
+        bias = "" if self.bias is None else f", a bias of {self.bias:g}"
+        load = "" if self.load_mag is None else f", a load of {self.load_mag:.2f} at {self.load_deg:.0f} deg"
         origin = "the circuit as fitted" if self.against == "circuit" else f"the {self.against}"
         return (
             f"{name} is {self.error:.3g}{unit} from {origin} at {format_freq(self.freq_hz)}, "
-            f"{self.temp_c:g} C{drive}; the limit is {self.limit:.3g}{unit}"
+            f"{self.temp_c:g} C{bias}{load}{drive}; the limit is {self.limit:.3g}{unit}"
         )
 
 
@@ -55,6 +60,7 @@ class Knee:
     p1db_dbm: float | None
     psat_dbm: float | None
     highest_dbm: float
+    bias: float | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ class Row:
     figures: Figures = field(default_factory=Figures)
     outside_band_db: float | None = None  # the worst S21 error in the rest of the data, which is not judged
     measured: Dataset = field(default_factory=Dataset)  # its values at the data's points; NaN where it has none
+    unjudged: dict[str, float] = field(default_factory=dict)  # the worst errors into loads that are not judged
+    has_supply_pin: bool = False  # it is the circuit `pa_dc`
 
     @property
     def verdict(self) -> Verdict:
@@ -122,6 +130,6 @@ class Validation:
 
 
 def _record(row: Row) -> dict[str, object]:
-    plain = ("export", "verdict", "method", "files", "problems", "remark", "outside_band_db")
+    plain = ("export", "verdict", "method", "files", "problems", "remark", "outside_band_db", "unjudged")
     checks = [asdict(check) for check in row.checks]
     return {**{name: getattr(row, name) for name in plain}, **asdict(row.figures), "checks": checks}

@@ -1,20 +1,22 @@
 """Judges every file that an export's manifest lists."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
-from pabehav import readers, surrogates
+from pabehav import surrogates
 from pabehav.dataset import Dataset
 from pabehav.errors import InputError, SimulationError, SimulatorMissingError
 from pabehav.exports import Manifest
 from pabehav.exports.dialects import DIALECTS
+from pabehav.exports.manifest import dc_name, ranges_of
 from pabehav.exports.statements import statements
 from pabehav.progress import track
 from pabehav.simulators import TwoPort
 from pabehav.simulators.programs import SPICE_SIMULATOR, VERILOG_A_SIMULATOR
 from pabehav.validation import circuits, tables, texts, wrappers
+from pabehav.validation.ads_data import DataFiles
+from pabehav.validation.ads_expressions import NetlistError
 from pabehav.validation.ads_kit import wrappers_path
 from pabehav.validation.against_data import compared, figures
 from pabehav.validation.reference import Reference, prepare
@@ -43,12 +45,14 @@ def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = Fa
         model = surrogates.load(folder / first.files[0])
         if (model.band_hz, model.port_delay_s) != (manifest.band_hz, manifest.port_delay_s):
             raise InputError(f"{first.files[0]} does not have the manifest's band and port delay.")
+        if (model.data.bias, ranges_of(model)) != (manifest.bias, manifest.ranges):
+            raise InputError(f"{first.files[0]} does not have the manifest's bias, supply and loads.")
     except InputError as error:
         unchecked = (replace(row, best="not run", remark="there is no model to compare it with") for row in others)
         result = replace(result, rows=(replace(first, problems=(str(error),)), *unchecked))
     else:
         reference = prepare(model, data)
-        checker = _Checker(folder, manifest, reference, full, cache(readers.read))
+        checker = _Checker(folder, manifest, reference, full, DataFiles(folder / "ads"))
         rows = [compared(first, reference.modelled, reference, reference.causes.of_table)]
         for row in track(others, "Validating"):
             rows.append(checker.checked(row, rows))
@@ -68,21 +72,23 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
         own = tuple(path for path in touchstone if manifest.files[path].pin_dbm == pin_dbm)
         yield Row("Touchstone" if pin_dbm is None else f"Touchstone {pin_dbm:g} dBm", own, "reader")
 
-    copies: dict[tuple[str, ...] | str, list[str]] = {}  # the kit's copy needs no run of its own while it is one
-    for path in manifest.paths("veriloga"):
-        copies.setdefault(statements(folder / path) if (folder / path).is_file() else path, []).append(path)
-    for paths in copies.values():
-        yield Row(
-            "ADS Verilog-A" if paths[0].startswith("ads/") else "Verilog-A", tuple(paths), VERILOG_A_SIMULATOR.title
-        )
-    if paths := manifest.paths("veriloga_dc"):
-        yield Row("Verilog-A with supply", tuple(paths), "text", "unchanged")
+    with_supply = dc_name(manifest.name)
+    for kind, suffix in (("veriloga", ""), ("veriloga_dc", f" {with_supply}")):
+        copies: dict[tuple[str, ...] | str, list[str]] = {}  # the kit's copy needs no run of its own while it is one
+        for path in manifest.paths(kind):
+            copies.setdefault(statements(folder / path) if (folder / path).is_file() else path, []).append(path)
+        for paths in copies.values():
+            title = f"{'ADS ' * paths[0].startswith('ads/')}Verilog-A{suffix}"
+            yield Row(title, tuple(paths), VERILOG_A_SIMULATOR.title, has_supply_pin=bool(suffix))
     yield from (Row("Baseband", (path,), VERILOG_A_SIMULATOR.title) for path in manifest.paths("baseband"))
     for dialect in DIALECTS.values():
-        method: tuple[str, Verdict] = (
-            (SPICE_SIMULATOR.title, "pass") if dialect.name == RUN_DIALECT else ("text", "read back")
-        )
-        yield from (Row(dialect.title, (path,), *method) for path in manifest.paths(dialect.name))
+        for path in manifest.paths(dialect.name):
+            if dialect.name != RUN_DIALECT:
+                yield Row(dialect.title, (path,), "text", "read back")
+                continue
+            yield Row(dialect.title, (path,), SPICE_SIMULATOR.title)
+            if manifest.has_supply_pin:
+                yield Row(f"{dialect.title} {with_supply}", (path,), SPICE_SIMULATOR.title, has_supply_pin=True)
 
     for kind, title in ADS_TABLES.items():
         indexed = [path for path in manifest.paths("touchstone") if kind == "dscr" and path not in touchstone]
@@ -102,30 +108,34 @@ class _Checker:
     manifest: Manifest
     reference: Reference
     full: bool
-    read: Callable[..., Dataset]  # cached, since the wrappers use the tables that earlier rows have read
+    tables: DataFiles  # shared, since the wrappers use the tables that earlier rows have read
 
     def checked(self, row: Row, earlier: list[Row]) -> Row:
         files = self.manifest.files
         try:
             if row.export == WRAPPERS:  # judged by what it does, so it need not be as it was written
-                return wrappers.check_wrappers(row, self.folder / "ads", self.manifest, self.reference.model, self.read)
+                return wrappers.check_wrappers(
+                    row, self.folder / "ads", self.manifest, self.reference.model, self.tables
+                )
             problems = tuple(found for path in row.files for found in texts.problems(self.folder, path, files[path]))
             return (
                 replace(row, problems=problems) if problems else self._by_kind(row, files[row.files[0]].kind, earlier)
             )
         except SimulatorMissingError as error:
             return replace(row, best="not run", remark=str(error))
+        except NetlistError as error:
+            return replace(row, problems=(f"{error}.",))
         except (InputError, SimulationError, OSError) as error:
             return replace(row, problems=(str(error),))
 
     def _by_kind(self, row: Row, kind: str, earlier: list[Row]) -> Row:
         path, given = self.folder / row.files[0], (self.manifest, self.reference)
-        if kind in ("script", "veriloga_dc"):
+        if kind == "script":
             return row
         if kind == "touchstone":
             return tables.check_touchstone(row, self.folder, *given)
         if kind in ADS_TABLES:
-            return tables.check_ads_table(row, self.folder, *given, self.read)
+            return tables.check_ads_table(row, self.folder, *given, self.tables)
         if kind == "baseband":
             part = TwoPort.from_file(path, f"{self.manifest.name}_baseband")
             return circuits.check_baseband(row, part, *given, self.full)
@@ -134,12 +144,13 @@ class _Checker:
                 return replace(row, problems=problems)
             if kind != RUN_DIALECT:
                 return _like_the_dialect_run(row, earlier)
-        return circuits.check_circuit(row, TwoPort.from_file(path, self.manifest.name), *given, self.full)
+        name = dc_name(self.manifest.name) if row.has_supply_pin else self.manifest.name
+        return circuits.check_circuit(row, TwoPort.from_file(path, name), *given, self.full)
 
 
 def _like_the_dialect_run(row: Row, earlier: list[Row]) -> Row:
     """A dialect that holds the same circuit is no better than the one that was run."""
-    ran: Verdict = next((other.verdict for other in earlier if other.method == SPICE_SIMULATOR.title), "not run")
+    ran: Verdict = worst([other.verdict for other in earlier if other.method == SPICE_SIMULATOR.title] or ["not run"])
     if ran == "fail":
         return replace(row, problems=(f"it is judged through {SPICE_SIMULATOR.title}'s subcircuit, which fails.",))
     return replace(row, best=worst([row.best, ran]), remark=f"the same circuit as {SPICE_SIMULATOR.title}'s")

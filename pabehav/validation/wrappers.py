@@ -1,19 +1,22 @@
-"""Holds each wrapper of the ADS kit against the model, over temperature, trise, frequency and drive."""
+"""Holds each wrapper of the ADS kit against the model, over temperature, trise, bias, frequency, load and drive."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pabehav.axes import TEMPERATURE
+from pabehav.axes import AXES, BIAS, TEMPERATURE
 from pabehav.bands import in_band
-from pabehav.dataset import Array, Dataset, NoiseParameters
+from pabehav.dataset import Array, NoiseParameters
 from pabehav.exports import Manifest
-from pabehav.exports.grids import TABLE_ERROR_DB, Grids
+from pabehav.exports.grids import TABLE_ERROR_DB, Grids, tabulated_s
+from pabehav.exports.manifest import dc_name
 from pabehav.interpolation import Law, decibel, interpolate, polar
-from pabehav.metrics import KELVIN_AT_0C, db, noise_figure_db
+from pabehav.metrics import KELVIN_AT_0C, db, delivered_db, from_db, noise_figure_db
 from pabehav.surrogates import Model
+from pabehav.validation.ads_data import DataFiles
 from pabehav.validation.ads_kit import SMALL_SIGNAL_DBM, Kit, WrapperResponse
 from pabehav.validation.ads_parts import model_noise, saturated
 from pabehav.validation.differences import NOISE_SOURCES
@@ -44,12 +47,19 @@ class Points:
     pin_dbm: Array
     on_row: Array  # True where the part's table has this very point
     is_valid: Array  # True within the model's band, temperatures and drives
+    others: dict[str, Array]  # the part's parameters `bias`, `load_mag` and `load_deg`, as far as it has them
+
+    @property
+    def conditions(self) -> dict[str, Array]:
+        return {"temp_c": self.temp_c} | {name: values for name, values in self.others.items() if name in AXES}
 
 
-def check_wrappers(row: Row, kit_folder: Path, manifest: Manifest, model: Model, read: Callable[..., Dataset]) -> Row:
+def check_wrappers(row: Row, kit_folder: Path, manifest: Manifest, model: Model, files: DataFiles) -> Row:
     """The row with the worst check of each quantity, or else with the first fault of each wrapper."""
-    kit = Kit(kit_folder, manifest.name, model, read)
+    kit = Kit(kit_folder, manifest.name, model, files)
     checks, problems = [], []
+    if manifest.paths("veriloga_dc") and (module := f"{dc_name(manifest.name)}.va") not in kit.netlist.modules:
+        problems.append(f'{kit.title} needs the line #load "veriloga", "{module}".')
     for part in ("circuit", *SMALL_SIGNAL_PARTS, *(() if model.linear_only else POWER_PARTS)):
         cell, at = f"{manifest.name.lower()}_{part}", _points(part, model, manifest.grids)
         wanted = _Wanted.of(part, model, manifest.grids, at)
@@ -90,9 +100,24 @@ def _points(part: str, model: Model, grids: Grids) -> Points:
     on_row = np.isin(temp_c, np.intersect1d(rows_c, grids.temps_c)) & (temp_c == _within_reach(model, grids, temp_c))
     on_row &= np.isin(freq_hz, rows_hz) & np.isin(pin_dbm, [SMALL_SIGNAL_DBM, *grids.pins_dbm])
     is_valid = in_band(freq_hz, model.bands_hz) & (low_c <= temp_c) & (temp_c <= high_c)
-    return Points(
-        temp_c, freq_hz, pin_dbm, on_row, is_valid & (pin_dbm <= grids.pins_dbm.max(initial=SMALL_SIGNAL_DBM))
-    )
+    is_valid &= pin_dbm <= grids.pins_dbm.max(initial=SMALL_SIGNAL_DBM)
+    others = {}
+    if axis := model.bias_axis:
+        rows = grids.power_biases if is_driven else grids.touchstone_biases if part == "dscr" else grids.biases
+        others[BIAS.name] = bias = along(rows, axis.range[0] - 2 * axis.reach, axis.range[1] + axis.reach / 2)
+        on_row &= np.isin(bias, rows) & (bias == _bias_within_reach(model, bias))
+        on_row &= np.isin(bias, grids.biases) | (part != "power")  # which takes S12 from the small-signal table
+        is_valid &= bias == bias.clip(*axis.range)
+    if part == "power" and grids.load_mags.size:
+        others |= {"load_mag": along(grids.load_mags), "load_deg": along(grids.load_degs)}
+        on_row &= np.isin(others["load_mag"], grids.load_mags) & np.isin(others["load_deg"], grids.load_degs)
+    return Points(temp_c, freq_hz, pin_dbm, on_row, is_valid, others)
+
+
+def _bias_within_reach(model: Model, bias: Array) -> Array:
+    axis = model.bias_axis
+    assert axis
+    return bias.clip(axis.range[0] - axis.reach, axis.range[1] + axis.reach)
 
 
 def _within_reach(model: Model, grids: Grids, temp_c: Array) -> Array:
@@ -102,7 +127,7 @@ def _within_reach(model: Model, grids: Grids, temp_c: Array) -> Array:
 
 def _responses(kit: Kit, cell: str, part: str, at: Points) -> Iterator[tuple[str, WrapperResponse]]:
     """The same points twice: with trise left at its default, and with part of the temperature given as trise."""
-    given, freq_hz, drive_dbm = {}, at.freq_hz, at.pin_dbm
+    given, freq_hz, drive_dbm = dict(at.others), at.freq_hz, at.pin_dbm
     if part in POWER_PARTS:
         given["carrier"] = at.freq_hz
     if part == "power":  # which must follow its parameters, whatever signal it is given
@@ -123,20 +148,30 @@ class _Wanted:
     tabulated_s21: Array
     noise: Array | None  # NaN outside the frequencies that have noise data
     out_of_range_c: Array
+    bias_out_of_range: Array | None
 
     @staticmethod
     def of(part: str, model: Model, grids: Grids, at: Points) -> "_Wanted":
         freq_hz = at.freq_hz if part == "circuit" else at.freq_hz.clip(*grids.freq_hz[[0, -1]])
-        s = model.s(freq_hz, at.temp_c, at.pin_dbm)
+        s = tabulated_s(model, {"freq_hz": freq_hz, "temp_c": at.temp_c, "pin_dbm": at.pin_dbm, **at.others})
         if part == "s2d":  # whose match does not change with drive
-            s[:, (0, 1), (0, 1)] = model.s(freq_hz, at.temp_c)[:, (0, 1), (0, 1)]
+            s[:, (0, 1), (0, 1)] = model.s(freq_hz, **at.conditions)[:, (0, 1), (0, 1)]
         noise = None
         if model.noise_range_hz and part != "power":
             has_data = in_band(freq_hz, model.noise_range_hz)
-            noise = np.where(has_data[:, None], model_noise(model, freq_hz, at.temp_c), np.nan)
+            noise = np.where(has_data[:, None], model_noise(model, freq_hz, at.conditions), np.nan)
         with np.errstate(all="ignore"):
-            tabulated = s[:, 1, 0] if part == "circuit" else _tabulated_s21(part, model, grids, at)
-        return _Wanted(at, s, tabulated, noise, abs(at.temp_c - np.clip(at.temp_c, *model.temp_range_c)))
+            tabulated = s[:, 1, 0] if part == "circuit" else _tabulated(part, model, grids, at)
+        if "load_mag" in at.others:  # the two-port that gives those values into that load
+            load = from_db(0, at.others["load_deg"]) * at.others["load_mag"]
+            per_delivered = 1 / from_db(delivered_db(load))
+            s[:, 0, 0] -= s[:, 0, 1] * load * s[:, 1, 0] * per_delivered
+            s[:, 1, 0] *= per_delivered * (1 - s[:, 1, 1] * load)
+            tabulated = tabulated * per_delivered * (1 - _tabulated(part, model, grids, at, (1, 1)) * load)
+        outside = {
+            axis.name: abs(own - own.clip(*axis.range)) for axis in model.axes for own in [at.conditions[axis.name]]
+        }
+        return _Wanted(at, s, tabulated, noise, outside["temp_c"], outside.get(BIAS.name))
 
     def checks(self, response: WrapperResponse) -> Iterator[Check]:
         """S21 everywhere, with the limit widened by what the table itself loses there. The rest only on its rows."""
@@ -162,14 +197,13 @@ class _Wanted:
         limits = np.broadcast_to(LIMITS[quantity][1] + np.abs(table_misses), errors.shape)
         fails = bool((errors > limits).any())
         point = int(np.argmax(errors - limits if fails else np.where(self.at.is_valid, errors, -1.0)))
-        pin_dbm = float(self.at.pin_dbm[point])
-        place = (
-            float(self.at.temp_c[point]),
-            float(self.at.freq_hz[point]),
-            pin_dbm if pin_dbm > SMALL_SIGNAL_DBM else None,
-        )
+        at = self.at
+        columns = {"temp_c": at.temp_c, "freq_hz": at.freq_hz, "pin_dbm": at.pin_dbm, **at.others}
+        place: dict[str, Any] = {name: float(values[point]) for name, values in columns.items()}
+        if place["pin_dbm"] <= SMALL_SIGNAL_DBM:
+            del place["pin_dbm"]
         error, limit = float(errors[point]), float(limits[point])
-        return Check("model", quantity, error, limit, "fail" if fails else "pass", int(compared.sum()), *place)
+        return Check("model", quantity, error, limit, "fail" if fails else "pass", int(compared.sum()), **place)
 
 
 def _noise_figures_db(noise: Array) -> Array:
@@ -180,31 +214,36 @@ def _noise_figures_db(noise: Array) -> Array:
     )
 
 
-def _tabulated_s21(part: str, model: Model, grids: Grids, at: Points) -> Array:
+def _tabulated(part: str, model: Model, grids: Grids, at: Points, entry: tuple[int, int] = (1, 0)) -> Array:
     """S21 as docs/ads.md describes each part, from the model's values on the grids and without reading any file."""
-    temp_c = _within_reach(model, grids, at.temp_c)
+    place = {**at.others, "temp_c": _within_reach(model, grids, at.temp_c), "freq_hz": at.freq_hz}
+    if BIAS.name in place:
+        place[BIAS.name] = _bias_within_reach(model, place[BIAS.name])
 
-    def interpolated(axes: list[Array], place: list[Array], law: Law) -> Array:
-        def s21(*rows: Array) -> Array:
-            return model.s(*(axis[own] for axis, own in zip(axes, rows, strict=True)))[:, 1, 0]
+    def interpolated(axes: dict[str, Array], place: dict[str, Array], law: Law) -> Array:
+        def values(*rows: Array) -> Array:
+            on_rows = {name: axis[own] for (name, axis), own in zip(axes.items(), rows, strict=True)}
+            return tabulated_s(model, on_rows)[:, *entry]
 
-        return interpolate(axes, s21, place, law, extend=True)
+        return interpolate(list(axes.values()), values, [place[name] for name in axes], law, extend=True)
 
     if part in SMALL_SIGNAL_PARTS:
-        return interpolated([grids.freq_hz, grids.temps_c], [at.freq_hz.clip(*grids.freq_hz[[0, -1]]), temp_c], polar)
+        place["freq_hz"] = at.freq_hz.clip(*grids.freq_hz[[0, -1]])
+        return interpolated(grids.table_axes | {"freq_hz": grids.freq_hz}, place, polar)
 
-    def driven(temp_c: Array, pin_dbm: Array) -> Array:
-        axes = [grids.power_freq_hz, grids.power_temps_c, grids.pins_dbm]
-        gain = interpolated(axes, [at.freq_hz, temp_c, pin_dbm.clip(*grids.pins_dbm[[0, -1]])], decibel)
-        return gain * saturated(grids.pins_dbm, pin_dbm)
+    def driven(place: dict[str, Array], pin_dbm: Array) -> Array:
+        axes = grids.power_axes if part == "power" else grids.matched_axes
+        values = interpolated(axes, place | {"pin_dbm": pin_dbm.clip(*grids.pins_dbm[[0, -1]])}, decibel)
+        return values * saturated(grids.pins_dbm, pin_dbm) if entry == (1, 0) else values
 
     if part == "power":
-        return driven(temp_c, at.pin_dbm)
-    # The nearest temperature's curve, moved so that it has the true gain at the weakest and the strongest drive.
-    row_c = grids.power_temps_c[abs(temp_c[:, None] - grids.power_temps_c).argmin(axis=1)]
-    ends_dbm = (np.full_like(temp_c, pin_dbm) for pin_dbm in grids.pins_dbm[[0, -1]])
-    weak, strong = (driven(temp_c, pin_dbm) / driven(row_c, pin_dbm) for pin_dbm in ends_dbm)
-    return weak * driven(row_c, at.pin_dbm + db(weak / strong))
+        return driven(place, at.pin_dbm)
+    # The curve of the nearest conditions, moved so that it has the true gain at the weakest and the strongest drive.
+    rows = grids.power_conditions
+    nearest = place | {name: axis[abs(place[name][:, None] - axis).argmin(axis=1)] for name, axis in rows.items()}
+    ends_dbm = (np.full_like(at.temp_c, pin_dbm) for pin_dbm in grids.pins_dbm[[0, -1]])
+    weak, strong = (driven(place, pin_dbm) / driven(nearest, pin_dbm) for pin_dbm in ends_dbm)
+    return weak * driven(nearest, at.pin_dbm + db(weak / strong))
 
 
 def _faults(checks: list[Check], response: WrapperResponse, wanted: _Wanted) -> Iterator[str]:
@@ -217,3 +256,6 @@ def _faults(checks: list[Check], response: WrapperResponse, wanted: _Wanted) -> 
     outside_c = response.out_of_range_c
     if outside_c is not None and not np.isclose(outside_c, wanted.out_of_range_c, atol=1e-6).all():
         yield "out_of_range is not the number of degrees outside the measured temperatures"
+    outside, true = response.bias_out_of_range, wanted.bias_out_of_range
+    if outside is not None and true is not None and not np.isclose(outside, true, atol=1e-6).all():
+        yield "bias_out_of_range is not how far the bias lies outside the measured range"

@@ -28,6 +28,12 @@ BEARS_ON = {
     "p1db_db": ("p1db_dbm", "pout_dbm", "oip3_dbm"),
     "psat_db": ("psat_dbm", "pout_dbm"),
     "pout_deg": ("am_pm_deg", "oip3_dbm"),
+    **dict.fromkeys(("load_db", "far_load_db"), _POWERS),
+    **dict.fromkeys(("load_deg", "far_load_deg"), ("am_pm_deg",)),
+    **dict.fromkeys(("idd_pct", "idq_pct", "load_idd_pct"), ("idd_a", "pae_pct", "pdiss_w", "channel_temp_c")),
+    **dict.fromkeys(("driven_s11", "load_s11"), ()),
+    "h2_db": ("h2_dbc",),
+    "h3_db": ("h3_dbc",),
 }
 
 
@@ -53,7 +59,8 @@ def failed_figures(folder: Path, manifest: Manifest, circuit: str) -> dict[str, 
 def _recorded(folder: Path, manifest: Manifest, files: list[str]) -> dict[str, str]:
     record = json.loads((folder / FILE_NAME).read_bytes())
     rows = [row for row in record["exports"] if set(files) & set(row["files"])]
-    if (record["name"], tuple(record["band_hz"]), len(rows)) != (manifest.name, manifest.band_hz, len(files)):
+    is_whole = {path for row in rows for path in row["files"]} >= set(files)
+    if (record["name"], tuple(record["band_hz"])) != (manifest.name, manifest.band_hz) or not is_whole:
         raise ValueError("it is the record of another export")
     return {figure: what for row in rows for figure, what in _failures(row).items()}
 

@@ -13,7 +13,7 @@ from pabehav.errors import InputError
 from pabehav.metrics import from_db
 from pabehav.simulators import programs
 from pabehav.validation import validate
-from pabehav.validation.circuits import Effort, driven_rows
+from pabehav.validation.choosing import Effort, driven_rows
 from pabehav.validation.reference import table_at
 from tests.exports import samples
 from tests.simulators_available import needs_ngspice, needs_vacask
