@@ -8,7 +8,8 @@ from pabehav.dataset import Array, Dataset
 @dataclass(frozen=True)
 class CircuitRecord:
     probes: Dataset  # the circuit's own values, worked out in Python, in and beyond its band and temperatures
-    errors: dict[str, float]  # worst against the model: s21_db, s21_deg, s11, s22, s12, pout_db, pout_deg, nf_db
+    # The worst against the model, by the validator's names, and as `pulled_db` and `pulled_deg` at the measured loads.
+    errors: dict[str, float]
     at_data: Dataset | None = None  # its values where it is furthest from the data, with no delay of its own
     # By quantity, rows of frequency and error: what a stable fit of high order leaves of the model. `stable_s12` is
     # what it leaves of S12 once the whole must be as stable as the data.

@@ -1,11 +1,14 @@
 """Works out the record of a fitted circuit."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pabehav import bands, tolerances
+from pabehav.causality.delay import transmission_factor
+from pabehav.circuit.columns import Sweep, coordinates, evaluated, results_at
 from pabehav.circuit.parts import FittedParts
 from pabehav.circuit.record import CircuitRecord
 from pabehav.circuit.sampling import each_point, overlap, small_signal_grid, widened
@@ -17,6 +20,15 @@ from pabehav.surrogates import Model
 
 MOST_KEPT = 200  # points of one S-parameter at one temperature, or of the sweep
 MOST_SEARCHED = 20_000  # points of the sweep
+DRIVEN_CURVES = 730  # over frequency and conditions, on which the errors under drive are found
+DRIVE_LIMITS = {
+    "pout_db": tolerances.POUT_DB,
+    "pout_deg": tolerances.POUT_DEG,
+    "driven_s11": tolerances.REFLECTION,
+    "idd_pct": tolerances.CURRENT_PCT,
+    "h2_db": tolerances.HARMONIC_DB,
+    "h3_db": tolerances.HARMONIC_DB,
+}
 NEIGHBOURS = 5  # frequencies over which an error that is out of reach may shift
 MISMATCH = np.exp(2j * np.pi * np.arange(12) / 12) / 3  # reflections of 2:1
 
@@ -31,6 +43,8 @@ def make_record(circuit: FittedParts) -> CircuitRecord:
     sweep, errors = None, _small_signal_errors(circuit)
     if circuit.compression:
         sweep, errors = _drive_probes(circuit), errors | _drive_errors(circuit)
+    if circuit.supply:
+        errors["idq_pct"] = _idle_error_pct(circuit)
     noise: tuple[NoiseParameters, ...] = ()
     if circuit.noise and model.noise_range_hz:
         noise_hz = np.unique(np.linspace(*overlap(model.band_hz, model.noise_range_hz), 41))
@@ -65,23 +79,38 @@ def _at_data(circuit: FittedParts) -> Dataset:
             misses = tolerances.in_limits(own if block.has_phase else abs(own), block.s)
             sparams.append(replace(block, s=own).take(np.unique(_worst_rows(*misses.values()))))
     noise = [circuit.noise.parameters(block.freq_hz, **block.conditions) for block in data.noise if circuit.noise]
-    return Dataset(tuple(sparams), _at_sweep(circuit, data.sweep) if data.sweep else None, tuple(noise))
+    sweep, load_pull = (table and _at_table(circuit, table) for table in (data.sweep, data.load_pull))
+    return Dataset(tuple(sparams), sweep, tuple(noise), load_pull=load_pull)
 
 
-def _at_sweep(circuit: FittedParts, sweep: PowerSweep) -> PowerSweep | None:
-    rows = thinned(np.flatnonzero(bands.in_band(sweep.freq_hz, circuit.model.bands_hz)), MOST_SEARCHED)
-    if not rows.size:
+def _at_table(circuit: FittedParts, table: Sweep) -> Sweep | None:
+    """The worst rows come first. Pout is held against the data, and the rest against the model."""
+    is_judged = bands.in_band(table.freq_hz, circuit.model.bands_hz)
+    is_judged &= table.columns.get("load_mag", 0) <= tolerances.FAR_LOAD_MAG
+    if not (rows := thinned(np.flatnonzero(is_judged), MOST_SEARCHED)).size:
         return None
-    sweep = sweep.take(rows)
-    at = {"freq_hz": sweep.freq_hz, "pin_dbm": sweep.pin_dbm, **sweep.conditions}
-    gain = circuit.undelayed_gain(**at)
-    miss_db, miss_deg = db(gain) - sweep.gain_db, np.angle(gain / circuit.model.s(**at)[:, 1, 0], deg=True)
-    own = _as_sweep(at, gain)
-    return own.take(_worst_rows(abs(miss_db) / tolerances.POUT_DB, abs(miss_deg) / tolerances.POUT_DEG))
+    table = table.take(rows)
+    own = evaluated(partial(_undelayed, circuit), type(table), coordinates(table))
+    misses = _drive_misses(circuit, coordinates(table)) | {"pout_db": abs(own.pout_dbm - table.pout_dbm)}
+    return own.take(_worst_rows(*(miss / DRIVE_LIMITS[name] for name, miss in misses.items())))
 
 
-def _as_sweep(at: dict[str, Array], gain: Array) -> PowerSweep:
-    return PowerSweep(columns=at, pout_dbm=at["pin_dbm"] + db(gain), phase_deg=np.angle(gain, deg=True))
+def _undelayed(circuit: FittedParts, freq_hz: Array, **point: Array) -> dict[str, Array]:
+    results = circuit.evaluate(freq_hz, **point)
+    return results | {"gain": results["gain"] / transmission_factor(freq_hz, circuit.linear.delay_s)[..., 1, 0]}
+
+
+def _drive_misses(circuit: FittedParts, at: dict[str, Array]) -> dict[str, Array]:
+    """From the model at each point, by the names of `DRIVE_LIMITS`."""
+    own, wanted = results_at(partial(_undelayed, circuit), at), results_at(circuit.model.evaluate, at)
+    ratio = own["gain"] / wanted["gain"]
+    misses = {"pout_db": db(ratio), "pout_deg": np.angle(ratio, deg=True)}
+    misses["driven_s11"] = own["gamma_in"] - wanted["gamma_in"]
+    if "idd_a" in own:
+        misses["idd_pct"] = tolerances.current_error_pct(own["idd_a"], wanted["idd_a"])
+    for name in (f"h{order}" for order in circuit.model.harmonics if "load_mag" not in at):
+        misses[f"{name}_db"] = tolerances.harmonic_error_db(db(own[name]), db(wanted[name]))
+    return {name: abs(miss) for name, miss in misses.items()}
 
 
 def _worst_rows(*misses: Array) -> Array:
@@ -163,11 +192,25 @@ def _drive_probes(circuit: FittedParts) -> PowerSweep:
     for shift, axis in enumerate(circuit.model.axes):
         at[axis.name] = np.linspace(*axis.range, 4)[np.roll([0, 3, 1, 2], shift)]
     at["pin_dbm"] = circuit.model.top_pin_dbm(**at) - np.array([8.0, 5.0, 11.0, 6.0])
-    return _as_sweep(at, circuit.gain(**at))
+    return evaluated(circuit.evaluate, PowerSweep, at)
 
 
 def _drive_errors(circuit: FittedParts) -> dict[str, float]:
     model, samples = circuit.model, circuit.linear.drift.samples()
-    at = {"freq_hz": _driven_hz(circuit, 81)[:, None, None]} | {name: own[:, None] for name, own in samples.items()}
+    count = DRIVEN_CURVES // len(samples["temp_c"])
+    at = {"freq_hz": _driven_hz(circuit, min(count, 81))[:, None, None]}
+    at |= {name: own[:, None] for name, own in samples.items()}
     at["pin_dbm"] = model.top_pin_dbm(**at) - np.arange(30.0)
-    return _polar_errors("pout", circuit.undelayed_gain(**at) / model.s(**at)[..., 1, 0])
+    errors = {name: float(miss.max()) for name, miss in _drive_misses(circuit, at).items()}
+    pull = model.data.delayed(model.port_delay_s).load_pull
+    if pull and (rows := np.flatnonzero(bands.in_band(pull.freq_hz, model.bands_hz))).size:
+        misses = _drive_misses(circuit, coordinates(pull.take(thinned(rows, MOST_SEARCHED))))
+        errors |= {"pulled_db": float(misses["pout_db"].max()), "pulled_deg": float(misses["pout_deg"].max())}
+    return errors
+
+
+def _idle_error_pct(circuit: FittedParts) -> float:
+    model, samples = circuit.model, circuit.linear.drift.samples()
+    assert circuit.supply
+    wanted_a = model.evaluate(model.band_hz[0], **samples)["idd_a"]
+    return float(abs(tolerances.current_error_pct(circuit.supply.idle_a(samples), wanted_a)).max())

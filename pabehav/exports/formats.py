@@ -83,7 +83,8 @@ class Job:
         return {name: self.fitted.primitives} | ({dc_name(name): with_supply} if with_supply else {})
 
     def circuit_header(self, module: str) -> list[str]:
-        return self.header(*self.fitted.notes, *header.of_module(self.model, module, self.modules[module]))
+        errors = header.further_errors(self.model, self.fitted.record.errors)
+        return self.header(*self.fitted.notes, *errors, *header.of_module(self.model, module, self.modules[module]))
 
     def header(self, *notes: str) -> list[str]:
         return header.lines(self.model, self.options.name, notes)

@@ -27,6 +27,7 @@ TEMP_STEP_C = 10.0
 ROOM_TEMP_C = 25.0
 BACK_OFF_DB = np.array([30.0, 20.0, 15.0, 10.0, 5.0])  # rows below the sweep, so that a table starts at small signal
 MOST_POWER_ROWS = 160_000
+MOST_POWER_ROWS_OVER_BIAS = 60_000  # without loads. Each row is written three times, and read back.
 MOST_ROWS_OVER_BIAS = 100_000  # of a small-signal table; no bias is added past that
 SLACKS = 1.2 ** np.arange(40)
 SCOUT_POINTS = 300  # of the other axes, where their grid would have too many
@@ -284,7 +285,8 @@ def _power_axes(model: Model, temps_c: Array, biases: Array, refine: Refiner) ->
     hz = distinct(thinned(start["freq_hz"], 41), np.linspace(low_hz, high_hz, 11))  # a sweep may have just its two ends
     scouts = start | {"temp_c": thinned(temps_c, 3), "pin_dbm": thinned(pins_dbm, 12)}
     scouts["freq_hz"] = distinct(into_band(hz, model.bands_hz))
-    if len(start) > 3 and _rows(start) > MOST_POWER_ROWS / 4:  # leave the rows to where they are needed
+    most_rows = MOST_POWER_ROWS_OVER_BIAS if biases.size and not model.has_loads else MOST_POWER_ROWS
+    if len(start) > 3 and _rows(start) > most_rows / 2:  # leave the rows to where they are needed
         start |= _present(temp_c=thinned(temps_c, 3), bias=thinned(biases, 3), pin_dbm=thinned(pins_dbm, 10))
         start["freq_hz"] = distinct(thinned(swept_hz, 6), edges_hz)
 
@@ -300,7 +302,7 @@ def _power_axes(model: Model, temps_c: Array, biases: Array, refine: Refiner) ->
         return axes
 
     def fits(slack: float) -> bool:
-        return _rows(refined(slack)) <= MOST_POWER_ROWS
+        return _rows(refined(slack)) <= most_rows
 
     slacks = SLACKS.tolist()
     return refined(slacks[0 if fits(slacks[0]) else bisect_left(slacks, True, 1, len(slacks) - 1, key=fits)])

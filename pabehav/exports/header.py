@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pabehav import __version__
@@ -37,6 +37,20 @@ def bias_facts(model: Model) -> BiasFacts | None:
 
 def lines(model: Model, name: str, notes: Iterable[str] = ()) -> list[str]:
     return plain([f"{name}: written by pabehav {__version__}", *_facts(model), *(f"Note: {note}" for note in notes)])
+
+
+def further_errors(model: Model, errors: Mapping[str, float]) -> Iterator[str]:
+    """Of a circuit's recorded errors, those in what only some models have."""
+    wordings = {
+        "driven_s11": "S11 under drive within {:.2g}" * model.has_driven_s11,
+        "idd_pct": "the current within {:.2g}%",
+        "h2_db": "the second harmonic within {:.2g} dB",
+        "h3_db": "the third harmonic within {:.2g} dB",
+        "pulled_db": "Pout into the measured loads within {:.2g} dB",
+        "pulled_deg": "phase into them within {:.2g} deg",
+    }
+    if found := [wording.format(errors[name]) for name, wording in wordings.items() if wording and name in errors]:
+        yield f"The circuit also follows the model with {', '.join(found)}."
 
 
 def of_module(model: Model, name: str, primitives: Sequence[Primitive]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The kit's data files as grids, and the way that ADS's parts interpolate them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from pabehav import readers
+from pabehav.axes import BIAS
 from pabehav.dataset import Array, Dataset, NoiseParameters, SParameters
 from pabehav.interpolation import decibel, interpolate, polar, rectangular
 from pabehav.readers.input_file import InputFile
@@ -87,8 +88,8 @@ class Amplifier:
 class DataFiles:
     """Each file is read once, when a part first names it."""
 
-    def __init__(self, kit: Path, read: Callable[..., Dataset] = readers.read) -> None:
-        self.kit, self.read = kit, cache(read)
+    def __init__(self, kit: Path, ) -> None:
+        self.kit, self.read = kit, cache(self._read)
         self.table, self.amplifier = cache(self._table), cache(self._amplifier)
 
     def variables(self, name: str) -> list[str]:
@@ -97,6 +98,14 @@ class DataFiles:
             statements = (line.replace("=", " ").split() or [""] for line in lines)
             opening = takewhile(lambda words: words[0].upper() != "BEGIN", statements)
             return [words[1] for words in opening if words[0].upper() == "VAR" and len(words) > 1]
+
+    def _read(self, path: Path, temp_c: float | None = None) -> Dataset:
+        """The file's `bias` has no unit, and any will do here."""
+        has_bias = path.suffix != ".s2p" and (BIAS.name in self.variables(path.name) or self._indexes_bias(path))
+        return readers.read(path if temp_c is None else (path, temp_c), columns={BIAS.name: "control_v"} if has_bias else None)
+
+    def _indexes_bias(self, path: Path) -> bool:
+        return path.suffix == ".dscr" and BIAS.name in self.table(path.name).columns
 
     def _path(self, name: str) -> Path:
         paths = [path for place in SEARCH_PATH for path in (self.kit / place).glob("*") if path.name == name]
@@ -119,7 +128,7 @@ class DataFiles:
 
     def _amplifier(self, name: str) -> Amplifier:
         path = self._path(name)
-        data = self.read(path if self.variables(name) else (path, 0.0))  # a Touchstone file's temperature is not used
+        data = self.read(path) if self.variables(name) else self.read(path, 0.0)  # Touchstone: no temperature is used
         if not data.sparams:
             raise NetlistError(f"{name} holds no small-signal S-parameters")
         return Amplifier.of(name, data)

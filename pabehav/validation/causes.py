@@ -15,7 +15,7 @@ from pabehav.dataset import S_INDEX, Z0_OHM, Array, Dataset, NoiseParameters, Po
 from pabehav.health.sweeps import gap_db
 from pabehav.metrics import db, from_db, noise_figure_db
 from pabehav.scatter import roughness, scatter, strays
-from pabehav.validation.differences import INTO_LOADS, LEAST_CURRENT, NOISE_SOURCES, PLACES, Explain
+from pabehav.validation.differences import INTO_LOADS, NOISE_SOURCES, PLACES, Explain
 
 FEWEST_POINTS = 12  # to tell noise from shape
 # An rms from a few differences is itself uncertain, so the highest of many rows counts; but only up to a few times the
@@ -141,7 +141,7 @@ def _driven_trace(quantity: str, curve: PowerSweep) -> Array:
     if quantity == "driven_s11":
         return from_db(curve.s11_db).real if curve.s11_deg is None else from_db(curve.s11_db, curve.s11_deg)
     if quantity == "idd_pct":
-        return 100 * np.log(np.maximum(curve.idd_a, LEAST_CURRENT * np.nanmax(curve.idd_a, initial=1e-3)))
+        return 100 * np.log(np.maximum(curve.idd_a, tolerances.LEAST_CURRENT * np.nanmax(curve.idd_a, initial=1e-3)))
     return curve.gain_db if quantity == "pout_db" else curve.columns[f"{quantity}c"]
 
 

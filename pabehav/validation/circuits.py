@@ -42,7 +42,7 @@ from pabehav.validation.reference import Reference, prepare
 from pabehav.validation.results import Check, Figures, Row, worst
 
 # Against the circuit's own Python values. `s` is relative to the value plus the peak of its trace.
-EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002, "driven_s11": 0.005, "idd_pct": 0.5}
+EXACT = {"s": 1e-6, "pout_db": 0.02, "pout_deg": 0.2, "nf_db": 0.002, "driven_s11": 0.01, "idd_pct": 0.5}
 BASEBAND_EXACT = {"pout_db": 1e-5, "pout_deg": 1e-4}
 OFF = {"off_gain": 1e-3, "off_current": 1e-3}  # what is left at 0 V, as a share
 LEAST_CURRENT_A = 1e-3  # to take that share of

@@ -40,7 +40,6 @@ INTO_LOADS = {
     "idd_pct": ("load_idd_pct", "load_idd_pct"),
 }
 PLACES = ("temp_c", "freq_hz", "pin_dbm", "bias", "load_mag", "load_deg")
-LEAST_CURRENT = 0.02  # of the largest; an error is not taken as a share of less, since class C idles at nothing
 EXPLAINED_MARGIN = 1.5
 NOISE_SOURCES = np.array([0, 1 / 3, -0.2 + 0.4j])[:, None]  # 50, 100 and 25 + 25j ohm
 NOISE_COLUMNS = ("nfmin_db", "gamma_opt", "rn_ohm")
@@ -180,10 +179,10 @@ def _driven(own: PowerSweep, wanted: PowerSweep) -> Found:
         first, second = (from_db(each.s11_db, each.s11_deg if both("s11_deg") else 0) for each in (own, wanted))
         yield "driven_s11", abs(first - second), where
     if both("idd_a"):
-        yield "idd_pct", _percent(own.idd_a, wanted.idd_a), where
+        yield "idd_pct", tolerances.current_error_pct(own.idd_a, wanted.idd_a), where
     for name in ("h2", "h3"):
         if both(column := f"{name}_dbc"):
-            yield f"{name}_db", _harmonic_error_db(own.columns[column], wanted.columns[column]), where
+            yield f"{name}_db", tolerances.harmonic_error_db(own.columns[column], wanted.columns[column]), where
 
 
 def _into_loads(own: LoadPull, wanted: LoadPull) -> Found:
@@ -194,18 +193,7 @@ def _into_loads(own: LoadPull, wanted: LoadPull) -> Found:
 
 
 def _quiescent(own: Quiescent, wanted: Quiescent) -> Found:
-    yield "idq_pct", _percent(own.idd_a, wanted.idd_a), points(wanted)
-
-
-def _percent(own_a: Array, wanted_a: Array) -> Array:
-    least_a = LEAST_CURRENT * np.nanmax(abs(wanted_a), initial=1e-3)
-    return 100 * (own_a - wanted_a) / np.maximum(abs(wanted_a), least_a)
-
-
-def _harmonic_error_db(own_dbc: Array, wanted_dbc: Array) -> Array:
-    """Where the harmonic is weak, the error reaches its limit as the export's rises to `MOST_FOR_WEAK_DBC`."""
-    too_strong_db = np.maximum(own_dbc - tolerances.MOST_FOR_WEAK_DBC + tolerances.HARMONIC_DB, 0)
-    return np.where(wanted_dbc <= tolerances.WEAK_HARMONIC_DBC, too_strong_db, own_dbc - wanted_dbc)
+    yield "idq_pct", tolerances.current_error_pct(own.idd_a, wanted.idd_a), points(wanted)
 
 
 def _noise(own: NoiseParameters, wanted: NoiseParameters) -> Found:
