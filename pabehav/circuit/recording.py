@@ -79,7 +79,10 @@ def _at_data(circuit: FittedParts) -> Dataset:
             misses = tolerances.in_limits(own if block.has_phase else abs(own), block.s)
             sparams.append(replace(block, s=own).take(np.unique(_worst_rows(*misses.values()))))
     noise = [circuit.noise.parameters(block.freq_hz, **block.conditions) for block in data.noise if circuit.noise]
-    sweep, load_pull = (table and _at_table(circuit, table) for table in (data.sweep, data.load_pull))
+    sweep, load_pull = (
+        data.sweep and _at_table(circuit, data.sweep),
+        data.load_pull and _at_table(circuit, data.load_pull),
+    )
     return Dataset(tuple(sparams), sweep, tuple(noise), load_pull=load_pull)
 
 

@@ -88,7 +88,10 @@ class Amplifier:
 class DataFiles:
     """Each file is read once, when a part first names it."""
 
-    def __init__(self, kit: Path, ) -> None:
+    def __init__(
+        self,
+        kit: Path,
+    ) -> None:
         self.kit, self.read = kit, cache(self._read)
         self.table, self.amplifier = cache(self._table), cache(self._amplifier)
 
@@ -102,7 +105,9 @@ class DataFiles:
     def _read(self, path: Path, temp_c: float | None = None) -> Dataset:
         """The file's `bias` has no unit, and any will do here."""
         has_bias = path.suffix != ".s2p" and (BIAS.name in self.variables(path.name) or self._indexes_bias(path))
-        return readers.read(path if temp_c is None else (path, temp_c), columns={BIAS.name: "control_v"} if has_bias else None)
+        return readers.read(
+            path if temp_c is None else (path, temp_c), columns={BIAS.name: "control_v"} if has_bias else None
+        )
 
     def _indexes_bias(self, path: Path) -> bool:
         return path.suffix == ".dscr" and BIAS.name in self.table(path.name).columns

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from pabehav import circuit, completion, surrogates
-from pabehav.dataset import Dataset, NoiseParameters, PowerSweep, Source, SParameters
-from pabehav.metrics import db, watts
+from pabehav.dataset import Dataset, LoadPull, NoiseParameters, PowerSweep, Source, SParameters
+from pabehav.metrics import db, delivered_db, watts
 
 TEMPS_C = (-40.0, 25.0, 85.0)
 BIASES_V = (4.5, 5.0, 5.5)
@@ -50,7 +50,7 @@ def linear_data(temps_c=TEMPS_C):
 
 
 def biased_data(temps_c=TEMPS_C, biases_v=BIASES_V):
-    """With noise, and a sweep that has current. Saturated power goes as the square of the supply."""
+    """With noise, and a sweep that has current and a second harmonic. Saturated power goes as the square of the supply."""
     points = [(temp_c, {"bias": vdd_v}) for temp_c in temps_c for vdd_v in biases_v]
     axes = np.meshgrid(temps_c, biases_v, FREQ_HZ[8:33:12], np.arange(-10.0, 17, 2), indexing="ij")
     temp_c, vdd_v, freq_hz, pin_dbm = (axis.ravel() for axis in axes)
@@ -59,11 +59,33 @@ def biased_data(temps_c=TEMPS_C, biases_v=BIASES_V):
     gain = gain / (1 + drive**1.5) ** (1 / 3)
     pout_dbm = pin_dbm + db(gain)
     supply = {"bias": vdd_v, "vdd_v": vdd_v, "idd_a": 0.08 * vdd_v + 1.2 * watts(pout_dbm) / vdd_v}
+    supply["h2_dbc"] = db(0.05 * np.sqrt(drive / (1 + drive)))
     return Dataset(
         tuple(SParameters(c, FREQ_HZ, true_s(FREQ_HZ, c, own["bias"]), other_conditions=own) for c, own in points),
         PowerSweep(temp_c, freq_hz, pin_dbm, pout_dbm, np.angle(gain, deg=True), **supply),
         tuple(replace(true_noise(c + 20 * own["bias"]), temp_c=c, other_conditions=own) for c, own in points),
     )
+
+
+def pulled_data(mags=(0.15, 0.3, 0.45, 0.6), degs=range(0, 360, 45)):
+    """At 25 C and two frequencies. The load moves the saturated power, and the current follows the output."""
+
+    def table(kind, loads):
+        axes = np.meshgrid(FREQ_HZ[[16, 24]], loads, np.arange(-10.0, 15, 2), indexing="ij")
+        freq_hz, load, pin_dbm = (axis.ravel() for axis in axes)
+        s = true_s(freq_hz, 25)
+        gain = s[:, 1, 0] / (1 - s[:, 1, 1] * load)
+        drive = 10 ** ((pin_dbm + db(gain * (1 + 0.3 * load)) - 30) / 10)
+        gain = gain / (1 + drive**1.5) ** (1 / 3)
+        s11, pout_dbm = s[:, 0, 0] + s[:, 0, 1] * load * gain, pin_dbm + db(gain) + delivered_db(load)
+        columns = {"vdd_v": 5.0, "idd_a": 0.4 + 0.2 * watts(pin_dbm + db(gain))}
+        if kind is LoadPull:
+            columns |= {"load_mag": abs(load), "load_deg": np.angle(load, deg=True)}
+        angles = {"phase_deg": np.angle(gain, deg=True), "s11_deg": np.angle(s11, deg=True)}
+        return kind(25, freq_hz, pin_dbm, pout_dbm, s11_db=db(s11), **angles, **columns)
+
+    loads = np.outer(mags, np.exp(1j * np.radians(degs))).ravel()
+    return replace(linear_data([25.0]), sweep=table(PowerSweep, [0j]), load_pull=table(LoadPull, loads))
 
 
 def trained(data, kind="elm"):
