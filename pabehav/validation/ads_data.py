@@ -97,22 +97,17 @@ class DataFiles:
 
     def variables(self, name: str) -> list[str]:
         """The names in the VAR lines above the file's first block."""
-        with self._path(name).open(encoding="utf-8-sig", errors="replace") as lines:
+        with self.path(name).open(encoding="utf-8-sig", errors="replace") as lines:
             statements = (line.replace("=", " ").split() or [""] for line in lines)
             opening = takewhile(lambda words: words[0].upper() != "BEGIN", statements)
-            return [words[1] for words in opening if words[0].upper() == "VAR" and len(words) > 1]
+            return [words[1].partition("(")[0] for words in opening if words[0].upper() == "VAR" and len(words) > 1]
 
     def _read(self, path: Path, temp_c: float | None = None) -> Dataset:
         """The file's `bias` has no unit, and any will do here."""
-        has_bias = path.suffix != ".s2p" and (BIAS.name in self.variables(path.name) or self._indexes_bias(path))
-        return readers.read(
-            path if temp_c is None else (path, temp_c), columns={BIAS.name: "control_v"} if has_bias else None
-        )
+        meanings = {BIAS.name: "control_v"} if BIAS.name in self.variables(path.name) else None
+        return readers.read(path if temp_c is None else (path, temp_c), columns=meanings)
 
-    def _indexes_bias(self, path: Path) -> bool:
-        return path.suffix == ".dscr" and BIAS.name in self.table(path.name).columns
-
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         paths = [path for place in SEARCH_PATH for path in (self.kit / place).glob("*") if path.name == name]
         if not paths:
             raise NetlistError(f"it names {name!a}, which is not in the kit's {SEARCH_PATH[0]}")
@@ -120,7 +115,7 @@ class DataFiles:
 
     def _table(self, name: str) -> Grid:
         """A generalized MDIF or DSCR file. Its axes are its VARs and its first column."""
-        file = InputFile(self._path(name), name)
+        file = InputFile(self.path(name), name)
         blocks, _ = read_blocks(file)
         tables = stack([with_variables(own, block, []) for block in blocks for own in generalized_tables(file, block)])
         if len(tables) != 1:
@@ -132,7 +127,7 @@ class DataFiles:
         return Grid.from_rows(name, places, columns)
 
     def _amplifier(self, name: str) -> Amplifier:
-        path = self._path(name)
+        path = self.path(name)
         data = self.read(path) if self.variables(name) else self.read(path, 0.0)  # Touchstone: no temperature is used
         if not data.sparams:
             raise NetlistError(f"{name} holds no small-signal S-parameters")

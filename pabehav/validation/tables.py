@@ -47,7 +47,7 @@ def check_touchstone(row: Row, folder: Path, manifest: Manifest, reference: Refe
         _require_points(
             path, block, Dataset(expected.sparams[index : index + 1], None, expected.noise[index : index + 1])
         )
-    table = Dataset(sum((block.sparams for block in blocks), ()), None, sum((block.noise for block in blocks), ()))
+    table = _joined(blocks)
     row = _against_model(row, table, expected)
     return row if pin_dbm is not None else _against_data(row, table, manifest, reference)
 
@@ -58,7 +58,8 @@ def check_ads_table(row: Row, folder: Path, manifest: Manifest, reference: Refer
     kind = manifest.files[row.files[0]].kind
     if kind == "power":
         return _check_power_table(row, files.table(path.name), manifest.grids, reference)
-    table, expected = files.read(path), _expected(reference.model, manifest, kind)
+    table = _indexed(files, path.name) if kind == "dscr" else files.read(path)
+    expected = _expected(reference.model, manifest, kind)
     _require_points(row.files[0], table, expected)
     if kind == "p2d" and expected.sweep:
         _check_spare_columns(path, expected.sweep, reference.model, len(manifest.grids.pins_dbm))
@@ -101,6 +102,24 @@ def _check_power_table(row: Row, table: Grid, grids: Grids, reference: Reference
     grid, data = PowerGrid(axes, found), reference.data
     measured = Dataset(sweep=grid.at(data.sweep), load_pull=grid.at(data.load_pull))
     return compared(row, measured, reference, reference.causes.of_table)
+
+
+def _indexed(files: DataFiles, name: str) -> Dataset:
+    """The Touchstone files that a DSCR file lists, each under the conditions of its row."""
+    index = files.table(name)
+    temps_c, names = index.column("temp_c").tolist(), index.column("fname").tolist()
+    biases = index.columns[BIAS.name].tolist() if BIAS.name in index.columns else [None] * len(names)
+    if not all(isinstance(value, float | None) for value in (*temps_c, *biases)):
+        raise InputError(f"{name} has a temperature or bias that is not a number.")
+    listed = zip(names, temps_c, biases, strict=True)
+    return _joined(
+        [_read_touchstone(files.path(own), File("touchstone", temp_c, bias=bias)) for own, temp_c, bias in listed]
+    )
+
+
+def _joined(parts: Sequence[Dataset]) -> Dataset:
+    sparams, noise, notes = (sum((getattr(part, name) for part in parts), ()) for name in ("sparams", "noise", "notes"))
+    return Dataset(sparams, noise=noise, notes=notes)
 
 
 def _read_touchstone(path: Path, file: File) -> Dataset:

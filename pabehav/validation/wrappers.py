@@ -58,7 +58,7 @@ def check_wrappers(row: Row, kit_folder: Path, manifest: Manifest, model: Model,
     """The row with the worst check of each quantity, or else with the first fault of each wrapper."""
     kit = Kit(kit_folder, manifest.name, model, files)
     checks, problems = [], []
-    if manifest.paths("veriloga_dc") and (module := f"{dc_name(manifest.name)}.va") not in kit.netlist.modules:
+    if manifest.has_supply_pin and (module := f"{dc_name(manifest.name)}.va") not in kit.netlist.modules:
         problems.append(f'{kit.title} needs the line #load "veriloga", "{module}".')
     for part in ("circuit", *SMALL_SIGNAL_PARTS, *(() if model.linear_only else POWER_PARTS)):
         cell, at = f"{manifest.name.lower()}_{part}", _points(part, model, manifest.grids)

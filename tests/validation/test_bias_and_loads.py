@@ -165,10 +165,10 @@ def test_the_supply_pin_is_run_against_the_data_and_at_zero_volts(biased, simula
 
 
 def test_data_at_one_unseen_bias_is_compared_there(biased):
-    other = samples.biased_data([35.0], [5.3])
+    other = samples.biased_data([35.0], [5.45])
     blocks = [replace(block, other_conditions={}) for block in other.sparams]
     assert verdicts(biased[0], Dataset(blocks, other.sweep.with_columns(bias=None)))[1] == set()
-    assert verdicts(biased[0], Dataset(blocks, sources=(Source("a_5p3V_35C.s2p", "", (), ""),)))[1] == set()
+    assert verdicts(biased[0], Dataset(blocks, sources=(Source("a_5p45V_35C.s2p", "", (), ""),)))[1] == set()
     assert verdicts(biased[0], Dataset(blocks))[1] == {"s21_db"}
     with pytest.raises(InputError, match="--where"):
         prepare(samples.linear()[0], biased[0].data)
