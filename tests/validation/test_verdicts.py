@@ -14,7 +14,7 @@ from pabehav.metrics import from_db
 from pabehav.simulators import programs
 from pabehav.validation import validate
 from pabehav.validation.choosing import Effort, driven_rows
-from pabehav.validation.reference import table_at
+from pabehav.validation.lookup import table_at
 from tests.exports import samples
 from tests.simulators_available import needs_ngspice, needs_vacask
 
