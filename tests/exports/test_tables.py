@@ -12,7 +12,7 @@ from pabehav.dataset import Dataset, NoiseParameters, Source, SParameters
 from pabehav.errors import InputError
 from pabehav.exports import grids
 from pabehav.exports.rendering import Templates
-from pabehav.exports.tables import PowerCurve, PowerTable, SParameterTable, rising
+from pabehav.exports.tables import LoadedCurve, PowerCurve, PowerTable, SParameterTable, rising
 from pabehav.metrics import db
 from tests.exports import samples
 
@@ -163,6 +163,8 @@ def test_write_then_read_is_the_identity(tmp_path_factory, template, suffix, see
     pout_dbm = pins_dbm + db(gain)
     curve = PowerCurve(freq_hz[-1], pins_dbm, pout_dbm, rising(pout_dbm), *map(pairs, (change, s11, gain, s[2], s22)))
     context = {"table": table, "tables": [table], "power_tables": [PowerTable(temp_c, table, (curve,))]}
+    columns = {"pin_dbm": pins_dbm, "pout_dbm": pout_dbm, "phase_deg": np.angle(gain, deg=True)}
+    context["loaded_curves"] = [LoadedCurve({"temp_c": temp_c, "freq": freq_hz[-1]}, columns)]
     path = tmp_path_factory.mktemp("round trip") / f"amp.{suffix}"
     path.write_text(Templates().render(f"{template}.j2", {"name": "amp", "header": ["test"], **context}))
 

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,11 @@ from hypothesis import strategies as st
 from skrf.io import Mdif
 
 import pabehav
-from pabehav import exports, readers, templates
+from pabehav import exports, templates
 from pabehav.cli.validate import echo_validation
 from pabehav.errors import InputError
 from pabehav.simulators import programs
+from pabehav.validation.ads_data import DataFiles
 from pabehav.validation.ads_expressions import NetlistError, evaluate
 from pabehav.validation.ads_kit import Kit
 from pabehav.validation.results import Row
@@ -31,14 +31,14 @@ NETLIST = "ads/circuit/models/pa.net"
 def edited(full_export, tmp_path_factory):
     """What is found wrong once the first `was` in a part's definition, or else in the file, is replaced by `now`."""
     folder = shutil.copytree(full_export, tmp_path_factory.mktemp("wrappers") / "copy")
-    manifest, read, original = exports.Manifest.load(folder), cache(readers.read), (folder / NETLIST).read_text()
+    manifest, files, original = exports.Manifest.load(folder), DataFiles(folder / "ads"), (folder / NETLIST).read_text()
 
     def problems(part, was, now):
         start = original.index(f"define pa_{part} ") if part else 0
         assert was in original[start:].partition(f"end pa_{part}\n")[0]
         (folder / NETLIST).write_text(original[:start] + original[start:].replace(was, now, 1))
         try:
-            row = check_wrappers(Row("ADS kit", (NETLIST,), ""), folder / "ads", manifest, samples.full()[0], read)
+            row = check_wrappers(Row("ADS kit", (NETLIST,), ""), folder / "ads", manifest, samples.full()[0], files)
         except InputError as error:
             return str(error)
         assert row.problems or row.check("model", "s21_db").verdict == "pass"
@@ -199,7 +199,10 @@ def test_our_wrappers_pass_on_any_grid(tmp_path, temps_c, options):
     model = samples.full()[0] if len(temps_c) > 1 else samples.trained(samples.linear_data(temps_c))
     model, circuit = model.with_port_delay((80e-12, 30e-12)), samples.full()[1]
     manifest = exports.write(model, circuit, tmp_path, exports.Options("Amp", ["ads"], **options))
-    assert check_wrappers(Row("ADS kit", (), ""), tmp_path / "ads", manifest, model, readers.read).problems == ()
+    assert (
+        check_wrappers(Row("ADS kit", (), ""), tmp_path / "ads", manifest, model, DataFiles(tmp_path / "ads")).problems
+        == ()
+    )
 
 
 def test_a_wrapper_gives_what_scikit_rf_makes_of_the_same_parts(linear_export, tmp_path):
