@@ -45,7 +45,12 @@ def write(data: Dataset, failed: Sequence[Array], origin: str, folder: Path) -> 
             name = f"{signed(vdd_v).removeprefix('p')}V_{name}" if data.bias else name
         columns = {key: block.s[:, *index] for key, index in S_INDEX.items()}
         table = SParameterTable(
-            block.temp_c, block.freq_hz, **columns, noise=noise.get(tuple(block.conditions.values())), row_noise=None
+            block.temp_c,
+            block.freq_hz,
+            **columns,
+            noise=noise.get(tuple(block.conditions.values())),
+            row_noise=None,
+            bias=None,
         )
         text = templates.render("touchstone/table.s2p.j2", {"table": table, "header": header.plain(lines)})
         (folder / f"amplifier_{name}.s2p").write_text(text, "ascii")

@@ -50,7 +50,7 @@ def linear_data(temps_c=TEMPS_C):
 
 
 def biased_data(temps_c=TEMPS_C, biases_v=BIASES_V):
-    """With noise, and a sweep that has current and a second harmonic. Saturated power goes as the square of the supply."""
+    """With noise, and a sweep with current and a harmonic. Saturated power goes as the square of the supply."""
     points = [(temp_c, {"bias": vdd_v}) for temp_c in temps_c for vdd_v in biases_v]
     axes = np.meshgrid(temps_c, biases_v, FREQ_HZ[8:33:12], np.arange(-10.0, 17, 2), indexing="ij")
     temp_c, vdd_v, freq_hz, pin_dbm = (axis.ravel() for axis in axes)
