@@ -45,8 +45,8 @@ def verify(
 ) -> None:
     """Simulate a design over temperature, and check it against a specification.
 
-    OUT is a folder that `export` wrote. For a chain, give several from input to output, with any Touchstone files or
-    folders among them. A specification looks like this:
+    OUT is a folder that `export` wrote, of one unit or of several serial numbers. For a chain, give several from
+    input to output, with any Touchstone files or folders among them. A specification looks like this:
 
     \b
         [conditions]
@@ -63,10 +63,11 @@ def verify(
     from pabehav.report.limits import verification_table
     from pabehav.verification.parts import is_export
     from pabehav.verification.results import NothingCheckedError
+    from pabehav.verification.units import units_in
 
     prints_json = json_file == Path("-")
     json_file = None if prints_json else json_file
-    exports = list(filter(is_export, map(Path, parts)))  # if there is none, `verify` says so
+    exports = [path for path in map(Path, parts) if is_export(path) or units_in(path)]  # if none, `verify` says so
     page = html_file or (exports[0] / VERIFY_PAGE if exports else None)
     _check_outputs({ownership.VERIFY_JSON: json_file, ownership.VERIFY_JUNIT: junit_file, ownership.VERIFY_PAGE: page})
     try:

@@ -52,9 +52,15 @@ class TwoPort:
 
     @classmethod
     def from_file(
-        cls, path: str | PathLike[str], name: str | None = None, *, modules: Sequence[Path] = (), **parameters: float
+        cls,
+        path: str | PathLike[str],
+        name: str | None = None,
+        *,
+        modules: Sequence[Path] = (),
+        library: Sequence[str] = (),
+        **parameters: float,
     ) -> Self:
-        """The module or subcircuit `name`, or else the one that no other in the file uses.
+        """The module or subcircuit `name`, or else the one that no other in the file uses and `library` does not list.
 
         A VACASK netlist is given the models that it uses and does not define: the built-in ones, and the modules of
         the Verilog-A files beside it or in `modules`.
@@ -68,7 +74,7 @@ class TwoPort:
         if not re.match(_FIRST_STATEMENT, text):
             text = text.partition("\n")[2]  # the title
         text = re.sub(simulator.own_commands, "", text)
-        name, pins = _choose(path, text, re.compile(simulator.subcircuit), name)
+        name, pins = _choose(path, text, re.compile(simulator.subcircuit), name, library)
         if simulator.needs_models:
             text = _missing_models(text, [*sorted(path.parent.glob("*.va")), *modules]) + text
         return cls(simulator.name, name, len(pins), netlist=text, parameters=parameters, pin_names=pins)
@@ -97,7 +103,7 @@ class TwoPort:
 
     def includes(self, other: Self) -> bool:
         """Whether this netlist brings in the other's file, or a copy of it, and places what that defines."""
-        if not _is_placed(other.name, self.netlist):
+        if not is_placed(other.name, self.netlist):
             return False
         return (
             verilog_a_text(other.module) in self.loaded_modules().values()
@@ -134,15 +140,18 @@ def _flattened(path: Path, depth: int = 0) -> str:
     return _FILE_REFERENCE.sub(resolved, path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
-def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None) -> tuple[str, tuple[str, ...]]:
+def _choose(
+    path: Path, text: str, definition: re.Pattern[str], name: str | None, library: Sequence[str] = ()
+) -> tuple[str, tuple[str, ...]]:
     text = re.sub(r"\n\s*\+", " ", re.sub(r"(^[ \t]*\*|//|\s[;$]\s).*", "", text, flags=re.M))  # comments, then wraps
     pins = {found: tuple(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
+    pins = pins if name else {found: own for found, own in pins.items() if found not in library}
     if not pins:
         raise InputError(
             f"{path} defines no two-port. Wrap the amplifier in `.subckt NAME in out` for ngspice, or in "
             "`subckt NAME (in out)` for VACASK."
         )
-    outermost = [found for found in pins if not _is_placed(found, text)]
+    outermost = [found for found in pins if not is_placed(found, text)]
     named = [found for found in pins if found.lower() == (name or "").lower()]
     candidates = named if name else list(pins) if len(pins) == 1 else outermost
     if len(candidates) != 1:
@@ -151,7 +160,7 @@ def _choose(path: Path, text: str, definition: re.Pattern[str], name: str | None
     return candidates[0], pins[candidates[0]]
 
 
-def _is_placed(name: str, text: str) -> bool:
+def is_placed(name: str, text: str) -> bool:
     """On an ngspice X line, after a VACASK instance's nodes, or as the module of a VACASK model."""
     lead = r"x.*(\n\+.*)*\s|\w+\s*\([^)]*\)\s*|model\s+\w+\s+"
     return bool(re.search(rf"^[ \t]*({lead}){re.escape(name)}(\s|$)", text, re.M | re.I))

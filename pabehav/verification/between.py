@@ -5,17 +5,21 @@ any that the model bridges. Two points show no bend. They get a little more than
 of them, which is a quarter of the step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import BarycentricInterpolator
 from scipy.signal import correlate, correlation_lags
 
 from pabehav.dataset import Array
+from pabehav.interpolation import interpolate
 
 DB_PER_C = 0.01  # the least growth of the error away from a point, where the data cannot show it
+DB_PER_BIAS = 2.0  # likewise, for a change as large as the bias itself
+CASE_POINTS = 41  # of a table of errors over the case's temperature
 LEAST_ERROR_DB = 0.01  # even at a point: no measurement repeats better
 MOST_POINTS = 5  # around one gap
 LEAST_SPACING = 0.25  # of the gap: points closer together than this show noise, not a bend
@@ -33,12 +37,13 @@ class MeasuredTrace:
     temp_c: float
     freq_hz: Array
     values: Array
+    bias: float = 0.0
 
 
-def known_trace(temp_c: float, freq_hz: Array, values: Array) -> list[MeasuredTrace]:
+def known_trace(temp_c: float, freq_hz: Array, values: Array, bias: ArrayLike = 0.0) -> list[MeasuredTrace]:
     """Without its unknown points; none if that is all of them."""
     known = np.isfinite(values)
-    return [MeasuredTrace(temp_c, freq_hz[known], values[known])] if known.any() else []
+    return [MeasuredTrace(temp_c, freq_hz[known], values[known], float(np.asarray(bias)))] if known.any() else []
 
 
 def between_temperatures(
@@ -50,6 +55,43 @@ def between_temperatures(
     known_c = np.array([trace.temp_c for trace in traces])
     table = np.array([np.interp(freq_hz, trace.freq_hz, trace.values) for trace in traces])
     return between_points(known_c, table, temps_c, least_per_c, straight) + _from_moving(traces, temps_c, freq_hz)
+
+
+def between_biases(
+    traces: Sequence[MeasuredTrace], bias: float | None, temps_c: Array, freq_hz: Array, least: float
+) -> Array:
+    """(temperatures, frequencies), from traces by rising bias at each temperature. `least` is as `DB_PER_BIAS`.
+
+    Where a temperature lacks the outer biases, the steepest slope over bias at any temperature counts from its last.
+    """
+    if bias is None or not traces:
+        return np.zeros((temps_c.size, freq_hz.size))
+    wanted, least_rate = np.array([bias]), least / max(abs(bias), *(abs(trace.bias) for trace in traces), 1e-30)
+    known_c, between, past = np.unique([trace.temp_c for trace in traces]), [], []
+    steepest = np.full(freq_hz.size, least_rate)
+    for temp_c in known_c:
+        line = [trace for trace in traces if trace.temp_c == temp_c]
+        known = np.array([trace.bias for trace in line])
+        table = np.array([np.interp(freq_hz, trace.freq_hz, trace.values) for trace in line])
+        between.append(between_points(known, table, wanted, least_rate)[0])
+        past.append(beyond(known, wanted))
+        steepest = np.max([steepest, *abs(np.diff(table, axis=0) / np.diff(known)[:, None])], axis=0)
+    return interpolate([known_c], np.array(between) + np.array(past) * steepest, [temps_c])
+
+
+def at_each_point(error_at: Callable[[Array], Array], case_c: Array) -> Array:
+    """An error over (temperatures, frequencies), where on a heat sink each point has its own temperature."""
+    if not np.ptp(case_c, axis=1).any():
+        return error_at(case_c[:, 0])
+    grid_c = np.linspace(case_c.min(), case_c.max(), CASE_POINTS)
+    table = error_at(grid_c)
+    return interpolate([grid_c], lambda row: table[row, np.arange(case_c.shape[1])], [case_c])
+
+
+def around(values: Array, span: tuple[float, float]) -> Array:
+    """Whether each lies within the span, or is the next beyond an end that none falls on."""
+    low = values[values <= span[0]].max(initial=-np.inf)
+    return (values >= low) & (values <= values[values >= span[1]].min(initial=np.inf))
 
 
 def between_frequencies(traces: Sequence[MeasuredTrace], freq_hz: Array) -> Array:
@@ -70,9 +112,9 @@ def between_points(
         inside = (wanted > low) & (wanted < high)
         if not inside.any():
             continue
-        around = _around(known, gap)
-        misses = [_left_out(known, values, around, end, straight) for end in (gap, gap + 1) if end in around[1:-1]]
-        least = LEAST_FRACTION_OF_STEP.get(len(around), 0.0) * abs(values[gap + 1] - values[gap])
+        near = _around(known, gap)
+        misses = [_left_out(known, values, near, end, straight) for end in (gap, gap + 1) if end in near[1:-1]]
+        least = LEAST_FRACTION_OF_STEP.get(len(near), 0.0) * abs(values[gap + 1] - values[gap])
         fraction = (wanted[inside, None] - low) / (high - low)
         error[inside] = 4 * fraction * (1 - fraction) * np.max([least, *misses], axis=0)
         if not misses:
@@ -84,6 +126,11 @@ def between_points(
 def beyond(known: Array, wanted: Array) -> Array:
     """How far each wanted value lies outside the known ones."""
     return abs(wanted - np.clip(wanted, known.min(), known.max()))
+
+
+def relative_distance(known: Array, bias: float | None) -> float:
+    """How far a bias lies outside the known ones, as a fraction of the largest."""
+    return 0.0 if bias is None else float(beyond(known, np.array(bias)) / max(abs(known).max(), abs(bias), 1e-30))
 
 
 def _around(known: Array, gap: int) -> list[int]:

@@ -1,19 +1,24 @@
-"""Drives a design at one temperature and frequency, to just the points that a figure needs."""
+"""Drives a design at one temperature, frequency and load, to just the points that a figure needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from pabehav import metrics
-from pabehav.dataset import Array
+from pabehav.dataset import Array, PowerSweep
 from pabehav.errors import InputError
 from pabehav.simulators import Drive, SmallSignal, TwoPort, TwoTones, measure
+from pabehav.simulators.equivalent import equivalent
 from pabehav.units import format_freq
+from pabehav.verification.curve_figures import BELOW_DRIVE_DB
 from pabehav.verification.design import Design
-from pabehav.verification.envelope import BELOW_DRIVE_DB, BELOW_TOP_DB
+from pabehav.verification.envelope import BELOW_TOP_DB
+from pabehav.verification.network import cascade, mismatch
+from pabehav.verification.parts import Export
 
 SEARCH_STEPS_DB = np.array([-1.0, 0.0, 1.0])
 SEARCH_ROUNDS = 60
@@ -25,6 +30,8 @@ class DrivenDesign:
     design: Design
     temp_c: float
     freq_hz: float
+    case_c: Sequence[float]  # of each part, under the drive that matters
+    load: complex = 0j
     _gains: dict[float, complex] = field(default_factory=dict)  # by drive, so that limits share their runs
 
     def p1db_dbm(self, estimate_dbm: float) -> float:
@@ -56,21 +63,53 @@ class DrivenDesign:
 
     def oip3_dbm(self, pin_dbm: float, spacing_hz: float | None) -> float:
         analysis = TwoTones(self.temp_c, self.freq_hz, pin_dbm, spacing_hz, steps_per_period=STEPS_PER_PERIOD)
-        tones = measure(self._two_ports, analysis).two_tone
+        load = [equivalent(self.design.simulator.name, "tuner", mismatch(self.load), self.freq_hz)] if self.load else []
+        tones = measure(self._two_ports + load, analysis).two_tone
         assert tones
         return float(metrics.oip3_dbm(tones.pout_dbm, tones.im3_dbm)[0])
 
     def gains(self, pins_dbm: Sequence[float] | Array) -> Array:
-        missing = sorted(set(pins_dbm) - set(self._gains))
-        drive = Drive(self.temp_c, self.freq_hz, missing, steps_per_period=STEPS_PER_PERIOD)
-        if missing and (sweep := measure(self._two_ports, drive).sweep):
-            self._gains.update(zip(missing, metrics.complex_gain(sweep), strict=True))
+        """The size is that of the power delivered to the load."""
+        if missing := sorted(set(pins_dbm) - set(self._gains)):
+            self._gains.update(zip(missing, metrics.complex_gain(self.swept(missing)), strict=True))
         return np.array([self._gains[pin_dbm] for pin_dbm in pins_dbm])
+
+    def swept(self, pins_dbm: Sequence[float], harmonics: int = 1) -> PowerSweep:
+        settings: dict[str, Any] = {"load": self.load or None, "recorded_harmonics": harmonics}
+        data = measure(
+            self._two_ports, Drive(self.temp_c, self.freq_hz, pins_dbm, steps_per_period=STEPS_PER_PERIOD, **settings)
+        )
+        sweep = data.load_pull or data.sweep
+        assert sweep
+        return sweep
 
     @cached_property
     def _two_ports(self) -> list[TwoPort]:
-        return self.design.two_ports(self.temp_c, self.freq_hz)
+        return self.design.two_ports(self.temp_c, self.freq_hz, self.case_c)
 
     @cached_property
     def _small_signal(self) -> complex:
-        return measure(self._two_ports, SmallSignal(self.freq_hz, self.temp_c)).sparams[0].s[0, 1, 0]
+        quiescent_c = [float(part.case_c(self.temp_c)) for part in self.design.parts]
+        two_ports = self.design.two_ports(self.temp_c, self.freq_hz, quiescent_c)
+        s = measure(two_ports, SmallSignal(self.freq_hz, self.temp_c)).sparams[0].s[0]
+        return complex(cascade(s, mismatch(self.load))[1, 0])
+
+
+class Curves:
+    """Every simulation of one set of parts, so that limits and biases share them."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], DrivenDesign] = {}
+
+    def of(self, design: Design, temp_c: float, freq_hz: float, case_c: Sequence[float], load: complex) -> DrivenDesign:
+        export = design.alone
+        if export and not export.sink_c_per_w and not load:
+            return self.of_export(export, case_c[0], freq_hz)
+        key = (design.biases, temp_c, freq_hz, load, *np.round(case_c, 2))
+        return self._known.setdefault(key, DrivenDesign(design, temp_c, freq_hz, case_c, load))
+
+    def of_export(self, export: Export, case_c: float, freq_hz: float) -> DrivenDesign:
+        """Alone, between 50 ohm."""
+        design = Design((replace(export, trise_c=0.0, sink_c_per_w=0.0),), export.circuit.program)
+        key = (export.label, export.bias, case_c, freq_hz)
+        return self._known.setdefault(key, DrivenDesign(design, case_c, freq_hz, [case_c]))

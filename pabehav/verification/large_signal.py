@@ -1,6 +1,6 @@
 """Figures under drive. The models are surveyed closely, and the simulator goes where they are worst."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -12,101 +12,146 @@ from pabehav.bands import in_band
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.simulators.running import in_parallel
-from pabehav.units import format_freq
-from pabehav.verification.between import LEAST_ERROR_DB
-from pabehav.verification.curves import DrivenDesign
-from pabehav.verification.design import Design
+from pabehav.verification.between import LEAST_ERROR_DB, around
+from pabehav.verification.curve_figures import CurveFigure
+from pabehav.verification.curves import Curves, DrivenDesign
+from pabehav.verification.design import Design, with_midpoints
 from pabehav.verification.envelope import Envelope
-from pabehav.verification.known_figures import CurveFigure, KnownFigure, PowerData
+from pabehav.verification.known_figures import KnownFigure, PowerData, measured_under_drive
 from pabehav.verification.linear import Response, simulate
-from pabehav.verification.parts import Export
+from pabehav.verification.parts import Export, is_nearest
 from pabehav.verification.results import Sweep
-from pabehav.verification.spec import Condition, Limit
+from pabehav.verification.spec import HARMONICS, SIDES, Condition, Limit
+from pabehav.verification.stages import stage_records
+from pabehav.verification.survey import Survey, loads_of
 
 EVEN_POINTS = 5  # that are simulated along a range
 SURVEY_FREQUENCIES = 21  # likewise surveyed, besides the data's own and those midway between them
 MOST_STATED_POINTS = 15  # along an axis; of a longer table only the worst points are simulated
-TWO_TONE_PEAK_DB = 6.0
-PAST_THE_DATA_DB = 0.05
 OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/verify.md
 LEAST_ERRORS = {"oip3_dbm": OIP3_ERROR_DB, "am_pm_deg": 0.1}
 CLOSE_TONES = 0.01  # of the frequency: the widest spacing for which that allowance holds
 OIP3_BACK_OFF_DB = 35.0  # of each tone under a stated OIP3, to compare with it
 NOTED_VSWR = 1.2
+# In a netlist, a figure this much further from the models than an export's validation explains comes from the rest.
+OWN_GAP_DB, OWN_GAP_DEG = 2.0, 15.0
+
+Point = tuple[int, int]  # a row and a column of a survey
 
 
 class LargeSignal:
-    """Holds the curves of one design, which its limits share."""
+    """Holds the surveys of one design at one bias, which its limits share."""
 
-    def __init__(self, design: Design) -> None:
-        self._design = design
-        self._curve: Callable[[Export | None, float, float], DrivenDesign] = cache(self._new_curve)
-        self._survey = cache(
-            lambda temps_c, freq_hz: Envelope.as_simulated(
-                design, simulate(design, np.array(temps_c), np.array(freq_hz))
-            )
-        )
+    def __init__(self, design: Design, curves: Curves) -> None:
+        self._design, self._curves = design, curves
+        self._response = cache(lambda temps_c, freq_hz: simulate(design, np.array(temps_c), np.array(freq_hz)))
+        self._envelope = cache(lambda response, mag: Envelope.as_simulated(design, response.into(loads_of(mag))))
 
     def sweep(self, limit: Limit, response: Response) -> Sweep:
-        """The figure at the points worth simulating. Its error is what the data leaves open, by the survey, plus each
-        circuit's distance from its data."""
-        design = self._design
-        first = None if design.netlist else design.parts[0]
-        data = [PowerData(e, limit, e is first) for e in design.exports if not e.model.linear_only]
-        envelope = self._survey(*_survey_grid(limit, response, data))
-        temps_c, freq_hz = envelope.response.temps_c, envelope.response.freq_hz
-        _check_reach(envelope, limit)
-
-        modelled = _modelled(envelope, limit)[0]
-        possible = _modelled(envelope.possible([each.knee_error_db(temps_c, freq_hz) for each in data]), limit)
-        error = np.maximum([modelled - possible.min(axis=0), possible.max(axis=0) - modelled], 0)
-        bend = sum(each.bend_error(temps_c, freq_hz) for each in data)
-        # The gain around a stage moves its output too. The bend of Pout already holds that of the gain.
-        follows_gain = limit.name == "pout_dbm" or not (design.alone or limit.name == "am_pm_deg")
-        error += np.maximum(bend, envelope.response.gain_error_db * follows_gain)
-
-        rows, columns = _worth_simulating(limit, envelope.response, modelled, error, data)
-        chosen = np.ix_(rows, columns)
-        curves = [self._curve(None, *point) for point in product(temps_c[rows].tolist(), freq_hz[columns].tolist())]
-        runs = list(zip(curves, _drive_dbm(envelope, limit)[chosen].ravel().tolist(), strict=True))
-        found = in_parallel(lambda run: _figure(run[0], limit, run[1]), runs, limit.figure.title)
-        values = np.reshape(found, (rows.size, columns.size))
-        worst = [curves[int(values.argmin() if side == "min" else values.argmax())] for side in limit.bounds]
-        own_error = np.full(values.shape, sum(self._circuit_error(each, worst) for each in data))
-        if design.netlist is None:  # between the curves that were compared, the models stand for the data
-            own_error = np.maximum(own_error, abs(values - modelled[chosen]))
-        if limit.spacing_hz:
-            own_error += _memory_db(limit.spacing_hz, freq_hz[columns])
-        rising = [limit.name == "psat_dbm" and curve.still_rises(top_dbm) for curve, top_dbm in runs]
-        notes = (*_saturation_notes(rising, limit), *_load_notes(design, envelope))
-        measured = data[0].measured() if design.alone else np.empty(0)
+        """The figure at the load's worst phase for each side. Its error is what the data leaves open, by the survey,
+        plus each circuit's distance from its data."""
+        survey = self._survey(limit, response)
+        survey.check()
+        columns = _worst_columns(survey)
+        # (sides, temperatures, frequencies), as is all that follows
+        modelled = survey.modelled[np.arange(len(survey.modelled))[:, None], columns]
+        notes: list[str] = []
+        if limit.figure.column:
+            rows, freqs = (np.arange(size) for size in modelled.shape[1:])
+            level_db, own_error = self._netlist_gaps(survey, columns, modelled) if self._design.netlist else (0.0, 0.0)
+            values, error = modelled, _over_phases(survey, survey.error(level_db), modelled) + own_error
+        else:
+            error = _over_phases(survey, survey.error(), modelled)
+            rows, freqs = _worth_simulating(survey, modelled, error)
+            columns, modelled, error = (each[:, rows][..., freqs] for each in (columns, modelled, error))
+            values, own_error, notes = self._simulated(survey, rows, columns, modelled)
+            error = error + own_error
         return Sweep(
-            temps_c[rows], freq_hz[columns], values, values, error[:, rows][..., columns] + own_error, measured, notes
+            survey.response.temps_c[rows],
+            survey.response.freq_hz[freqs],
+            values[0],
+            values[1],
+            error,
+            measured_under_drive(self._design.alone, limit) if self._design.alone else np.empty(0),
+            (*notes, *_load_notes(survey)),
+            load_deg=np.angle(survey.loads[columns % survey.loads.size], deg=True) if limit.load_mag else None,
+            stages=tuple(record.take(rows[:, None], columns) for record in stage_records(survey.state.stages)),
         )
 
-    def _new_curve(self, export: Export | None, temp_c: float, freq_hz: float) -> DrivenDesign:
-        """Of the whole design, or of one export alone with `temp_c` as its own temperature."""
-        if export is None:
-            return DrivenDesign(self._design, temp_c, freq_hz)
-        if self._design.alone:
-            return self._curve(None, temp_c - export.trise_c, freq_hz)
-        return DrivenDesign(Design((replace(export, trise_c=0.0),), self._design.simulator), temp_c, freq_hz)
+    def _survey(self, limit: Limit, response: Response) -> Survey:
+        design = self._design
+        name, data = "pout_dbm" if limit.figure.column else limit.name, []
+        for index, part in enumerate(design.parts):
+            if isinstance(part, Export) and not part.model.linear_only:
+                takes_the_drive = index == 0 and design.netlist is None
+                data.append(PowerData(part, name, limit.pin_dbm if takes_the_drive else np.nan))
+        surveyed = self._response(*_survey_grid(limit, response, data))
+        return Survey(design, limit, surveyed, self._envelope(surveyed, limit.load_mag), data)
 
-    def _circuit_error(self, data: PowerData, worst: Sequence[DrivenDesign]) -> float:
-        """The export's worst distance from its data when it is driven alone: at the corners of the conditions, and
+    def _curve(self, survey: Survey, point: Point) -> DrivenDesign:
+        """With each stage as hot as the survey finds it."""
+        temp_c, freq_hz = survey.response.temps_c[point[0]], survey.envelope.response.freq_hz[point[1]]
+        case_c = [float(part.case_c(temp_c)) for part in self._design.parts]
+        for stage in survey.state.stages:
+            case_c[stage.index] = float(stage.case_c[0][point])
+        load = complex(survey.loads[point[1] % survey.loads.size])
+        return self._curves.of(self._design, float(temp_c), float(freq_hz), case_c, load)
+
+    def _simulated(
+        self, survey: Survey, rows: Array, columns: Array, modelled: Array
+    ) -> tuple[Array, Array, list[str]]:
+        """The figure, the circuits' own error, and notes. A side without a bound is not simulated for its own sake."""
+        limit = survey.limit
+        points = _points(rows, columns)
+        needed = list(dict.fromkeys(point for side in limit.bounds for point in points[SIDES.index(side)]))
+        runs = [(self._curve(survey, point), float(survey.drive_dbm[point])) for point in needed]
+        results = in_parallel(lambda run: _figure(run[0], limit, run[1]), runs, limit.figure.title)
+        found = dict(zip(needed, results, strict=True))
+        values = np.reshape([[found.get(at, survey.modelled[at]) for at in own] for own in points], modelled.shape)
+        worst = [needed[int(np.argmin(results) if side == "min" else np.argmax(results))] for side in limit.bounds]
+        error = np.full(values.shape, sum(self._circuit_error(survey, row, worst) for row in range(len(survey.data))))
+        # Between the curves that were compared, the models stand for the data.
+        error = np.maximum(error, np.minimum(abs(values - modelled), _largest_own_gap(self._design, limit)))
+        if limit.spacing_hz:
+            error += _memory_db(limit.spacing_hz, survey.envelope.response.freq_hz[columns])
+        rising = [limit.name == "psat_dbm" and curve.still_rises(top_dbm) for curve, top_dbm in runs]
+        return values, error, list(_saturation_notes(rising, limit))
+
+    def _netlist_gaps(self, survey: Survey, columns: Array, modelled: Array) -> tuple[float, Array]:
+        """The models take the rest of a netlist as linear. So it is simulated too, for how far its output lies from
+        theirs in dB, and for how far a harmonic lies below and above theirs at worst."""
+        limit = survey.limit
+        rows, freqs = _worth_simulating(survey, modelled, 0 * modelled)
+        points = list(dict.fromkeys(point for own in _points(rows, columns[:, rows][..., freqs]) for point in own))
+        order = HARMONICS.get(limit.name, 1)
+        sweeps = in_parallel(
+            lambda at: self._curve(survey, at).swept([survey.drive_dbm[at]], order), points, limit.figure.title
+        )
+        at = tuple(np.transpose(points))
+        level_db = abs([sweep.pout_dbm[0] for sweep in sweeps] - survey.state.pout_dbm[0][at]).max()
+        error = np.zeros(modelled.shape)
+        if order > 1:
+            simulated_dbc = np.array([sweep.columns[limit.name][0] for sweep in sweeps])
+            error[1] = max(simulated_dbc.max() - survey.modelled[at].max(), 0)
+            error[0] = max(survey.modelled[at].min() - simulated_dbc.min(), 0)
+        return float(level_db), error
+
+    def _circuit_error(self, survey: Survey, row: int, worst: Sequence[Point]) -> float:
+        """A stage's worst distance from its data when it is driven alone: at the corners of the conditions, and
         where the data or the design is worst."""
-        export, limit, model = data.export, data.limit, data.export.model
+        limit, data, case_c = survey.limit, survey.data[row], survey.state.stages[row].case_c[0]
         references = _stated_oip3(data.known) if limit.name == "oip3_dbm" else data.references
 
         def distance(reference: CurveFigure) -> float:
-            pin_dbm = reference.pin_dbm
-            if not limit.figure.at_drive:
-                pin_dbm = _own_drive_dbm(export, reference, limit.name)
-            curve = self._curve(export, reference.temp_c, reference.freq_hz)
+            export = replace(data.export, bias=reference.bias)
+            pin_dbm = reference.pin_dbm if limit.figure.at_drive else _own_drive_dbm(export, reference, limit.name)
+            curve = self._curves.of_export(export, reference.temp_c, reference.freq_hz)
             return abs(_figure(curve, limit, pin_dbm) - reference.value)
 
-        inside = [r for r in references if in_band(r.freq_hz, model.freq_range_hz)]
-        distances = in_parallel(distance, _worth_comparing(inside, export, limit, worst), "Comparing with the data")
+        inside = [r for r in references if in_band(r.freq_hz, data.export.model.freq_range_hz)]
+        places = [(case_c[point], survey.envelope.response.freq_hz[point[1]]) for point in worst]
+        compared = _worth_comparing(inside, data.export, limit, (case_c.min(), case_c.max()), places)
+        distances = in_parallel(distance, compared, "Comparing with the data")
         return max([LEAST_ERRORS.get(limit.name, LEAST_ERROR_DB), *distances])
 
 
@@ -116,73 +161,78 @@ def _survey_grid(limit: Limit, response: Response, data: Sequence[PowerData]) ->
     rows, columns = np.unravel_index([gain.argmin(), gain.argmax(), load.argmax()], gain.shape)
     temps_c, freq_hz = [response.temps_c[rows]], [response.freq_hz[columns]]
     for each in data:
-        temps_c.append(_with_midpoints(each.known.temp_c) - each.export.trise_c)
-        freq_hz.append(_with_midpoints(each.known.freq_hz))
+        temps_c.append(each.export.ambient_c(with_midpoints(each.known.temp_c)))
+        freq_hz.append(with_midpoints(each.known.freq_hz))
     return (
         tuple(limit.temp_c.points(EVEN_POINTS, np.concatenate(temps_c))),
         tuple(limit.freq_hz.points(SURVEY_FREQUENCIES, np.concatenate(freq_hz))),
     )
 
 
-def _with_midpoints(values: Array) -> Array:
-    values = np.unique(values)
-    return np.r_[values, (values[1:] + values[:-1]) / 2]
+def _by_phase(survey: Survey, table: Array) -> Array:
+    """(..., columns) as (..., frequencies, phases)."""
+    return table.reshape(*table.shape[:-1], -1, survey.loads.size)
 
 
-def _check_reach(envelope: Envelope, limit: Limit) -> None:
-    """Past its data a model only assumes that the output saturates."""
-    top_dbm, deepest_db = envelope.top_dbm[0], envelope.deepest_db[0]
-    peak_dbm = limit.pin_dbm + TWO_TONE_PEAK_DB * (limit.name == "oip3_dbm")
-    if limit.figure.at_drive and peak_dbm > top_dbm.min() + PAST_THE_DATA_DB:
-        at = np.unravel_index(top_dbm.argmin(), top_dbm.shape)
-        fault = (
-            f"a drive of {peak_dbm:g} dBm is past the power data, which ends near {top_dbm[at]:.1f} dBm in, "
-            f"{deepest_db[at]:.1f} dB compressed. Lower pin_dbm; two tones peak 6 dB over it."
-        )
-    elif limit.name == "p1db_dbm" and deepest_db.min() < 1:
-        at = np.unravel_index(deepest_db.argmin(), deepest_db.shape)
-        fault = f"the data ends at {deepest_db[at]:.1f} dB of compression. Sweep further."
-    else:
-        return
-    response = envelope.response
-    raise InputError(f"at {response.temps_c[at[0]]:g} C and {format_freq(response.freq_hz[at[1]])} {fault}")
+def _worst_columns(survey: Survey) -> Array:
+    """(sides, temperatures, frequencies): of the phase at which the figure is lowest, and highest."""
+    values = _by_phase(survey, survey.modelled)
+    return np.array([values.argmin(axis=-1), values.argmax(axis=-1)]) + survey.loads.size * np.arange(values.shape[1])
 
 
-def _modelled(envelope: Envelope, limit: Limit) -> Array:
-    figure: Callable[..., Array] = getattr(envelope, limit.name)
-    return figure(limit.pin_dbm) if limit.figure.at_drive else figure()
+def _over_phases(survey: Survey, error: Array, extremes: Array) -> Array:
+    """From the figure's extremes to the furthest that it can lie at any phase.
+
+    Between two phases a curve passes their line by up to an eighth of its second difference.
+    """
+    values, (below, above) = _by_phase(survey, survey.modelled), _by_phase(survey, error)
+    bend = np.roll(values, 1, axis=-1) - 2 * values + np.roll(values, -1, axis=-1)
+    lowest = (values - below - np.maximum(bend, 0) / 8).min(axis=-1)
+    highest = (values + above - np.minimum(bend, 0) / 8).max(axis=-1)
+    return np.array([extremes[0] - lowest, highest - extremes[1]])
 
 
-def _drive_dbm(envelope: Envelope, limit: Limit) -> Array:
-    """(temperatures, frequencies): as `_figure` takes it."""
-    if limit.figure.at_drive:
-        return np.full(envelope.top_dbm[0].shape, limit.pin_dbm)
-    return (envelope.one_db_drive_dbm if limit.name == "p1db_dbm" else envelope.top_dbm)[0]
+def _points(rows: Array, columns: Array) -> list[list[Point]]:
+    """For each side."""
+    return [
+        [(row, column) for row, own in zip(rows.tolist(), side, strict=True) for column in own]
+        for side in columns.tolist()
+    ]
+
+
+def _largest_own_gap(design: Design, limit: Limit) -> float:
+    """How much of a distance between the simulation and the models can be the exports' own."""
+    if design.netlist is None:
+        return np.inf
+    unit, allowed = ("deg", OWN_GAP_DEG) if limit.name == "am_pm_deg" else ("db", OWN_GAP_DB)
+    quantities = [f"{kind}_{unit}" for kind in ("pout", "load", "far_load")]
+    return sum(allowed + export.validated.circuit_error(*quantities) for export in design.exports)
 
 
 def _own_drive_dbm(export: Export, reference: CurveFigure, name: str) -> float:
-    """Likewise for an export alone."""
+    """As `Survey.drive_dbm`, for an export alone."""
     conditions = reference.freq_hz, reference.temp_c
     if name == "psat_dbm":
-        return float(export.model.top_pin_dbm(*conditions))
-    return reference.value + 1 - float(metrics.db(export.model.s(*conditions)[1, 0]))
+        return float(export.model.top_pin_dbm(*conditions, bias=export.bias))
+    return reference.value + 1 - float(metrics.db(export.evaluate(*conditions)["gain"]))
 
 
 def _figure(curve: DrivenDesign, limit: Limit, pin_dbm: float) -> float:
-    """As simulated. P1dB is looked for near the drive, and Psat up to it."""
+    """As simulated."""
     if limit.name == "oip3_dbm":
         return curve.oip3_dbm(pin_dbm, limit.spacing_hz)
     return getattr(curve, limit.name)(pin_dbm)
 
 
-def _worth_simulating(
-    limit: Limit, response: Response, modelled: Array, error: Array, data: Sequence[PowerData]
-) -> tuple[Array, Array]:
-    """Rows and columns of the survey: even ones, a datasheet's own, and the worst with and without the error."""
-    lowest = {"min": (modelled, modelled - error[0]), "max": (-modelled, -modelled - error[1])}
-    rows, columns = np.unravel_index([each.argmin() for side in limit.bounds for each in lowest[side]], modelled.shape)
-    typical = [each.known for each in data if each.known.typical]
-    stated_c = np.concatenate([[], *(known.temp_c - known.export.trise_c for known in typical)])
+def _worth_simulating(survey: Survey, modelled: Array, error: Array) -> tuple[Array, Array]:
+    """Temperatures and frequencies of the survey: even ones, a datasheet's own, and the worst with and without the
+    error."""
+    limit, response = survey.limit, survey.response
+    lowest = {"min": (modelled[0], modelled[0] - error[0]), "max": (-modelled[1], -modelled[1] - error[1])}
+    worst = [each.argmin() for side in limit.bounds for each in lowest[side]]
+    rows, columns = np.unravel_index(worst, modelled.shape[1:])
+    typical = [each.known for each in survey.data if each.known.typical]
+    stated_c = np.concatenate([[], *(known.export.ambient_c(known.temp_c) for known in typical)])
     stated_hz = np.concatenate([[], *(known.freq_hz for known in typical)])
     return (
         np.union1d(rows, _places(limit.temp_c, response.temps_c, stated_c)),
@@ -199,38 +249,35 @@ def _places(axis: Condition, surveyed: Array, stated: Array) -> Array:
 def _stated_oip3(known: KnownFigure) -> list[CurveFigure]:
     """Each with a drive that is low enough for an intercept. One without a frequency stands in mid-band."""
     model, references = known.export.model, []
+    bias = model.bias_axis.default if model.bias_axis else None
     freq_hz = np.nan_to_num(known.freq_hz, nan=float(np.mean(model.sweep_range_hz or model.band_hz)))
     for temp_c, at_hz, oip3_dbm in zip(np.clip(known.temp_c, *model.temp_range_c), freq_hz, known.values, strict=True):
         pin_dbm = oip3_dbm - OIP3_BACK_OFF_DB - metrics.db(model.s(at_hz, temp_c)[1, 0])
-        references.append(CurveFigure(float(temp_c), float(at_hz), float(pin_dbm), float(oip3_dbm)))
+        references.append(CurveFigure(float(temp_c), float(at_hz), bias, float(pin_dbm), float(oip3_dbm)))
     return references if known.typical else []
 
 
 def _worth_comparing(
-    references: list[CurveFigure], export: Export, limit: Limit, curves: Sequence[DrivenDesign]
+    references: list[CurveFigure],
+    export: Export,
+    limit: Limit,
+    span_c: tuple[float, float],
+    places: Sequence[tuple[float, float]],
 ) -> list[CurveFigure]:
     """Of those among the conditions or next to them: the corners, the worst for each side, and the nearest to
-    each curve."""
+    each place, which is a temperature of the case and a frequency."""
     if not references:
         return []
-    temps_c, freq_hz = np.transpose([(r.temp_c - export.trise_c, r.freq_hz) for r in references])
-    is_near = _near(freq_hz, limit.freq_hz.span)
-    is_near[is_near] = _near(temps_c[is_near], limit.temp_c.span)
+    temps_c, freq_hz, biases = np.transpose([(r.temp_c, r.freq_hz, r.bias or 0.0) for r in references])
+    is_near = is_nearest(export, temps_c, biases)
+    is_near[is_near] = around(freq_hz[is_near], limit.freq_hz.span)
+    is_near[is_near] = around(temps_c[is_near], span_c)
     near = [reference for reference, keep in zip(references, is_near, strict=True) if keep]
     corners = [max(near, key=lambda r: (hot * r.temp_c, high * r.freq_hz)) for hot, high in product((1, -1), repeat=2)]
     inside = [reference for reference in near if limit.freq_hz.holds(np.array(reference.freq_hz))]
     worst = [{"min": min, "max": max}[side](inside or near, key=lambda r: r.value) for side in limit.bounds]
-    nearest = [
-        min(near, key=lambda r: (abs(r.freq_hz - curve.freq_hz), abs(r.temp_c - export.trise_c - curve.temp_c)))
-        for curve in curves
-    ]
+    nearest = [min(near, key=lambda r: (abs(r.freq_hz - at_hz), abs(r.temp_c - at_c))) for at_c, at_hz in places]
     return list(dict.fromkeys(corners + worst + nearest))
-
-
-def _near(values: Array, span: tuple[float, float]) -> Array:
-    """Those within the span, and the next beyond an end that none falls on."""
-    low = values[values <= span[0]].max(initial=-np.inf)
-    return (values >= low) & (values <= values[values >= span[1]].min(initial=np.inf))
 
 
 def _memory_db(spacing_hz: float, freq_hz: Array) -> Array:
@@ -246,12 +293,13 @@ def _saturation_notes(rising: Sequence[bool], limit: Limit) -> tuple[str, ...]:
     return (f"Psat is a lower bound: {fact}.",) if any(rising) else ()
 
 
-def _load_notes(design: Design, envelope: Envelope) -> Iterator[str]:
-    for stage in envelope.stages:
-        load = abs(envelope.response.loads[..., stage.index]).max()
-        vswr = (1 + load) / max(1 - load, 1e-3)
-        if vswr > NOTED_VSWR:
-            yield (
-                f"{design.parts[stage.index].label} drives a load of up to {vswr:.1f}:1. Its compression is known into "
-                "50 ohm only, so the model error includes what that load can do."
-            )
+def _load_notes(survey: Survey) -> Iterator[str]:
+    response = survey.envelope.response
+    for stage in survey.state.stages:
+        loads, model = response.loads[..., stage.index], stage.export.model
+        vswr = (1 + abs(loads).max()) / max(1 - abs(loads).max(), 1e-3)
+        fact = f"{stage.export.label} drives a load of up to {vswr:.1f}:1."
+        if model.has_loads and not model.is_pulled(loads, response.freq_hz).all():
+            yield f"{fact} Not all of that lies among its pulled loads, so the model error includes what it can do."
+        elif vswr > NOTED_VSWR and not model.has_loads:
+            yield f"{fact} Its compression is known into 50 ohm only, so the model error includes what it can do."

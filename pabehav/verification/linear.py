@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.interpolation import polar, rectangular
 from pabehav.verification.design import Design
-from pabehav.verification.network import Interconnection
+from pabehav.verification.network import Interconnection, into_load
 from pabehav.verification.part_errors import ErrorBounds, circuit_errors, data_errors, scale
-from pabehav.verification.parts import Export, known_points, looked_up_s, simulated_s
+from pabehav.verification.parts import Export, data_s, known_points, simulated_s
 from pabehav.verification.spec import Condition
 
 FREQUENCIES = 101  # in a range, besides the data's own
@@ -78,6 +78,20 @@ class Response:
         gain = np.maximum(abs(self.s[..., 1, 0]), 1e-20)
         return -20 * np.log10(np.maximum(1 - self.error[..., 1, 0] / gain, 1e-5))
 
+    def into(self, loads: Array) -> "Response":
+        """Into each of these reflections in turn at every frequency, so that there are that many times the columns."""
+
+        def repeated(table: Array) -> Array:
+            return np.repeat(table, loads.size, axis=1)
+
+        return Response(
+            self.temps_c,
+            np.repeat(self.freq_hz, loads.size),
+            into_load(repeated(self.wiring), np.tile(loads, self.freq_hz.size)),
+            list(map(repeated, self.stages)),
+            [ErrorBounds(repeated(each.size), repeated(each.turn)) for each in self.errors],
+        )
+
     def _by_temperature(self) -> Iterator[tuple[Interconnection, list[ErrorBounds]]]:
         """One at a time, since a long chain's matrices are large."""
         for row, wiring in enumerate(self.wiring):
@@ -100,13 +114,13 @@ def simulate(design: Design, temps_c: Array, freq_hz: Array) -> Response:
         design.wiring(temps_c, freq_hz),
         [stages[part] for part in design.parts],
         [errors[part] for part in design.parts],
-        simulated_s(design.netlist, temps_c, freq_hz) if design.netlist else None,
+        design.over_temperature(partial(simulated_s, freq_hz=freq_hz), temps_c) if design.netlist else None,
     )
 
 
 def from_data(design: Design, temps_c: Array, freq_hz: Array) -> Response:
     """The circuit is made stable beyond its band, so only the data can tell of stability."""
-    stages = [looked_up_s(part.sparams, temps_c + part.trise_c, freq_hz) for part in design.parts]
+    stages = [data_s(part, temps_c, freq_hz) for part in design.parts]
     for part, stage in zip(design.parts, stages, strict=True):
         if np.isnan(stage).any():
             temp_c = temps_c[np.isnan(stage).any(axis=(1, 2, 3))][-1]
@@ -129,14 +143,18 @@ def refined_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple
             [Interconnection(row, [p.modelled_s(at_c, grid_hz) for p in design.parts]).s for row, at_c in rows]
         )
 
-    known_c, known_hz = np.concatenate([known_points(part) for part in design.parts]).T
-    steps = int(np.ceil(np.ptp(temp_c.values) / TEMP_STEP_C))
-    temps_c, grid_hz = temp_c.points(steps + 1, known_c), freq_hz.points(FREQUENCIES, known_hz)
+    known_hz = np.concatenate([known_points(part)[:, 1] for part in design.parts])
+    temps_c, grid_hz = even_temps_c(design, temp_c), freq_hz.points(FREQUENCIES, known_hz)
     if freq_hz.is_range:
         grid_hz = _refined(grid_hz, lambda at_hz: s(temps_c, at_hz).swapaxes(0, 1), "freq")
     if temp_c.is_range:
         temps_c = _refined(temps_c, lambda at_c: s(at_c, grid_hz), "temp_c")
     return temps_c, grid_hz
+
+
+def even_temps_c(design: Design, temp_c: Condition) -> Array:
+    known_c = np.concatenate([known_points(part)[:, 0] for part in design.parts])
+    return temp_c.points(int(np.ceil(np.ptp(temp_c.values) / TEMP_STEP_C)) + 1, known_c)
 
 
 def _refined(points: Array, s_at: Callable[[Array], Array], key: str) -> Array:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pabehav.dataset import Array
 
@@ -25,6 +26,23 @@ def chain_wiring(stages: int) -> Array:
     along = [0, *range(2, 2 * stages + 2), 1]
     wiring[along[::2], along[1::2]] = 1
     return wiring + wiring.T
+
+
+def mismatch(reflection: ArrayLike) -> Array:
+    """S (..., 2, 2) of a lossless two-port that turns 50 ohm into this reflection."""
+    load = np.asarray(reflection)
+    through = np.sqrt(1 - abs(load) ** 2)
+    return np.moveaxis(np.array([[load, through], [through, -np.conj(load)]]), (0, 1), (-2, -1))
+
+
+def into_load(wiring: Array, load: Array) -> Array:
+    """The wiring with that two-port at its output, so that S21 is the transducer gain into the load."""
+    through, loop = np.sqrt(1 - abs(load) ** 2), 1 / (1 - load * wiring[..., 1, 1])
+    loaded = wiring + wiring[..., :, 1, None] * (load * loop)[..., None, None] * wiring[..., None, 1, :]
+    loaded[..., 1, :] = (through * loop)[..., None] * wiring[..., 1, :]
+    loaded[..., :, 1] = (through * loop)[..., None] * wiring[..., :, 1]
+    loaded[..., 1, 1] = through**2 * loop * wiring[..., 1, 1] - load.conj()
+    return loaded
 
 
 def cascade(first: Array, second: Array) -> Array:
@@ -61,12 +79,12 @@ class Interconnection:
 
     def load_errors(self, errors: Sequence[Array]) -> Array:
         """(..., N): how far the size of each load can move with these errors of the stages."""
-        moved = abs(self._returned) @ _on_diagonal(errors) @ abs(self.incident)
+        moved = abs(self.returned) @ _on_diagonal(errors) @ abs(self.incident)
         return moved[..., 1::2, 0] / np.maximum(abs(self.outgoing[..., 1::2, 0]), 1e-30)
 
     def sources(self) -> Array:
         """(..., N): the reflection that each stage's input sees."""
-        returned, s11 = (np.diagonal(matrix, 0, -2, -1)[..., ::2] for matrix in (self._returned, self._inner))
+        returned, s11 = (np.diagonal(matrix, 0, -2, -1)[..., ::2] for matrix in (self.returned, self._inner))
         return returned / (1 + returned * s11)
 
     def error(self, errors: Sequence[Array]) -> Array:
@@ -74,8 +92,8 @@ class Interconnection:
         sizes = _on_diagonal(errors)
         waves = abs(self.incident)
         for _ in range(ERROR_ORDERS - 1):
-            waves = abs(self.incident) + abs(self._returned) @ sizes @ waves
-        return abs(self._outward) @ sizes @ waves
+            waves = abs(self.incident) + abs(self.returned) @ sizes @ waves
+        return abs(self.outward) @ sizes @ waves
 
     def turning_error(self, turns: Sequence[Array]) -> Array:
         """(..., 2, 2): how far |S| can move if each entry only turns, by an angle with the chord given in `turns`.
@@ -85,7 +103,7 @@ class Interconnection:
         error = np.zeros(self.s.shape)
         for index, (stage, chord) in enumerate(zip(self.stages, turns, strict=True)):
             for row, column in np.ndindex(2, 2) if chord.any() else ():
-                route = self._outward[..., :, 2 * index + row, None] * self.incident[..., None, 2 * index + column, :]
+                route = self.outward[..., :, 2 * index + row, None] * self.incident[..., None, 2 * index + column, :]
                 path = route * stage[..., row, column, None, None]
                 error += chord[..., row, column, None, None] * np.minimum(abs(path), abs(self.s - path))
         return error
@@ -99,14 +117,14 @@ class Interconnection:
         return np.linalg.inv(np.eye(2 * len(self.stages)) - self.wiring[..., 2:, 2:] @ self._inner)
 
     @cached_property
-    def _returned(self) -> Array:
+    def returned(self) -> Array:
         """The waves into the stages, for a wave added to what leaves each."""
         return self._loop @ self.wiring[..., 2:, 2:]
 
     @cached_property
-    def _outward(self) -> Array:
+    def outward(self) -> Array:
         """The waves out of the design's ends, likewise."""
-        return self.wiring[..., :2, 2:] @ (np.eye(2 * len(self.stages)) + self._inner @ self._returned)
+        return self.wiring[..., :2, 2:] @ (np.eye(2 * len(self.stages)) + self._inner @ self.returned)
 
 
 def _on_diagonal(blocks: Sequence[Array]) -> Array:

@@ -1,18 +1,22 @@
 """The design's noise figure from a 50 ohm source."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pabehav import metrics
+from pabehav.axes import BIAS
 from pabehav.dataset import Array, NoiseParameters
 from pabehav.simulators import Noise, measure
-from pabehav.verification.between import DB_PER_C, LEAST_ERROR_DB, MeasuredTrace, between_temperatures
+from pabehav.verification.between import LEAST_ERROR_DB
+from pabehav.verification.currents import quiescent_case_span_c
 from pabehav.verification.design import Design
 from pabehav.verification.known_figures import stated_noise
 from pabehav.verification.linear import Response
 from pabehav.verification.network import cascade
-from pabehav.verification.parts import Export, Part
+from pabehav.verification.part_errors import between_conditions, traces_of
+from pabehav.verification.parts import Export, Part, measured_blocks, nearest_blocks
 from pabehav.verification.results import Sweep
 from pabehav.verification.spec import Limit
 
@@ -24,7 +28,9 @@ def noise_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
     """By Friis's formula for a chain, and simulated for a netlist. The parts' errors add in dB."""
     temps_c, freq_hz = response.temps_c, response.freq_hz
     if design.netlist:
-        figure_db = _figure_db(measure(design.netlist, Noise(freq_hz, temps_c)).noise)
+        figure_db = design.over_temperature(
+            lambda own, at_c: _figure_db(measure(own, Noise(freq_hz, at_c)).noise), temps_c
+        )
     else:
         figure_db = _friis_db(design, response)
     error_db = np.full(figure_db.shape, LEAST_ERROR_DB)
@@ -37,14 +43,17 @@ def noise_sweep(design: Design, limit: Limit, response: Response) -> Sweep:
 
 
 def _part_error_db(part: Part, limit: Limit, response: Response, source: Array) -> Array | float:
-    temps_c, freq_hz = response.temps_c, response.freq_hz
-    if isinstance(part, Export) and part.model.has_noise and not part.data.noise:
-        return stated_noise(part).error_db(temps_c, freq_hz) + _from_source_db(part, response, source)
-    traces = [MeasuredTrace(block.temp_c, block.freq_hz, metrics.noise_figure_db(block)) for block in part.data.noise]
-    between_db = between_temperatures(
-        traces, temps_c + part.trise_c, freq_hz, DB_PER_C, straight=not isinstance(part, Export)
-    )
-    return between_db + (_distance_db(part, limit) if isinstance(part, Export) else 0)
+    case_c, freq_hz = part.case_c(response.temps_c), response.freq_hz
+    traces = traces_of(part.data.noise, [metrics.noise_figure_db(block) for block in part.data.noise])
+    error_db = between_conditions(part, traces, case_c, freq_hz, 1.0, straight=not isinstance(part, Export))
+    if not isinstance(part, Export) or not part.model.has_noise:
+        return error_db
+    if part.sink_c_per_w:  # an unsure current leaves the case's temperature unsure
+        extremes_db = [_at_case_db(part, each_c, freq_hz) for each_c in quiescent_case_span_c(part, response.temps_c)]
+        error_db += abs(extremes_db - _modelled_db(part, response)).max(axis=0)
+    if not part.data.noise:
+        return error_db + stated_noise(part).error_db(case_c, freq_hz) + _from_source_db(part, response, source)
+    return error_db + _distance_db(part, limit)
 
 
 def _from_source_db(export: Export, response: Response, source: Array) -> Array:
@@ -67,7 +76,11 @@ def _from_gains_db(design: Design, response: Response, figure_db: Array) -> Arra
 
 
 def _modelled_db(export: Export, response: Response) -> Array:
-    return _figure_db([export.model.noise(response.freq_hz, temp_c + export.trise_c) for temp_c in response.temps_c])
+    return _at_case_db(export, export.case_c(response.temps_c), response.freq_hz)
+
+
+def _at_case_db(export: Export, case_c: Array, freq_hz: Array) -> Array:
+    return _figure_db([export.model.noise(freq_hz, temp_c, **export.at_bias) for temp_c in case_c])
 
 
 def _friis_db(design: Design, response: Response) -> Array:
@@ -82,7 +95,7 @@ def _friis_db(design: Design, response: Response) -> Array:
         if noise := part.noise(response.temps_c, response.freq_hz):
             excess = 10 ** (_figure_db(noise, before[..., 1, 1]) / 10) - 1
         else:
-            kelvin = response.temps_c[:, None] + part.trise_c + metrics.KELVIN_AT_0C
+            kelvin = part.case_c(response.temps_c)[:, None] + metrics.KELVIN_AT_0C
             loss = _available_gain(before) / _available_gain(through)
             excess = np.maximum(loss - 1, 0) * kelvin / metrics.NOISE_REFERENCE_K
         factor += excess / _available_gain(before)
@@ -104,10 +117,11 @@ def _figure_db(noise: Sequence[NoiseParameters], sources: Array | None = None) -
 def _distance_db(export: Export, limit: Limit) -> float:
     """The circuit's worst distance from the measured noise figure around the conditions."""
     distances_db = [0.0]
-    for block in export.data.noise:
+    for block in nearest_blocks(export, export.data.noise):
         first, last = np.searchsorted(block.freq_hz, limit.freq_hz.span)
         near = block.take(slice(max(first - 1, int(block.freq_hz[0] == 0)), last + 1))
-        (simulated,) = measure(export.circuit, Noise(near.freq_hz, block.temp_c)).noise
+        circuit = replace(export, bias=block.conditions.get(BIAS.name)).two_port()
+        (simulated,) = measure(circuit, Noise(near.freq_hz, block.temp_c)).noise
         distances_db.append(np.max(abs(metrics.noise_figure_db(simulated) - metrics.noise_figure_db(near))))
     return float(max(distances_db))
 
@@ -115,5 +129,5 @@ def _distance_db(export: Export, limit: Limit) -> float:
 def _measured(export: Export, limit: Limit) -> Array:
     if not export.data.noise:
         return stated_noise(export).within(limit) if export.model.has_noise else np.empty(0)
-    blocks = [block for block in export.data.noise if limit.temp_c.holds(np.array(block.temp_c - export.trise_c))]
+    blocks = measured_blocks(export, export.data.noise, limit.temp_c)
     return np.concatenate([[], *(metrics.noise_figure_db(b)[limit.freq_hz.holds(b.freq_hz)] for b in blocks)])

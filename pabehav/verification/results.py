@@ -1,8 +1,10 @@
 """Verdicts, and the JSON and JUnit that carry them."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,10 +13,23 @@ from pabehav import __version__
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.units import format_freq
-from pabehav.verification.spec import Condition, Limit, Side
+from pabehav.verification.spec import SIDES, Condition, Limit, Side
 
 Verdict = Literal["pass", "marginal", "fail", "not checked"]
+WORST_FIRST = ("fail", "not checked", "marginal", "pass")
 ROUNDING = 1e-9  # a measured value that equals its limit meets it
+
+
+@dataclass(frozen=True, eq=False)
+class StageRecord:
+    """One amplifier's levels and heat, as its model gives them. What it lacks is NaN."""
+
+    number: int  # among the design's parts, from 1
+    label: str
+    values: Mapping[str, Array]  # such as `case_temp_c` and `pdiss_w`
+
+    def take(self, *index: Any) -> Self:
+        return replace(self, values={name: table[index] for name, table in self.values.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +44,8 @@ class Sweep:
     measured: Array  # the same figure from the data, wherever that meets the conditions; flat, and perhaps empty
     notes: tuple[str, ...] = ()
     swept_hz: Array | None = None  # the frequencies behind a figure of the whole band
+    load_deg: Array | None = None  # the phase of the load under drive, at `lowest` and then at `highest`
+    stages: tuple[StageRecord, ...] = ()  # their tables are like `error`
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +63,12 @@ class Outcome:
     model_error: float
     reason: str = ""  # why it fails whatever its margin, or why it was not checked; its numbers are then NaN
     refused: bool = False  # not checked for want of data, and not for a simulation that did not converge
+    load_deg: float | None = None
+    stages: tuple[StageRecord, ...] = ()  # at the worst point
+    bias: Mapping[int, float] = field(default_factory=dict)  # there, by the number of each part that has that axis
+    bias_label: str = ""
+    unit: str = ""  # the serial number of the worst
+    by_unit: tuple["Outcome", ...] = ()
 
     @property
     def bound(self) -> float:
@@ -76,13 +99,19 @@ class Outcome:
 
     @property
     def label(self) -> str:
-        drive = f" at {self.limit.pin_dbm:g} dBm" if self.limit.figure.at_drive else ""
-        load = f" into {self.limit.load_vswr:g}:1" if self.limit.load_vswr > 1 else ""
-        return f"{self.limit.name} {'>=' if self.side == 'min' else '<='} {self.bound:g}{drive}{load}"
+        limit = self.limit
+        words = [f"{limit.name} {'>=' if self.side == 'min' else '<='} {self.bound:g}"]
+        words += [f"in part {limit.stage}"] * (limit.stage is not None) + ["without drive"] * limit.is_quiescent
+        words += [f"at {limit.pin_dbm:g} dBm"] * (not math.isnan(limit.pin_dbm))
+        words += [f"at {limit.pout_dbm:g} dBm out"] * (not math.isnan(limit.pout_dbm))
+        return " ".join(words + [f"into {limit.load_vswr:g}:1"] * (limit.load_vswr > 1 and not limit.is_quiescent))
 
     @property
     def place(self) -> str:
-        return f"{self.temp_c:.4g} C" + ("" if self.freq_hz is None else f", {format_freq(self.freq_hz)}")
+        freq = "" if self.freq_hz is None else format_freq(self.freq_hz)
+        load = "" if self.load_deg is None else f"load at {self.load_deg:.0f} deg"
+        unit = f"unit {self.unit}" * bool(self.unit)
+        return ", ".join(filter(None, [unit, f"{self.temp_c:.4g} C", freq, self.bias_label, load]))
 
 
 def _widest_step(axis: Condition, points: Array) -> float | None:
@@ -101,6 +130,10 @@ def judge(limit: Limit, side: Side, sweep: Sweep, fault: str = "") -> Outcome:
     margins = sign * (values - limit.bounds[side])
     error = np.broadcast_to(sweep.error, (2, *margins.shape))[int(side == "max")]
     row, column = np.unravel_index(np.argmin(margins), margins.shape)
+
+    def at_worst(table: Array) -> Array:
+        return np.asarray(np.broadcast_to(table, (2, *margins.shape))[SIDES.index(side), row, column])
+
     known = sweep.measured[np.isfinite(sweep.measured)]
     measured = float(sign * np.min(sign * known)) if known.size else None
     if not fault and measured is not None and margins.min() >= 0 and sign * (measured - limit.bounds[side]) < -ROUNDING:
@@ -117,6 +150,33 @@ def judge(limit: Limit, side: Side, sweep: Sweep, fault: str = "") -> Outcome:
         # A point that is nearly as bad, and less sure, can be the worst in truth.
         model_error=float(margins[row, column] - np.min(margins - error)),
         reason=fault,
+        load_deg=None if sweep.load_deg is None else float(at_worst(sweep.load_deg)),
+        stages=tuple(
+            replace(stage, values={name: at_worst(table) for name, table in stage.values.items()})
+            for stage in sweep.stages
+        ),
+    )
+
+
+def worst_of(outcomes: Sequence[Outcome]) -> Outcome:
+    """One side of one limit, from its outcomes at several biases or for several units.
+
+    It is the one with the worst verdict, and then the least margin. Its error reaches as far as that of any other, so
+    among biases one that is marginal does not hide a worse value.
+    """
+
+    def rank(each: Outcome) -> tuple[int, float]:
+        return WORST_FIRST.index("pass" if each.verdict == "marginal" and not each.unit else each.verdict), each.margin
+
+    worst = min(outcomes, key=rank)
+    if worst.verdict == "not checked":
+        return worst
+    checked = [each for each in outcomes if each.verdict != "not checked"]
+    measured = [each.measured for each in checked if each.measured is not None]
+    return replace(
+        worst,
+        measured=(min if worst.side == "min" else max)(measured, default=None),
+        model_error=max(each.model_error + (worst.margin - each.margin) for each in checked),
     )
 
 
@@ -127,6 +187,7 @@ class Verification:
     outcomes: tuple[Outcome, ...]
     notes: tuple[str, ...]
     allow_marginal: bool
+    units: tuple[str, ...] = ()  # the serial numbers
 
     def fails(self, outcome: Outcome) -> bool:
         return outcome.verdict != "pass" and not (outcome.verdict == "marginal" and self.allow_marginal)
@@ -137,17 +198,25 @@ class Verification:
 
     @property
     def exit_status(self) -> int:
-        return 2 if any(outcome.refused for outcome in self.outcomes) else int(not self.ok)
+        return 2 if any(own.refused for each in self.outcomes for own in (each, *each.by_unit)) else int(not self.ok)
 
     @property
     def reasons(self) -> list[str]:
-        return [f"{o.verdict}: {o.label}: {o.reason}" for o in self.outcomes if o.reason]
+        each_unit = [own for outcome in self.outcomes for own in outcome.by_unit or [outcome]]
+        return [f"{o.verdict}: {o.label}: {f'unit {o.unit}: ' * bool(o.unit)}{o.reason}" for o in each_unit if o.reason]
+
+    @property
+    def failing_units(self) -> list[str]:
+        failing = {own.unit for outcome in self.outcomes for own in outcome.by_unit if self.fails(own)}
+        return [unit for unit in self.units if unit in failing]
 
     @property
     def summary(self) -> str:
         verdicts = [outcome.verdict for outcome in self.outcomes]
         counts = ", ".join(f"{verdicts.count(name)} {name}" for name in get_args(Verdict) if name in verdicts)
-        return f"{'PASS' if self.ok else 'FAIL'}: {counts}. {self.design}, simulated in {self.simulator}."
+        units = f" {len(self.units) - len(self.failing_units)} of {len(self.units)} units pass" * bool(self.units)
+        units += f"; not {', '.join(self.failing_units)}." if self.failing_units else "." * bool(self.units)
+        return f"{'PASS' if self.ok else 'FAIL'}: {counts}. {self.design}, simulated in {self.simulator}.{units}"
 
     def to_json(self) -> str:
         record = {
@@ -156,6 +225,7 @@ class Verification:
             "design": self.design,
             "simulator": self.simulator,
             "notes": self.notes,
+            "units": self.units,
             "limits": list(map(_record, self.outcomes)),
         }
         return json.dumps(record, indent=1) + "\n"
@@ -200,13 +270,29 @@ def _message(outcome: Outcome) -> str:
 def _record(outcome: Outcome) -> dict[str, Any]:
     limit = outcome.limit
     stated = {"name": limit.name, "side": outcome.side, "limit": outcome.bound, "guard": limit.guard}
-    names = ("worst", "temp_c", "freq_hz", "measured", "margin", "model_error", "step_c", "step_hz")
-    numbers = {name: getattr(outcome, name) for name in names}
-    found = {name: value if value is not None and np.isfinite(value) else None for name, value in numbers.items()}
     conditions = {
         "temp_c": limit.temp_c.values,
         "freq_hz": limit.freq_hz.values,
         "load_vswr": limit.load_vswr,
-        "pin_dbm": limit.pin_dbm if limit.figure.at_drive else None,
+        "pin_dbm": _plain(limit.pin_dbm),
+        "pout_dbm": _plain(limit.pout_dbm),
+        "bias": {str(number or "all"): condition.values for number, condition in limit.bias.items()},
+        "stage": limit.stage,
     }
-    return stated | {"verdict": outcome.verdict, "reason": outcome.reason or None, **found, "conditions": conditions}
+    stages = [
+        {"part": each.number, "label": each.label} | {name: _plain(value) for name, value in each.values.items()}
+        for each in outcome.stages
+    ]
+    by_unit = list(map(_found, outcome.by_unit))
+    return stated | _found(outcome) | {"conditions": conditions, "stages": stages, "by_unit": by_unit}
+
+
+def _found(outcome: Outcome) -> dict[str, Any]:
+    names = ("worst", "temp_c", "freq_hz", "measured", "margin", "model_error", "step_c", "step_hz", "load_deg")
+    numbers = {name: _plain(getattr(outcome, name)) for name in names}
+    place = {"bias": dict(outcome.bias), "unit": outcome.unit or None}
+    return {"verdict": outcome.verdict, "reason": outcome.reason or None} | numbers | place
+
+
+def _plain(value: float | Array | None) -> float | None:
+    return float(value) if value is not None and np.isfinite(value) else None

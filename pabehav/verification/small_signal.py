@@ -8,8 +8,8 @@ from pabehav import metrics
 from pabehav.dataset import Array, SParameters
 from pabehav.verification.design import Design
 from pabehav.verification.linear import Response
-from pabehav.verification.network import cascade
-from pabehav.verification.parts import Export, looked_up_s
+from pabehav.verification.network import cascade, mismatch
+from pabehav.verification.parts import Export, looked_up_s, measured_blocks
 from pabehav.verification.results import Sweep
 from pabehav.verification.spec import GAIN_FIGURES, Limit
 
@@ -102,18 +102,16 @@ def _over_loads(formula: Formula, limit: Limit, s: Array, error: Array, temps_c:
     """The figure's lowest and highest over the load's phases, and then the same with its error."""
     is_loaded = limit.load_vswr > 1 and limit.name not in ("mu", "output_return_loss_db")  # no load changes those
     least, most = np.array(np.inf), np.array(-np.inf)  # each becomes (without and with the error, *figure)
-    for loaded in _into_loads(s, error, limit.load_vswr) if is_loaded else [(s, error)]:
+    for loaded in _into_loads(s, error, limit.load_mag) if is_loaded else [(s, error)]:
         value, (below, above) = formula(*loaded, temps_c)
         least, most = np.minimum(least, [value, value - below]), np.maximum(most, [value, value + above])
     return np.array([least[0], most[0], least[1], most[1]])
 
 
-def _into_loads(s: Array, error: Array, vswr: float) -> Iterator[tuple[Array, Array]]:
-    """S and its error before a lossless two-port that has this VSWR, at each phase. S21 is then transducer gain."""
-    size = (vswr - 1) / (vswr + 1)
-    through = np.sqrt(1 - size**2)
-    for reflection in size * np.exp(2j * np.pi * np.arange(LOAD_PHASES) / LOAD_PHASES):
-        load = np.broadcast_to([[reflection, through], [through, -reflection.conjugate()]], s.shape)
+def _into_loads(s: Array, error: Array, load_mag: float) -> Iterator[tuple[Array, Array]]:
+    """S and its error before a lossless two-port with this reflection, at each phase. S21 is then transducer gain."""
+    for reflection in load_mag * np.exp(2j * np.pi * np.arange(LOAD_PHASES) / LOAD_PHASES):
+        load = np.broadcast_to(mismatch(reflection), s.shape)
         loaded = cascade(s, load)
         moves = [abs(cascade(s + entry * error, load) - loaded) for entry in np.eye(4).reshape(4, 2, 2)]
         yield loaded, np.sum(moves, axis=0)
@@ -122,7 +120,7 @@ def _into_loads(s: Array, error: Array, vswr: float) -> Iterator[tuple[Array, Ar
 def _measured(export: Export, limit: Limit, formula: Formula) -> Array:
     """At the measured points among the conditions."""
     measured = export.gain_sparams if limit.name in GAIN_FIGURES else export.sparams
-    blocks = [block for block in measured if limit.temp_c.holds(np.array(block.temp_c - export.trise_c))]
+    blocks = measured_blocks(export, measured, limit.temp_c)
     # Flatness needs a whole trace, and drift the traces of all temperatures, on one grid.
     groups: list[list[SParameters]] = [blocks] if limit.name == "drift_db_per_c" else [[block] for block in blocks]
     values = [np.empty(0)]
@@ -134,5 +132,5 @@ def _measured(export: Export, limit: Limit, formula: Formula) -> Array:
         if freq_hz.size:
             s = looked_up_s(group, temps_c, freq_hz)
             with np.errstate(invalid="ignore"):
-                values.append(_over_loads(formula, limit, s, np.zeros(s.shape), temps_c)[:2].ravel())
+                values.append(_over_loads(formula, limit, s, np.zeros(s.shape), export.ambient_c(temps_c))[:2].ravel())
     return np.concatenate(values)

@@ -2,9 +2,10 @@
 
 import difflib
 import math
+import re
 import tomllib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +21,11 @@ MAX_LIMITS = 200
 MAX_LISTED = 100
 LEAST_BARE_HZ = 1e5  # a smaller number without a unit was probably meant in MHz or GHz
 
+SINK = "heat_sink_c_per_w"
+EVERY_PART = 0  # in place of a part's number
+
 Side = Literal["min", "max"]
+SIDES: tuple[Side, ...] = ("min", "max")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Figure:
     large_signal: bool = False
     at_drive: bool = False  # it needs `pin_dbm`
     signed: bool = True
+    column: str = ""  # of the power data. Such a figure is worked out from the models, at `pin_dbm` or `pout_dbm`.
+    of_stages: bool = False  # each stage has its own, with or without drive
 
 
 FIGURES = {
@@ -45,7 +52,14 @@ FIGURES = {
     "pout_dbm": Figure("Output power", "dBm", large_signal=True, at_drive=True),
     "am_pm_deg": Figure("AM/PM", "deg", large_signal=True, at_drive=True, signed=False),
     "oip3_dbm": Figure("OIP3", "dBm", large_signal=True, at_drive=True),
+    "idd_a": Figure("Supply current", "A", True, True, signed=False, column="idd_a", of_stages=True),
+    "pae_pct": Figure("PAE", "%", True, True, column="idd_a"),
+    "pdiss_w": Figure("Dissipation", "W", True, True, signed=False, column="idd_a", of_stages=True),
+    "channel_temp_c": Figure("Channel temperature", "C", True, True, column="idd_a", of_stages=True),
+    "h2_dbc": Figure("Second harmonic", "dBc", True, True, column="h2_dbc"),
+    "h3_dbc": Figure("Third harmonic", "dBc", True, True, column="h3_dbc"),
 }
+HARMONICS = {"h2_dbc": 2, "h3_dbc": 3}
 GAIN_FIGURES = ("gain_db", "flatness_db", "drift_db_per_c")
 
 
@@ -82,21 +96,37 @@ class Limit:
     name: str  # a key of FIGURES
     bounds: Mapping[Side, float]
     temp_c: Condition
-    freq_hz: Condition
+    freq_hz: Condition  # without values, if a quiescent limit states none
     guard: float
     load_vswr: float
     pin_dbm: float  # NaN for a figure that takes no drive
     spacing_hz: float | None
+    pout_dbm: float = math.nan  # in place of `pin_dbm`
+    bias: Mapping[int, Condition] = field(default_factory=dict)  # by the part's number from 1, or for EVERY_PART
+    stage: int | None = None  # the number of the one part that is judged
 
     @property
     def figure(self) -> Figure:
         return FIGURES[self.name]
+
+    @property
+    def is_quiescent(self) -> bool:
+        return self.figure.at_drive and math.isnan(self.pin_dbm) and math.isnan(self.pout_dbm)
+
+    @property
+    def is_driven(self) -> bool:
+        return self.figure.large_signal and not self.is_quiescent
+
+    @property
+    def load_mag(self) -> float:
+        return (self.load_vswr - 1) / (self.load_vswr + 1)
 
 
 @dataclass(frozen=True)
 class Spec:
     limits: tuple[Limit, ...]
     trise_c: tuple[float, ...]  # one for each part; empty if not stated
+    sink_c_per_w: float | tuple[float, ...] = 0.0  # from case to ambient: of every amplifier, or of each part
 
 
 def read_spec(source: str | PathLike[str] | Mapping[str, Any]) -> Spec:
@@ -116,37 +146,64 @@ def read_spec(source: str | PathLike[str] | Mapping[str, Any]) -> Spec:
 
 def _spec(document: Mapping[str, Any]) -> Spec:
     _table(document, "The file", ("conditions", "limits"))
-    conditions = dict(_table(document.get("conditions", {}), "[conditions]", ("temp_c", "freq", "load_vswr", "trise")))
+    keys = ("temp_c", "freq", "load_vswr", "bias", "trise", SINK)
+    conditions = dict(_table(document.get("conditions", {}), "[conditions]", keys))
     trise_c = tuple(_number(value, "trise") for value in _listed(conditions.pop("trise", [])))
+    sink = conditions.pop(SINK, 0)
+    sinks = tuple(_number(value, SINK, least=0) for value in _listed(sink))
     stated = _table(document.get("limits", {}), "[limits]", FIGURES)
     entries = [(name, entry) for name, value in stated.items() for entry in _listed(value) or [{}]]
     if not 0 < len(entries) <= MAX_LIMITS:
         raise InputError(f"[limits] must hold from 1 to {MAX_LIMITS} limits, like gain_db = {{ min = 17, max = 21 }}.")
-    return Spec(tuple(_limit(name, entry, conditions) for name, entry in entries), trise_c)
+    return Spec(
+        tuple(_limit(name, entry, conditions) for name, entry in entries), trise_c, sinks if np.ndim(sink) else sinks[0]
+    )
 
 
 def _limit(name: str, entry: Any, conditions: Mapping[str, Any]) -> Limit:
     figure = FIGURES[name]
-    keys = ["min", "max", "guard", "temp_c", "freq", "load_vswr"]
-    keys += ["pin_dbm"] * figure.at_drive + ["spacing"] * (name == "oip3_dbm")
+    drives = ["pin_dbm"] * figure.at_drive + ["pout_dbm"] * bool(figure.column)
+    keys = ["min", "max", "guard", "temp_c", "freq", "load_vswr", "bias", *drives]
+    keys += ["spacing"] * (name == "oip3_dbm") + ["stage"] * figure.of_stages
     values = {**conditions, **_table(entry, name, keys)}
-    for key, example in (("temp_c", "[-40, 85]"), ("freq", '["2 GHz", "3 GHz"]'), ("pin_dbm", "10")):
-        if key in keys and key not in values:
-            place = "it" if key == "pin_dbm" else "[conditions]"
-            raise InputError(f"{name} has no {key}. Add {key} = {example} to {place}.")
-    sides: tuple[Side, ...] = ("min", "max")
+    drive = {key: _number(values[key], f"{name}.{key}") for key in drives if key in values}
+    if len(drive) > 1:
+        raise InputError(f"{name} has both pin_dbm and pout_dbm. Keep one.")
+    is_quiescent = figure.of_stages and not drive
+    for key, example in (("temp_c", "[-40, 85]"), ("freq", '["2 GHz", "3 GHz"]')):
+        if key not in values and not (key == "freq" and is_quiescent):
+            raise InputError(f"{name} has no {key}. Add {key} = {example} to [conditions].")
+    if drives and not drive and not is_quiescent:
+        raise InputError(f"{name} has no {' or '.join(drives)}. Add pin_dbm = 10 to it.")
     limit = Limit(
         name,
-        {side: _number(values[side], f"{name}.{side}") for side in sides if side in values},
+        {side: _number(values[side], f"{name}.{side}") for side in SIDES if side in values},
         _axis(values["temp_c"], "temp_c", _number),
-        _axis(values["freq"], "freq", _frequency),
+        _axis(values["freq"], "freq", _frequency) if "freq" in values else Condition(()),
         _number(values.get("guard", 0), f"{name}.guard", least=0),
         _number(values.get("load_vswr", 1), "load_vswr", least=1),
-        _number(values["pin_dbm"], f"{name}.pin_dbm") if figure.at_drive else math.nan,
+        drive.get("pin_dbm", math.nan),
         _frequency(values["spacing"], f"{name}.spacing") if "spacing" in values else None,
+        drive.get("pout_dbm", math.nan),
+        _bias(values["bias"]) if "bias" in values else {},
+        _part_number(values["stage"], f"{name}.stage") if "stage" in values else None,
     )
     _check_sense(limit)
     return limit
+
+
+def _bias(value: Any) -> dict[int, Condition]:
+    if not isinstance(value, Mapping):
+        if any(isinstance(item, list) for item in _listed(value)):
+            raise InputError("To give each part its own bias, number the parts, like bias = { 1 = 5, 3 = [24, 32] }.")
+        return {EVERY_PART: _axis(value, "bias", _number)}
+    return {_part_number(key, "A key of bias"): _axis(own, "bias", _number) for key, own in value.items()}
+
+
+def _part_number(value: Any, key: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", str(value)):
+        raise InputError(f"{key} must be a part's number, counted from 1 at the input, not {value!a}.")
+    return int(value)
 
 
 def _check_sense(limit: Limit) -> None:
@@ -155,6 +212,10 @@ def _check_sense(limit: Limit) -> None:
         raise InputError(f"{name} needs a min, a max, or a min under its max.")
     if not limit.figure.signed and min(bounds.values()) < 0:
         raise InputError(f"{name} is a positive number here, so a negative limit would mean nothing. Drop the sign.")
+    if name in HARMONICS and bounds.get("max", 0) > 0:
+        raise InputError(f"{name} is negative for a harmonic under the carrier. Write max = {-bounds['max']:g}.")
+    if name == "pae_pct" and 0 < bounds.get("min", 0) < 1:
+        raise InputError(f"{name} is in percent. Write min = {100 * bounds['min']:g}.")
     for across, axis, what in (("flatness_db", limit.freq_hz, "freq"), ("drift_db_per_c", limit.temp_c, "temp_c")):
         if name == across and len(axis.values) < 2:
             raise InputError(f"{name} needs more than one {what}.")

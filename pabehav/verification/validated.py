@@ -1,8 +1,10 @@
-"""The figures for which an export's own validation failed."""
+"""What an export's own validation found: the figures for which it failed, and the errors that it measured."""
 
 import json
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,12 +12,13 @@ from typing import Any
 from pabehav import validation
 from pabehav.errors import DAMAGE
 from pabehav.exports.manifest import FILE_NAME as MANIFEST_NAME
-from pabehav.exports.manifest import Manifest
+from pabehav.exports.manifest import Manifest, dc_name
 from pabehav.output.ownership import fingerprint
 from pabehav.validation.results import FILE_NAME
 from pabehav.verification.spec import FIGURES, GAIN_FIGURES
 
-_POWERS = ("p1db_dbm", "psat_dbm", "pout_dbm", "oip3_dbm")
+_POWERS = ("p1db_dbm", "psat_dbm", "pout_dbm", "oip3_dbm", "pae_pct", "pdiss_w", "channel_temp_c")
+_SUPPLY = tuple(name for name, figure in FIGURES.items() if figure.column == "idd_a")
 # By the validator's quantity. Any other, and a damaged file, bears on every figure.
 BEARS_ON = {
     "s21_db": (*GAIN_FIGURES, "pout_dbm", "mu"),
@@ -28,17 +31,41 @@ BEARS_ON = {
     "p1db_db": ("p1db_dbm", "pout_dbm", "oip3_dbm"),
     "psat_db": ("psat_dbm", "pout_dbm"),
     "pout_deg": ("am_pm_deg", "oip3_dbm"),
-    **dict.fromkeys(("load_db", "far_load_db"), _POWERS),
-    **dict.fromkeys(("load_deg", "far_load_deg"), ("am_pm_deg",)),
-    **dict.fromkeys(("idd_pct", "idq_pct", "load_idd_pct"), ("idd_a", "pae_pct", "pdiss_w", "channel_temp_c")),
-    **dict.fromkeys(("driven_s11", "load_s11"), ()),
+    "idd_pct": _SUPPLY,
+    "idq_pct": _SUPPLY,
     "h2_db": ("h2_dbc",),
     "h3_db": ("h3_dbc",),
 }
+# These bear only on a stage that does not stand alone between 50 ohm.
+IN_MISMATCH: dict[str, tuple[str, ...]] = dict.fromkeys(("load_db", "far_load_db", "driven_s11", "load_s11"), _POWERS)
+IN_MISMATCH |= {"load_deg": ("am_pm_deg",), "far_load_deg": ("am_pm_deg",), "load_idd_pct": _SUPPLY}
 
 
-def failed_figures(folder: Path, manifest: Manifest, circuit: str) -> dict[str, str]:
-    """For each figure that the model or the file `circuit` failed, what failed.
+@dataclass(frozen=True)
+class Validated:
+    model: Mapping[str, Any]  # its row of validation.json
+    circuit: Mapping[str, Any]
+
+    def failure(self, name: str, is_matched: bool) -> str:
+        """What failed that bears on this figure. The circuit's accuracy does not, on a figure from the models."""
+        for row in (self.circuit, self.model):
+            for problem in row["problems"]:
+                return f"{row['export']}: {problem.splitlines()[0].rstrip('.:')}"
+            for check in () if row is self.circuit and FIGURES[name].column else row["checks"]:
+                quantity = check["quantity"]
+                figures = (BEARS_ON | IN_MISMATCH).get(quantity, FIGURES)
+                if check["verdict"] == "fail" and name in figures and not (is_matched and quantity in IN_MISMATCH):
+                    return f"{row['export']}: {quantity} is {check['error']:.3g} off, over {check['limit']:.3g}"
+        return ""
+
+    def circuit_error(self, *quantities: str) -> float:
+        """The circuit's worst distance from the data in any of these."""
+        checks = [check for check in self.circuit["checks"] if check["against"] == "data"]
+        return float(max((check["error"] for check in checks if check["quantity"] in quantities), default=0))
+
+
+def read_validation(folder: Path, manifest: Manifest, circuit: str) -> Validated:
+    """Of the model and the file `circuit`.
 
     If the record is missing or is another export's, or either file has changed, a copy of the two is validated now.
     So neither a lost record nor an old one can lift a failure.
@@ -56,21 +83,14 @@ def failed_figures(folder: Path, manifest: Manifest, circuit: str) -> dict[str, 
         return _recorded(copy, manifest, files)
 
 
-def _recorded(folder: Path, manifest: Manifest, files: list[str]) -> dict[str, str]:
+def _recorded(folder: Path, manifest: Manifest, files: list[str]) -> Validated:
     record = json.loads((folder / FILE_NAME).read_bytes())
     rows = [row for row in record["exports"] if set(files) & set(row["files"])]
-    is_whole = {path for row in rows for path in row["files"]} >= set(files)
-    if (record["name"], tuple(record["band_hz"])) != (manifest.name, manifest.band_hz) or not is_whole:
+    rows = [row for row in rows if not row["export"].endswith(f" {dc_name(manifest.name)}")]  # `pa` is what is run
+    if (record["name"], tuple(record["band_hz"]), len(rows)) != (manifest.name, manifest.band_hz, len(files)):
         raise ValueError("it is the record of another export")
-    return {figure: what for row in rows for figure, what in _failures(row).items()}
-
-
-def _failures(row: dict[str, Any]) -> dict[str, str]:
-    failures: dict[str, str] = {}
-    for check in row["checks"]:
-        if check["verdict"] == "fail":
-            what = f"{row['export']}: {check['quantity']} is {check['error']:.3g} off, over {check['limit']:.3g}"
-            failures |= dict.fromkeys(BEARS_ON.get(check["quantity"], FIGURES), what)
-    for problem in row["problems"][:1]:
-        failures |= dict.fromkeys(FIGURES, f"{row['export']}: {problem.splitlines()[0].rstrip('.:')}")
-    return failures
+    validated = Validated(*rows)
+    for name in FIGURES:  # so that a damaged record shows now
+        validated.failure(name, is_matched=False)
+    validated.circuit_error(*BEARS_ON, *IN_MISMATCH)
+    return validated

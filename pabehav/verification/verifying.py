@@ -1,6 +1,7 @@
 """Takes each limit of a specification to the code that sweeps its figure."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -11,14 +12,18 @@ import numpy as np
 from pabehav.errors import InputError
 from pabehav.simulators import ConvergenceError
 from pabehav.verification import linear
+from pabehav.verification.curves import Curves
 from pabehav.verification.design import Design, load_design
 from pabehav.verification.large_signal import LargeSignal
 from pabehav.verification.noise import noise_sweep
-from pabehav.verification.parts import Export
-from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked
+from pabehav.verification.notes import notes_on
+from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked, worst_of
 from pabehav.verification.small_signal import small_signal_sweep
 from pabehav.verification.spec import Limit, read_spec
+from pabehav.verification.stages import stage_records
+from pabehav.verification.supply_figures import quiescent_levels, quiescent_sweep
 from pabehav.verification.support import check_supported
+from pabehav.verification.units import builds
 
 FilePath = str | PathLike[str]
 
@@ -34,76 +39,90 @@ def verify(
 ) -> Verification:
     """Simulate an export, or a chain of exports and Touchstone parts from input to output, against a specification.
 
+    A folder of exports stands for several serial numbers: each is judged, and an outcome is that of the worst.
     With `netlist`, that two-port is simulated instead, and `parts` are the exports that it uses. A limit that the
     data cannot support is `not checked`, with its reason; if that is every limit, `InputError` is raised.
     """
     stated = read_spec(spec)
     paths = [Path(parts)] if isinstance(parts, str | PathLike) else [Path(part) for part in parts]
-    design = load_design(paths, stated.trise_c, simulator, Path(netlist) if netlist else None, subckt)
-    sweeper = _Sweeper(design)
-    outcomes = tuple(outcome for limit in stated.limits for outcome in sweeper.outcomes(limit))
-    checked = [outcome for outcome in outcomes if outcome.verdict != "not checked"]
-    notes = [*_notes(design, [outcome.limit for outcome in checked]), *(n for o in checked for n in o.sweep.notes)]
-    label = str(netlist) if netlist else " + ".join(part.label for part in design.parts)
-    result = Verification(label, design.simulator.title, outcomes, tuple(dict.fromkeys(notes)), allow_marginal)
-    if all(outcome.refused for outcome in outcomes):
+    by_unit: dict[str, list[Outcome]] = {}
+    notes: list[str] = []
+    for unit, own_paths in builds(paths).items():
+        serials = set(own_paths) - set(paths)
+        design = load_design(own_paths, stated, simulator, Path(netlist) if netlist else None, subckt, serials)
+        judged = _Judge(design)
+        by_unit[unit] = [replace(each, unit=unit) for limit in stated.limits for each in judged.outcomes(limit)]
+        notes += [*notes_on(design, [each for each in by_unit[unit] if each.verdict != "not checked"]), *judged.notes]
+    units = tuple(filter(None, by_unit))
+    outcomes = tuple(
+        replace(worst_of(each), by_unit=each if units else ()) for each in zip(*by_unit.values(), strict=True)
+    )
+    label = str(netlist) if netlist else " + ".join(map(str, paths))
+    result = Verification(label, design.simulator.title, outcomes, tuple(dict.fromkeys(notes)), allow_marginal, units)
+    if all(each.refused for own in by_unit.values() for each in own):
         raise NothingCheckedError(result)
     return result
 
 
-class _Sweeper:
-    """Holds the simulations of one design, which its limits share."""
+class _Judge:
+    """Judges the limits of one design, each at its worst bias."""
 
     def __init__(self, design: Design) -> None:
-        self._design = design
-        self._large_signal = LargeSignal(design)
-        self._response = cache(lambda *ranges: linear.simulate(design, *linear.refined_grid(design, *ranges)))
+        self._design, curves = design, Curves()
+        self._sweeper = cache(lambda biases: _Sweeper(design.at(biases), curves))
+        self.notes: list[str] = []
 
     def outcomes(self, limit: Limit) -> list[Outcome]:
         try:
-            check_supported(self._design, limit)
-            sweep = self._sweep(limit)
+            sweepers = [self._sweeper(biases) for biases in self._design.swept_biases(limit.bias)]
+            for sweeper in sweepers:
+                check_supported(sweeper.design, limit)
+            by_bias = [sweeper.outcomes(limit) for sweeper in sweepers]
         except (InputError, ConvergenceError) as error:
             return [unchecked(limit, side, str(error), isinstance(error, InputError)) for side in limit.bounds]
+        outcomes = [worst_of(each) for each in zip(*by_bias, strict=True)]
+        self.notes += [note for outcome in outcomes for note in outcome.sweep.notes]
+        return outcomes
+
+
+class _Sweeper:
+    """Holds the simulations of one design at one bias, which its limits share."""
+
+    def __init__(self, design: Design, curves: Curves) -> None:
+        self.design = design
+        self._large_signal = LargeSignal(design, curves)
+        self._response = cache(lambda *ranges: linear.simulate(design, *linear.refined_grid(design, *ranges)))
+
+    def outcomes(self, limit: Limit) -> list[Outcome]:
+        design, sweep = self.design, self._sweep(limit)
+        is_matched = design.alone is not None and limit.load_vswr == 1
         faults = [
-            f"{export.label} failed its own validation ({export.failed[limit.name]}). "
-            "Mend that, and export or validate it again."
-            for export in self._design.exports
-            if limit.name in export.failed and not self._is_from_data(limit)
+            f"{export.label} failed its own validation ({failure}). Mend that, and export or validate it again."
+            for export in design.exports
+            if not self._is_from_data(limit) and (failure := export.validated.failure(limit.name, is_matched))
         ]
-        return [judge(limit, side, sweep, *faults[:1]) for side in limit.bounds]
+        bias = {number: part.bias for number, part in enumerate(design.parts, 1) if part.bias is not None}
+        labels = [
+            part.data.bias.label(part.bias) for part in design.exports if part.data.bias and part.bias is not None
+        ]
+        label = " / ".join(labels if len(set(labels)) > 1 else labels[:1])
+        return [replace(judge(limit, side, sweep, *faults[:1]), bias=bias, bias_label=label) for side in limit.bounds]
 
     def _is_from_data(self, limit: Limit) -> bool:
-        return limit.name == "mu" and self._design.netlist is None
+        return limit.name == "mu" and self.design.netlist is None
 
     def _sweep(self, limit: Limit) -> Sweep:
-        design = self._design
-        if self._is_from_data(limit):
+        design = self.design
+        if limit.is_driven:
+            return self._large_signal.sweep(limit, self._response(limit.temp_c, limit.freq_hz))
+        if limit.is_quiescent or self._is_from_data(limit):
             for export in design.exports:  # a circuit that does not run must not pass
                 export.s(np.array(limit.temp_c.span), np.array(export.model.band_hz))
-            grid = linear.refined_grid(design, limit.temp_c, limit.freq_hz)
-            return small_signal_sweep(design, limit, linear.from_data(design, *grid))
-        response = self._response(limit.temp_c, limit.freq_hz)
-        if limit.figure.large_signal:
-            return self._large_signal.sweep(limit, response)
-        return (noise_sweep if limit.name == "noise_figure_db" else small_signal_sweep)(design, limit, response)
-
-
-def _notes(design: Design, limits: Sequence[Limit]) -> Iterator[str]:
-    """What the verdicts rest on, beyond measured data."""
-    names = {limit.name for limit in limits}
-    for part in design.parts:
-        if not isinstance(part, Export):
-            if len(part.sparams) == 1:
-                yield f"{part.label} is taken to be the same at every temperature."
-            continue
-        if part.model.from_datasheet and any(limit.figure.large_signal for limit in limits):
-            yield f"{part.label} compresses as its datasheet numbers say, not as measured."
-        if "noise_figure_db" in names and part.model.has_noise and not part.data.noise:
-            yield f"{part.label} has a stated noise figure, not a measured one."
-        if not design.alone and not all(block.has_phase and np.isfinite(block.s).all() for block in part.sparams):
-            yield f"{part.label} lacks some S-parameters or their phase, so its mismatch counts as error."
-    if "oip3_dbm" in names:
-        yield "OIP3 follows from one-tone data, without bias or thermal memory. Its model error is an allowance."
-    if "mu" in names and design.netlist:
-        yield "mu is simulated, so it is known only within the exports' bands."
+        if limit.is_quiescent:
+            return quiescent_sweep(design, limit, linear.even_temps_c(design, limit.temp_c))
+        if self._is_from_data(limit):
+            response = linear.from_data(design, *linear.refined_grid(design, limit.temp_c, limit.freq_hz))
+        else:
+            response = self._response(limit.temp_c, limit.freq_hz)
+        sweep = (noise_sweep if limit.name == "noise_figure_db" else small_signal_sweep)(design, limit, response)
+        return replace(sweep, stages=stage_records(quiescent_levels(design, response.temps_c)))

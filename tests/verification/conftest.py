@@ -27,6 +27,10 @@ def outcomes(parts, limits, temp_c, freq, **options):
     return pabehav.verify(parts, {"conditions": {"temp_c": temp_c, "freq": freq}, "limits": limits}, **options).outcomes
 
 
+def judged(parts, limits, netlist=None, **conditions):
+    return pabehav.verify(parts, {"conditions": conditions, "limits": limits}, netlist=netlist)
+
+
 def verdicts(*arguments, **options):
     return [outcome.verdict for outcome in outcomes(*arguments, **options)]
 

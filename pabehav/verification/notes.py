@@ -1,0 +1,59 @@
+"""What the verdicts rest on, beyond measured data."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pabehav.verification.currents import header_currents, is_current_measured
+from pabehav.verification.design import Design
+from pabehav.verification.parts import Export
+from pabehav.verification.results import Outcome
+from pabehav.verification.spec import EVERY_PART, Limit
+
+
+def notes_on(design: Design, checked: Sequence[Outcome]) -> Iterator[str]:
+    limits = [outcome.limit for outcome in checked]
+    names = {limit.name for limit in limits}
+    for number, part in enumerate(design.parts, 1):
+        if not isinstance(part, Export):
+            if len(part.sparams) == 1:
+                yield f"{part.label} is taken to be the same at every temperature."
+            continue
+        if part.model.from_datasheet and any(limit.is_driven for limit in limits):
+            yield f"{part.label} compresses as its datasheet numbers say, not as measured."
+        if "noise_figure_db" in names and part.model.has_noise and not part.data.noise:
+            yield f"{part.label} has a stated noise figure, not a measured one."
+        if not design.alone and not all(block.has_phase and np.isfinite(block.s).all() for block in part.sparams):
+            yield f"{part.label} lacks some S-parameters or their phase, so its mismatch counts as error."
+        yield from _on_bias(design, part, number, limits)
+        yield from _on_supply(part, number, checked)
+    if "oip3_dbm" in names:
+        yield "OIP3 follows from one-tone data, without bias or thermal memory. Its model error is an allowance."
+    if "mu" in names and design.netlist:
+        yield "mu is simulated, so it is known only within the exports' bands."
+    if any(limit.figure.column for limit in limits):
+        yield "Current, heat and harmonics are worked out from the models, which follow the data best."
+
+
+def _on_bias(design: Design, export: Export, number: int, limits: Sequence[Limit]) -> Iterator[str]:
+    if export.bias is None or export.data.bias is None:
+        if any(EVERY_PART in limit.bias for limit in limits):
+            yield f"{export.label} was measured at one bias, and stays there."
+    elif any(not limit.bias.keys() & {EVERY_PART, number} for limit in limits):
+        origin = "as the netlist has it" if design.netlist else "its default, where the specification gives no bias"
+        yield f"{export.label} is at {export.data.bias.label(export.bias)}, {origin}."
+
+
+def _on_supply(export: Export, number: int, checked: Sequence[Outcome]) -> Iterator[str]:
+    limits = [each.limit for each in checked if each.limit.figure.column == "idd_a" or export.sink_c_per_w]
+    if limits and export.model.has_current and not is_current_measured(export):
+        origin = "from its files' headers" if header_currents(export) else "a stated one"
+        driven = ", and that under drive is assumed" * any(limit.is_driven for limit in limits)
+        yield f"The quiescent current of {export.label} is {origin}{driven}. The model error allows for that."
+    records = [stage for each in checked for stage in each.sweep.stages if stage.number == number]
+    if export.sink_c_per_w and records:
+        case_c, pdiss_w = (max(each.values[name].max() for each in records) for name in ("case_temp_c", "pdiss_w"))
+        yield (
+            f"Part {number}, {export.label}, has a heat sink of {export.sink_c_per_w:g} C/W to itself, so temp_c is "
+            f"the ambient. It dissipates up to {pdiss_w:.3g} W, and its case reaches {case_c:.0f} C."
+        )
