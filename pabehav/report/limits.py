@@ -36,7 +36,7 @@ def _row(outcome: Outcome) -> list[str]:
 def limit_sections(result: Verification) -> list[PlotGroup]:
     """In the specification's order. Of very many, those that do not pass come first for a place."""
     checked = [outcome for outcome in result.outcomes if outcome.verdict != "not checked"]
-    limits = [list(sides) for _, sides in groupby(checked, key=lambda outcome: id(outcome.limit))]
+    limits = [list(sides) for _, sides in groupby(checked, key=lambda outcome: id(outcome.sweep))]
     shown = sorted(limits, key=lambda sides: all(side.verdict == "pass" for side in sides))[:MOST_LIMITS]
     return [_section(sides) for sides in limits if sides in shown]
 
