@@ -61,20 +61,20 @@ def verify(
     from pabehav.output import ownership
     from pabehav.output.staging import write_file
     from pabehav.report.limits import verification_table
+    from pabehav.serials import unit_folders
     from pabehav.verification.parts import is_export
     from pabehav.verification.results import NothingCheckedError
-    from pabehav.verification.units import units_in
 
     prints_json = json_file == Path("-")
     json_file = None if prints_json else json_file
-    exports = [path for path in map(Path, parts) if is_export(path) or units_in(path)]  # if none, `verify` says so
+    exports = [path for path in map(Path, parts) if is_export(path) or unit_folders(path)]
     page = html_file or (exports[0] / VERIFY_PAGE if exports else None)
     _check_outputs({ownership.VERIFY_JSON: json_file, ownership.VERIFY_JUNIT: junit_file, ownership.VERIFY_PAGE: page})
     try:
         result = verification.verify(parts, spec, **options)
     except NothingCheckedError as refusal:
         result = refusal.result
-    assert page
+    assert page  # without an export, `verify` has refused
     if prints_json:
         click.echo(result.to_json())
     else:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pabehav.errors import InputError
 from pabehav.exports.manifest import Manifest, dc_name
+from pabehav.serials import unit_folders
 from pabehav.simulators import TwoPort
 from pabehav.simulators.surroundings import Placement, Surroundings
 from pabehav.simulators.two_port import is_placed, verilog_a_text
 from pabehav.verification.parts import Export
-from pabehav.verification.units import units_in
 
 _EXPORTED_CIRCUIT = re.compile(r"\bt_edge\b.*\bout_of_range\b", re.S)  # signals that every written circuit has
 _COMMENT = re.compile(r"(//|;|\s\$\s).*")
@@ -34,8 +34,8 @@ def read_netlist(path: Path, subckt: str | None, manifests: Mapping[Path, Manife
     for name in names:
         if is_placed(dc_name(name), netlist.netlist):
             raise InputError(
-                f"{path} places {dc_name(name)}, whose supply `verify` cannot follow. Place {name} instead: its current "
-                "and heat are still checked, and bias is a condition."
+                f"{path} places {dc_name(name)}, whose supply `verify` cannot follow. Place {name} instead: its "
+                "current and heat are still checked, and bias is a condition."
             )
     return netlist
 
@@ -43,7 +43,7 @@ def read_netlist(path: Path, subckt: str | None, manifests: Mapping[Path, Manife
 def with_unit(netlist: TwoPort, folder: Path, export: Export) -> TwoPort:
     """If the netlist brings in another serial number from beside this one, with this one in its place."""
     text, circuit, kind = netlist.netlist, export.circuit, netlist.program.circuit_kind
-    for other in () if netlist.includes(circuit) else units_in(folder.parent):
+    for other in () if netlist.includes(circuit) else unit_folders(folder.parent):
         for name in Manifest.load(other).paths(kind)[:1]:
             if circuit.module is None:
                 text = text.replace(TwoPort.from_file(other / name, circuit.name).netlist.strip(), circuit.netlist)

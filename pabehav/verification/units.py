@@ -6,16 +6,9 @@ from math import prod
 from pathlib import Path
 
 from pabehav import limits
-from pabehav.verification.parts import is_export
+from pabehav.serials import unit_folders
 
 MAX_COMBINATIONS = 1000
-
-
-def units_in(path: Path) -> list[Path]:
-    """None, unless the folder holds exports and is none itself."""
-    if is_export(path) or not path.is_dir():
-        return []
-    return sorted(each for each in path.iterdir() if is_export(each) and not each.name.startswith("."))
 
 
 def builds(paths: Sequence[Path]) -> dict[str, list[Path]]:
@@ -23,7 +16,7 @@ def builds(paths: Sequence[Path]) -> dict[str, list[Path]]:
 
     A folder that comes twice gives the same unit in both places. Different folders give every combination.
     """
-    lots = {path: units for path in paths if (units := units_in(path))}
+    lots = {path: units for path in paths if (units := unit_folders(path))}
     limits.check(prod(map(len, lots.values())), MAX_COMBINATIONS, "The number of combined units", "Name fewer.")
     chosen = [dict(zip(lots, units, strict=True)) for units in product(*lots.values())]
     return {

@@ -19,7 +19,7 @@ from pabehav.verification.noise import noise_sweep
 from pabehav.verification.notes import notes_on
 from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked, worst_of
 from pabehav.verification.small_signal import small_signal_sweep
-from pabehav.verification.spec import Limit, read_spec
+from pabehav.verification.spec import Condition, Limit, read_spec
 from pabehav.verification.stages import stage_records
 from pabehav.verification.supply_figures import quiescent_levels, quiescent_sweep
 from pabehav.verification.support import check_supported
@@ -73,6 +73,8 @@ class _Judge:
         self.notes: list[str] = []
 
     def outcomes(self, limit: Limit) -> list[Outcome]:
+        if not limit.freq_hz.values:
+            limit = replace(limit, freq_hz=Condition(self._design.exports[0].model.band_hz))
         try:
             sweepers = [self._sweeper(biases) for biases in self._design.swept_biases(limit.bias)]
             for sweeper in sweepers:

@@ -58,6 +58,32 @@ def test_a_mismatch_in_a_netlist_cannot_pass_what_the_transistor_fails(tmp_path)
         assert verdicts(out, limits, 25, 0.9e9, netlist=path) == expected
 
 
+@needs_ngspice
+def test_a_load_pull_narrows_the_error_among_its_loads_only(tmp_path):
+    """The board's load lies between the pulled ones. The transistor gives 27.11 dBm there."""
+    transistor, pins_dbm = TwoPort.from_file(BJT), np.arange(-4, 21, 4)
+    loads = np.outer([0.25, 0.45], np.exp(1j * np.radians(np.arange(10, 360, 45)))).reshape(-1, 1)
+    sparams = measure(transistor, SmallSignal(np.linspace(0.6e9, 1.2e9, 31), 25)).sparams
+    sweep = measure(transistor, Drive(25, 0.9e9, np.arange(-8, 21, 2), steps_per_period=32)).sweep
+    pull = measure(transistor, Drive(25, 0.9e9, pins_dbm, steps_per_period=32, load=loads)).load_pull
+    out = export_circuits(pabehav.Dataset(sparams, sweep, load_pull=pull), tmp_path / "out", ["spice"], model="elm")
+    path = tmp_path / "board.cir"
+    path.write_text(BOARD.format(library=f"{out.as_posix()}/spice/pa.ngspice.lib", instance="0 pa", ohm=70.7107))
+    limits = {"pout_dbm": [{"min": bound, "pin_dbm": 16} for bound in (28.5, 26.1)]}
+    missed, met = outcomes(out, limits, 25, 0.9e9, netlist=path)
+    assert (missed.verdict, met.verdict, met.worst) == ("fail", "pass", pytest.approx(27.11, abs=0.4))
+
+    limits = {"pout_dbm": [{"min": 0, "pin_dbm": 16, "load_vswr": vswr} for vswr in (2, 5)]}
+    inside, outside = outcomes(out, limits, 25, 0.9e9)
+    for outcome in (inside, outside):
+        ring = outcome.limit.load_mag * np.exp(1j * np.radians(outcome.load_deg + np.array([-20, 0, 20])))
+        true_dbm = measure(transistor, Drive(25, 0.9e9, 16, steps_per_period=32, load=ring)).load_pull.pout_dbm
+        assert true_dbm.min() >= outcome.worst - outcome.model_error
+    assert inside.model_error < 1
+    assert "Not all of that lies among its pulled loads" in outside.sweep.notes[0]
+    assert not inside.sweep.notes
+
+
 @needs_vacask
 def test_the_error_into_a_mismatch_covers_the_transistors_load_pull(pa, shared_data, tmp_path):
     rows = np.genfromtxt(shared_data / "reference-pa/load-pull/check/load_pull.csv", delimiter=",", names=True)
