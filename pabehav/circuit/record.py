@@ -14,6 +14,8 @@ class CircuitRecord:
     # By quantity, rows of frequency and error: what a stable fit of high order leaves of the model. `stable_s12` is
     # what it leaves of S12 once the whole must be as stable as the data.
     out_of_reach: dict[str, Array] | None = None
+    # For the report, since few points are simulated: by table and column, its values at every row of the model's data.
+    as_fitted: dict[str, dict[str, Array]] | None = None
 
 
 def delay_note(delay_s: tuple[float, float], record: CircuitRecord) -> str:

@@ -29,6 +29,8 @@ DRIVE_LIMITS = {
     "h2_db": tolerances.HARMONIC_DB,
     "h3_db": tolerances.HARMONIC_DB,
 }
+MOST_AS_FITTED = 50_000  # rows of a table
+AS_FITTED_DIGITS = {"pout_dbm": 3, "idd_a": 6, "s11_db": 2, "h2_dbc": 2, "h3_dbc": 2}
 NEIGHBOURS = 5  # frequencies over which an error that is out of reach may shift
 MISMATCH = np.exp(2j * np.pi * np.arange(12) / 12) / 3  # reflections of 2:1
 
@@ -55,7 +57,8 @@ def make_record(circuit: FittedParts) -> CircuitRecord:
         errors["nf_db"] = float(np.abs(misses_db).max())
     if any(circuit.linear.delay_s):
         errors["mismatch_db"] = _mismatch_error_db(circuit)
-    return CircuitRecord(Dataset(sparams, sweep, noise), errors, _at_data(circuit), _out_of_reach(circuit))
+    probes = Dataset(sparams, sweep, noise)
+    return CircuitRecord(probes, errors, _at_data(circuit), _out_of_reach(circuit), _as_fitted(circuit))
 
 
 def _probed(model: Model) -> list[dict[str, float]]:
@@ -96,6 +99,21 @@ def _at_table(circuit: FittedParts, table: Sweep) -> Sweep | None:
     own = evaluated(partial(_undelayed, circuit), type(table), coordinates(table))
     misses = _drive_misses(circuit, coordinates(table)) | {"pout_db": abs(own.pout_dbm - table.pout_dbm)}
     return own.take(_worst_rows(*(miss / DRIVE_LIMITS[name] for name, miss in misses.items())))
+
+
+def _as_fitted(circuit: FittedParts) -> dict[str, dict[str, Array]] | None:
+    """Of a load-pull, and of a sweep that has a current or harmonics."""
+    data = circuit.model.data.delayed(circuit.model.port_delay_s)
+    tables = {"sweep": data.sweep, "load_pull": data.load_pull}
+    found = {}
+    for name, table in tables.items():
+        if table and table.columns.keys() & {"load_mag", "idd_a", "h2_dbc", "h3_dbc"}:
+            if len(table.pin_dbm) > MOST_AS_FITTED:
+                continue
+            own = evaluated(circuit.evaluate, type(table), coordinates(table)).columns
+            shown = [column for column in AS_FITTED_DIGITS if column in own and column in table.columns]
+            found[name] = {column: own[column].round(AS_FITTED_DIGITS[column]) for column in shown}
+    return found or None
 
 
 def _undelayed(circuit: FittedParts, freq_hz: Array, **point: Array) -> dict[str, Array]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from pabehav import tolerances
 from pabehav.axes import BIAS, TEMPERATURE, condition_columns
 from pabehav.bands import in_band, into_band
 from pabehav.causality.delay import transmission_factor
-from pabehav.circuit.columns import Sweep
+from pabehav.circuit.columns import Sweep, coordinates
 from pabehav.circuit.record import CircuitRecord, delay_note
 from pabehav.circuit.sampling import each_point
 from pabehav.dataset import Array, Dataset, LoadPull, PowerSweep, Quiescent, SParameters
@@ -97,6 +98,19 @@ def _as_worked_out(row: Row, record: CircuitRecord, manifest: Manifest, model: M
     checks = _with_delay_stated(worked_out, record, manifest.transmission_delay_s).checks
     is_its_own = (row.has_supply_pin or "idd" not in check.quantity for check in checks)
     return replace(row, checks=tuple(check for check in compress(checks, is_its_own) if check.verdict != "pass"))
+
+
+def as_fitted(record: CircuitRecord | None, reference: Reference) -> Dataset:
+    """What Python worked out of the circuit under drive, at the points that the data shares with the model's own."""
+    if record is None or record.as_fitted is None:
+        return Dataset()
+    own = reference.model.data.delayed(reference.model.port_delay_s)
+    tables: dict[str, Any] = {
+        name: at_rows(replace(table, columns=coordinates(table) | values), getattr(reference.data, name))
+        for name, values in record.as_fitted.items()
+        if (table := getattr(own, name)) and len(table.pin_dbm) == len(values["pout_dbm"])
+    }
+    return Dataset(**tables)
 
 
 def _undelayed(measured: Dataset, delay_s: tuple[float, float]) -> Dataset:

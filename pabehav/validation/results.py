@@ -108,6 +108,7 @@ class Validation:
     notes: tuple[str, ...] = ()
     figures: Figures = field(default_factory=Figures)  # of the data
     data: Dataset = field(default_factory=Dataset)  # as it was compared: delayed, with absolute phase under drive
+    as_fitted: Dataset = field(default_factory=Dataset)  # the circuit's recorded values, at those of the data's points
 
     @property
     def ok(self) -> bool:

@@ -60,6 +60,7 @@ def validate(out_dir: Path | str, data: Dataset | None = None, strict: bool = Fa
         result = replace(
             result, rows=tuple(rows), model=model, notes=reference.notes, figures=shown, data=reference.data
         )
+        result = replace(result, as_fitted=circuits.as_fitted(manifest.circuit, reference))
     result.save(folder)
     return result
 
