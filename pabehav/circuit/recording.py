@@ -102,14 +102,13 @@ def _at_table(circuit: FittedParts, table: Sweep) -> Sweep | None:
 
 
 def _as_fitted(circuit: FittedParts) -> dict[str, dict[str, Array]] | None:
-    """Of a load-pull, and of a sweep that has a current or harmonics."""
+    """Only for data with loads, a current or harmonics."""
     data = circuit.model.data.delayed(circuit.model.port_delay_s)
-    tables = {"sweep": data.sweep, "load_pull": data.load_pull}
+    if not (data.load_pull or (data.sweep and data.sweep.columns.keys() & {"idd_a", "h2_dbc", "h3_dbc"})):
+        return None
     found = {}
-    for name, table in tables.items():
-        if table and table.columns.keys() & {"load_mag", "idd_a", "h2_dbc", "h3_dbc"}:
-            if len(table.pin_dbm) > MOST_AS_FITTED:
-                continue
+    for name, table in {"sweep": data.sweep, "load_pull": data.load_pull}.items():
+        if table and len(table.pin_dbm) <= MOST_AS_FITTED:
             own = evaluated(circuit.evaluate, type(table), coordinates(table)).columns
             shown = [column for column in AS_FITTED_DIGITS if column in own and column in table.columns]
             found[name] = {column: own[column].round(AS_FITTED_DIGITS[column]) for column in shown}

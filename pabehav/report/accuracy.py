@@ -7,37 +7,31 @@ import numpy as np
 from pabehav.bands import in_band
 from pabehav.dataset import Array
 from pabehav.interpolation import thinned
-from pabehav.report.plots import LimitLine, Overlay, OverlayLayer, Plot, PlotGroup, PlotTrace
+from pabehav.report.overlay import Overlay, OverlayLayer
+from pabehav.report.plots import LimitLine, Plot, PlotGroup, PlotTrace
+from pabehav.report.quantities import QUANTITIES
 from pabehav.surrogates import Model
 from pabehav.validation.differences import LIMITS, Errors, differences
 
-TITLES = {
-    "s21_db": ("Gain", "dB"),
-    "s21_deg": ("Phase", "deg"),
-    "s11": ("S11", ""),
-    "s22": ("S22", ""),
-    "s12": ("S12 times the gain", ""),
-    "pout_db": ("Pout, worst over drive", "dB"),
-    "pout_deg": ("Phase, worst over drive", "deg"),
-    "nf_db": ("Noise figure, worst source", "dB"),
-}
 MAPS = {"Small signal": ("s21_db", "s21_deg", "s11", "s22", "s12", "nf_db"), "Under drive": ("pout_db", "pout_deg")}
 MAP_ROWS, MAP_COLUMNS = 25, 80
 NEAR_LIMIT = 0.25  # errors under this fraction of the limit would be a flat line on its scale
 CAPTION = (
-    "Distance from the data, in band. A map shows the worst quantity as a share of its limit, "
-    "and is blank where nothing was compared."
+    "Distance from the data, in band: the worst over any drives, biases, loads and sources. A map shows the worst "
+    "quantity as a share of its limit, and is blank where nothing was compared."
 )
 
 
 def error_section(overlay: Overlay) -> PlotGroup:
     found = [(layer, _in_band_errors(overlay, layer)) for layer in overlay.layers[1:]]
     plots = [plot for title in MAPS for plot in _maps(overlay, title, found)]
-    for quantity, (title, unit) in TITLES.items():
+    for layer in overlay.supplied:
+        found.append((layer, {name: own for name, own in _in_band_errors(overlay, layer).items() if "idd" in name}))
+    for quantity, limit in LIMITS.items():
+        name, unit = QUANTITIES[quantity]
         traces = [t for layer, errors in found if quantity in errors for t in _traces(overlay, layer, errors[quantity])]
-        limit = LIMITS[quantity]
         is_near = any(trace.y.max() > NEAR_LIMIT * limit for trace in traces)
-        titles = f"{title}: limit {limit:g} {unit}".strip(), f"Error ({unit})" if unit else "Error"
+        titles = f"{name[0].upper()}{name[1:]}: limit {limit:g} {unit}".strip(), f"Error ({unit})" if unit else "Error"
         plots.append(
             overlay.over_frequency(*titles, traces, limits=(LimitLine(limit, 0.0, -1),) * is_near, least_span=0.0)
         )

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from pabehav.report.banners import limit_in_words
 from pabehav.report.plots import MOST_TEMPERATURES, FrequencyScale, LimitLine, Plot, PlotGroup, PlotTrace, spread
 from pabehav.report.summary import TextTable
 from pabehav.units import format_band, format_freq, format_span
@@ -55,7 +56,9 @@ def _section(sides: list[Outcome]) -> PlotGroup:
     plots = [Plot(title, x, y_title, traces, limits=limits, least_span=0.0) for title, x, traces in views]
     load = f" Over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
     caption = f"{format_span(limit.temp_c.span)} °C, {format_band(limit.freq_hz.span)}.{load}"
-    return PlotGroup(limit.figure.title, caption, plots, verdicts=[(side.verdict, side.label) for side in sides])
+    return PlotGroup(
+        limit.figure.title, caption, plots, verdicts=[(side.verdict, limit_in_words(side)) for side in sides]
+    )
 
 
 def _name(side: Outcome) -> str:

@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pabehav.axes import BIAS
 from pabehav.bands import in_band
 from pabehav.dataset import S_INDEX, Array, Dataset
 from pabehav.metrics import db, noise_figure_db, small_signal_gain_db
-from pabehav.report.plots import Overlay, Plot, PlotGroup, PlotTrace
+from pabehav.report.overlay import Overlay, OverlayLayer
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace
+from pabehav.units import format_freq
 
 UNMEASURED = 1e-9  # instruments fill an unmeasured entry with zero or with -200 dB
 LINE_POINTS = 81
@@ -32,14 +35,30 @@ def gain_section(overlay: Overlay) -> PlotGroup:
     else:
         plots = [overlay.over_frequency("Gain", "Gain (dB)", list(_swept_gains(overlay)))]
         caption = "There are no S-parameters, so this is the low-power end of the sweep."
-    if len(data.temps_c) == 1:
-        return PlotGroup("Gain", caption, plots)
-    grid_hz = data.sparams[0].freq_hz if data.sparams else _swept_gain_table(data)[1]
-    in_band_hz = grid_hz[in_band(grid_hz, model.bands_hz)]
-    worst_hz = [check.freq_hz for check in overlay.checks if check.quantity == "s21_db"][:1]
-    offered, chosen = overlay.choices(in_band_hz if in_band_hz.size else grid_hz, worst_hz)
-    plots[1:1] = _over_temperature(overlay, offered)
-    return PlotGroup("Gain", f"{caption} Between the measured temperatures the line is the model's.", plots, chosen)
+    if len(data.temps_c) > 1:
+        plots[1:1] = _over_temperature(overlay)
+        caption += " Between the measured temperatures the line is the model's."
+    return PlotGroup("Gain", caption, plots)
+
+
+def bias_section(overlay: Overlay) -> PlotGroup:
+    """Of all the biases together."""
+    model, bias, plots = overlay.model, overlay.model.data.bias, []
+    if bias and model.bias_axis and (overlay.data.sparams or overlay.data.sweep):
+        line = np.union1d(np.linspace(*model.bias_axis.range, LINE_POINTS // 2), overlay.data.conditions[BIAS.name])
+        for freq_hz, found in _gains_by_frequency(overlay):
+            traces = []
+            for temp_c in overlay.temps_c(found[0][1][0]):
+                s21 = model.s(freq_hz, temp_c, bias=line)[:, 1, 0]
+                traces.append(PlotTrace("model", "Model", line, db(s21), temp_c))
+                traces += [
+                    PlotTrace(layer.role, layer.name, x, y, temp_c)
+                    for layer, own in found
+                    for _, x, y in [own[:, own[0] == temp_c]]
+                ]
+            x_title = f"{bias.name} ({bias.unit})"
+            plots.append(Plot("Gain against bias", x_title, "Gain (dB)", traces, at=overlay.at(freq_hz)))
+    return PlotGroup("Gain", "", plots)
 
 
 def match_section(overlay: Overlay) -> PlotGroup:
@@ -48,11 +67,7 @@ def match_section(overlay: Overlay) -> PlotGroup:
     plots = [
         overlay.over_frequency(NAMES[name], f"{name.upper()} (dB)", _in_db(_traces(overlay, name))) for name in known
     ]
-    plots += [
-        Plot(f"{name.upper()} in band", overlay.axis.title, name.upper(), _with_phase(overlay, name), "smith")
-        for name in known
-        if name != "s12"
-    ]
+    plots += [_smith_chart(overlay, name) for name in known if name != "s12"]
     return PlotGroup(
         "Match and isolation",
         "Small signal, referred to 50 ohm. Anything on grey is outside the band, and not judged.",
@@ -66,7 +81,8 @@ def noise_section(overlay: Overlay) -> PlotGroup:
     caption = "From the data's noise parameters."
     if not blocks and model.has_noise:
         freq_hz = np.unique(np.linspace(*model.band_hz, LINE_POINTS))
-        blocks = [(overlay.layers[1], model.noise(freq_hz, t)) for t in overlay.temps_c(list(model.data.temps_c))]
+        temps_c = overlay.temps_c(list(model.data.temps_c))
+        blocks = [(overlay.layers[1], model.noise(freq_hz, temp_c, **overlay.conditions)) for temp_c in temps_c]
         caption = "The data has no noise parameters, so this is the model alone."
     figures = [PlotTrace(layer.role, layer.name, axis(n.freq_hz), noise_figure_db(n), n.temp_c) for layer, n in blocks]
     least = [PlotTrace(layer.role, layer.name, axis(n.freq_hz), n.nfmin_db, n.temp_c) for layer, n in blocks]
@@ -97,6 +113,29 @@ def _with_phase(overlay: Overlay, name: str) -> list[PlotTrace]:
     return _in_band(overlay, [trace for trace in _traces(overlay, name) if trace.temp_c in temps_c])
 
 
+def _smith_chart(overlay: Overlay, name: str) -> Plot:
+    """With the band's edges, the worst match in the data, and the worst error against it."""
+    traces = [trace for trace in _with_phase(overlay, name) if trace.is_drawn]
+    marks = []
+    if data := {trace.temp_c: trace for trace in traces if trace.role == "data"}:
+        for index, trace in enumerate(data.values()):
+            known = np.flatnonzero(np.isfinite(trace.y))
+            edges_x = overlay.axis(np.ravel(overlay.model.bands_hz))
+            rows = np.unique(known[abs(trace.x[known, None] - edges_x).argmin(axis=0)])
+            marks.append(replace(trace, x=trace.x[rows], y=trace.y[rows], shape="points" if index else "flags"))
+
+        def worst(text: str, sizes: list[tuple[PlotTrace, Array]]) -> PlotTrace:
+            trace, own = max(sizes, key=lambda pair: np.nan_to_num(pair[1], nan=-np.inf).max())
+            row = [np.nan_to_num(own, nan=-np.inf).argmax()]
+            place = f"{format_freq(trace.x[row][0] / overlay.axis([1.0])[0])}, {trace.temp_c:g} °C"
+            return PlotTrace("worst", f"{text.format(own[row][0])} at {place}", trace.x[row], trace.y[row])
+
+        marks.append(worst("Worst match: {:.1f} dB", [(trace, db(trace.y)) for trace in data.values()]))
+        others = [trace for trace in traces if trace.role != "data" and trace.temp_c in data]
+        marks.append(worst("Worst error: {:.2g}", [(trace, abs(trace.y - data[trace.temp_c].y)) for trace in others]))
+    return Plot(f"{name.upper()} in band", overlay.axis.title, name.upper(), traces + marks, "smith", at=overlay.at())
+
+
 def _phases(overlay: Overlay) -> Iterator[PlotTrace]:
     """Each on the model's branch, so that noise or a gap cannot set one trace a whole turn apart."""
     traces = [trace for trace in _with_phase(overlay, "s21") if trace.x.size]
@@ -109,35 +148,46 @@ def _phases(overlay: Overlay) -> Iterator[PlotTrace]:
 
 
 def _swept_gain_table(data: Dataset) -> Array:
-    """Rows of temperature, frequency and low-power gain."""
+    """Rows of temperature, bias, low-power gain and frequency."""
     assert data.sweep
-    return np.array([(c.temp_c[0], c.freq_hz[0], small_signal_gain_db(c)) for c in data.sweep.curves()]).T
+    curves = [(curve, curve.columns.get(BIAS.name, [0.0])) for curve in data.sweep.curves()]
+    return np.array([(c.temp_c[0], bias[0], small_signal_gain_db(c), c.freq_hz[0]) for c, bias in curves]).T
 
 
 def _swept_gains(overlay: Overlay) -> Iterator[PlotTrace]:
-    temps_c, freq_hz, gain_db = _swept_gain_table(overlay.data)
+    temps_c, _, gain_db, freq_hz = _swept_gain_table(overlay.data)
     for temp_c in overlay.temps_c(temps_c):
         own_hz = freq_hz[temps_c == temp_c]
         yield PlotTrace("data", "Data", overlay.axis(own_hz), gain_db[temps_c == temp_c], temp_c)
         line_hz = np.union1d(own_hz, np.linspace(own_hz[0], own_hz[-1], LINE_POINTS))
-        yield PlotTrace("model", "Model", overlay.axis(line_hz), db(overlay.model.s(line_hz, temp_c)[:, 1, 0]), temp_c)
+        s21 = overlay.model.s(line_hz, temp_c, **overlay.conditions)[:, 1, 0]
+        yield PlotTrace("model", "Model", overlay.axis(line_hz), db(s21), temp_c)
 
 
-def _over_temperature(overlay: Overlay, offered: dict[str, float]) -> Iterator[Plot]:
-    data = overlay.data
-    line_c = np.union1d(np.linspace(data.temps_c[0], data.temps_c[-1], LINE_POINTS), data.temps_c)
-    swept = None if data.sparams else _swept_gain_table(data)
-    for label, freq_hz in offered.items():
-        traces = [PlotTrace("model", "Model", line_c, db(overlay.model.s(freq_hz, line_c)[:, 1, 0]))]
-        if swept is not None:
-            traces.append(PlotTrace("data", "Data", *swept[::2, swept[1] == freq_hz]))
-        for layer in overlay.layers:
-            if layer.role != "model" and (blocks := layer.values.sparams):
-                gains_db = [_gain_db(block.freq_hz, block.s[:, 1, 0], freq_hz) for block in blocks]
-                traces.append(
-                    PlotTrace(layer.role, layer.name, np.array([b.temp_c for b in blocks]), np.array(gains_db))
-                )
-        yield Plot(f"Gain against temperature at {label}", "Temperature (°C)", "Gain (dB)", traces, choice=label)
+def _over_temperature(overlay: Overlay) -> Iterator[Plot]:
+    temps_c = overlay.data.temps_c
+    line_c = np.union1d(np.linspace(temps_c[0], temps_c[-1], LINE_POINTS // 2), temps_c)
+    for freq_hz, found in _gains_by_frequency(overlay):
+        s21 = overlay.model.s(freq_hz, line_c, **overlay.conditions)[:, 1, 0]
+        traces = [PlotTrace("model", "Model", line_c, db(s21))]
+        traces += [PlotTrace(layer.role, layer.name, own[0], own[2]) for layer, own in found]
+        yield Plot("Gain against temperature", "Temperature (°C)", "Gain (dB)", traces, at=overlay.at(freq_hz))
+
+
+def _gains_by_frequency(overlay: Overlay) -> Iterator[tuple[float, list[tuple[OverlayLayer, Array]]]]:
+    """At each frequency on offer, the data's and each export's rows of temperature, bias and gain."""
+    if not overlay.data.sparams:
+        table = _swept_gain_table(overlay.data)
+        for freq_hz in overlay.frequencies(table[3]):
+            yield freq_hz, [(overlay.layers[0], table[:3, table[3] == freq_hz])]
+        return
+    layers = [layer for layer in overlay.layers if layer.role != "model" and layer.values.sparams]
+    for freq_hz in overlay.offered_hz:
+        rows = [
+            [(b.temp_c, b.conditions.get(BIAS.name, 0.0), _gain_db(b.freq_hz, b.s[:, 1, 0], freq_hz)) for b in blocks]
+            for blocks in (layer.values.sparams for layer in layers)
+        ]
+        yield freq_hz, [(layer, np.transpose(own)) for layer, own in zip(layers, rows, strict=True)]
 
 
 def _gain_db(grid_hz: Array, s21: Array, freq_hz: float) -> float:

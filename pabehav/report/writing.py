@@ -1,51 +1,41 @@
-"""Fills the page's template, and packs its plots as JSON with as much detail as the page's size allows."""
+"""Fills the page's template, with as much detail in its plots as the page's size allows."""
 
-import json
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pabehav import __version__, health
-from pabehav.dataset import Array
 from pabehav.output.ownership import VALIDATION_PAGE, VERIFY_PAGE
 from pabehav.output.staging import write_file
-from pabehav.report import accuracy, large_signal, small_signal, summary
+from pabehav.report import accuracy, banners, large_signal, loads, small_signal, summary
 from pabehav.report.limits import limit_sections, verification_table
-from pabehav.report.plots import Plot, PlotGroup, PlotTrace, at_middle_bias, overlay
+from pabehav.report.overlay import overlay
+from pabehav.report.packing import pack
+from pabehav.report.plots import PlotGroup
+from pabehav.surrogates import Model
 from pabehav.units import format_band
 from pabehav.validation import Validation
 from pabehav.verification import Verification
 
 MAX_BYTES = 5_900_000
 POINTS_PER_TRACE = (500, 250, 120, 60, 30, 12, 4)  # the first that fits
-X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
 
 
 def write_validation(result: Validation, path: str | PathLike[str]) -> None:
     """The verdict on an export, and its plots."""
     sections, findings = [], []
     if model := result.model:
-        drawn = at_middle_bias(result)
-        shown = overlay(drawn, drawn.model or model)
-        sections = [
-            small_signal.gain_section(shown),
-            large_signal.compression_section(shown, drawn.rows),
-            small_signal.match_section(shown),
-            small_signal.noise_section(shown),
-            accuracy.error_section(shown),
-            accuracy.training_section(model),
-        ]
+        sections = _validation_sections(result, model)
         findings = health.assess(model.data.delayed(model.port_delay_s), model.bands_hz)
     context = {
         "table": summary.validation_table(result),
         "further_table": summary.further_table(result),
         "remarks": list(dict.fromkeys(summary.remarks(result))),
+        "shortfalls": list(banners.validation_shortfalls(result)),
         "counts": Counter(row.verdict for row in result.rows),
         "findings": findings,
     }
@@ -55,9 +45,31 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
 def write_verification(result: Verification, path: str | PathLike[str]) -> None:
     """The verdict on each limit of a specification, and the values behind it."""
     counts = Counter(outcome.verdict for outcome in result.outcomes)
-    table = verification_table(result)
-    page = _page("verification", limit_sections(result), result=result, table=table, counts=counts)
+    context = {"table": verification_table(result), "shortfalls": list(banners.verification_shortfalls(result))}
+    page = _page("verification", limit_sections(result), result=result, counts=counts, **context)
     write_file(Path(path), VERIFY_PAGE, page)
+
+
+def _validation_sections(result: Validation, model: Model) -> list[PlotGroup]:
+    whole = overlay(result, model)
+    cuts = whole.each_bias()
+
+    def joined(*groups: PlotGroup) -> PlotGroup:
+        first = next((group for group in groups if group.plots), groups[0])
+        plots = [plot for group in groups for plot in group.plots]
+        return replace(first, plots=plots, chosen={**whole.chosen, **first.chosen})
+
+    return [
+        joined(*map(small_signal.gain_section, cuts), small_signal.bias_section(whole)),
+        joined(*(large_signal.compression_section(cut, result.rows) for cut in cuts)),
+        joined(*map(large_signal.supply_section, cuts)),
+        joined(*map(large_signal.harmonic_section, cuts)),
+        joined(*map(loads.load_section, cuts)),
+        joined(*map(small_signal.match_section, cuts)),
+        joined(*map(small_signal.noise_section, cuts)),
+        accuracy.error_section(whole),
+        accuracy.training_section(model),
+    ]
 
 
 def _page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
@@ -83,57 +95,3 @@ def _page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
         if len(content) <= MAX_BYTES:
             break
     return content
-
-
-def extreme_rows(values: Array, most: int) -> Array:
-    """The rows of at most `most` values, with both ends and the lowest and highest of each stretch."""
-    known = np.flatnonzero(np.isfinite(values))
-    if len(known) <= most:
-        return known
-    stretches = max(most // 2 - 1, 1)
-    rows = np.pad(known, (0, -len(known) % stretches), mode="edge").reshape(stretches, -1)
-    sizes = abs(values[rows]) if np.iscomplexobj(values) else values[rows]
-    each = np.arange(stretches)
-    return np.unique([*known[[0, -1]], *rows[each, sizes.argmin(axis=1)], *rows[each, sizes.argmax(axis=1)]])
-
-
-def pack(sections: Sequence[PlotGroup], most_points: int) -> str:
-    """The plots as JSON, with at most `most_points` in a trace."""
-    packer = _Packer(most_points)
-    plots = json.dumps([list(map(packer.plot, section.plots)) for section in sections], separators=(",", ":"))
-    # Inside a script element, "<" could end it.
-    return f'{{"sections":{plots},"columns":[{",".join(packer.columns)}]}}'.replace("<", "\\u003c")
-
-
-class _Packer:
-    """Each column of numbers is stored once, however many traces have it."""
-
-    def __init__(self, most_points: int) -> None:
-        self.most_points = most_points
-        self.columns: dict[str, int] = {}
-
-    def plot(self, plot: Plot) -> dict[str, Any]:
-        traces = [self._trace(trace, plot.kind) for trace in plot.traces if plot.kind == "map" or trace.is_drawn]
-        return vars(plot) | {"traces": traces}
-
-    def _trace(self, trace: PlotTrace, kind: str) -> list[Any]:
-        rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
-        x, y = trace.x[rows], trace.y[rows]
-        columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
-        if kind == "smith":
-            columns += [abs(y).round(4), np.angle(y, deg=True).round(1)]
-        elif kind == "map":
-            columns.append(y.round(1))
-        elif kind == "log":
-            columns.append(np.array([float(f"{value:.3g}") for value in y]))
-        else:
-            columns.append(_rounded(y, Y_DIGITS, 3 * max(abs(y).max(), 0.01)))
-        return [trace.role, trace.name, trace.temp_c, *map(self._column, columns)]
-
-    def _column(self, values: Array) -> int:
-        text = json.dumps(values.tolist(), separators=(",", ":")).replace("NaN", "null")
-        return self.columns.setdefault(text, len(self.columns))
-
-
-def _rounded(values: Array, digits: int, scale: float) -> Array:
-    return values.round(digits - 1 - int(np.floor(np.log10(scale or 1))))

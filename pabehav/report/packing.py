@@ -1,0 +1,71 @@
+"""Plots as the JSON that the page's script reads."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pabehav.dataset import Array
+from pabehav.report.plots import Plot, PlotGroup, PlotTrace
+
+X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
+
+
+def extreme_rows(values: Array, most: int) -> Array:
+    """The rows of at most `most` values, with both ends and the lowest and highest of each stretch."""
+    known = np.flatnonzero(np.isfinite(values))
+    if len(known) <= most:
+        return known
+    stretches = max(most // 2 - 1, 1)
+    rows = np.pad(known, (0, -len(known) % stretches), mode="edge").reshape(stretches, -1)
+    sizes = abs(values[rows]) if np.iscomplexobj(values) else values[rows]
+    each = np.arange(stretches)
+    return np.unique([*known[[0, -1]], *rows[each, sizes.argmin(axis=1)], *rows[each, sizes.argmax(axis=1)]])
+
+
+def pack(sections: Sequence[PlotGroup], most_points: int) -> str:
+    """The plots as JSON, with at most `most_points` in a trace."""
+    packer = _Packer(most_points)
+    plots = json.dumps([list(map(packer.plot, section.plots)) for section in sections], separators=(",", ":"))
+    chosen = json.dumps({name: choice for section in sections for name, choice in section.chosen.items()})
+    # Inside a script element, "<" could end it.
+    return f'{{"sections":{plots},"chosen":{chosen},"columns":[{",".join(packer.columns)}]}}'.replace("<", "\\u003c")
+
+
+class _Packer:
+    """Each column of numbers is stored once, however many traces have it."""
+
+    def __init__(self, most_points: int) -> None:
+        self.most_points = most_points
+        self.columns: dict[str, int] = {}
+
+    def plot(self, plot: Plot) -> dict[str, Any]:
+        traces = [self._trace(trace, plot.kind) for trace in plot.traces if plot.kind == "map" or trace.is_drawn]
+        stated = {name: value for name, value in vars(plot).items() if value and name != "remark"}
+        return stated | {"heading": plot.heading, "traces": traces}
+
+    def _trace(self, trace: PlotTrace, kind: str) -> list[Any]:
+        rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
+        x, y = trace.x[rows], trace.y[rows]
+        columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
+        if kind == "loads":  # a contour has one value
+            columns = [x[: 1 if np.ptp(x) == 0 else None].round(2), abs(y).round(3), np.angle(y, deg=True).round(1)]
+        elif kind == "smith":
+            columns += [abs(y).round(4), np.angle(y, deg=True).round(1)]
+        elif kind == "map":
+            columns.append(y.round(1))
+        elif kind == "log":
+            columns.append(np.array([float(f"{value:.3g}") for value in y]))
+        else:
+            columns.append(_rounded(y, Y_DIGITS, 3 * max(abs(y).max(), 0.01)))
+        further = [] if trace.shape == "curve" else [trace.shape, trace.label]
+        return [trace.role, trace.name, trace.temp_c, list(map(self._column, columns)), *further]
+
+    def _column(self, values: Array) -> int:
+        text = json.dumps(values.tolist(), separators=(",", ":")).replace("NaN", "null").replace(".0,", ",")
+        return self.columns.setdefault(text, len(self.columns))
+
+
+def _rounded(values: Array, digits: int, scale: float) -> Array:
+    return values.round(digits - 1 - int(np.floor(np.log10(scale or 1))))
