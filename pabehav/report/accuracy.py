@@ -25,8 +25,10 @@ CAPTION = (
 def error_section(overlay: Overlay) -> PlotGroup:
     found = [(layer, _in_band_errors(overlay, layer)) for layer in overlay.layers[1:]]
     plots = [plot for title in MAPS for plot in _maps(overlay, title, found)]
+    # The circuit with a supply pin differs from the other only in its current, unless it is damaged.
+    telling = {"idd_pct", "load_idd_pct", *(check.quantity for check in overlay.checks if check.verdict == "fail")}
     for layer in overlay.supplied:
-        found.append((layer, {name: own for name, own in _in_band_errors(overlay, layer).items() if "idd" in name}))
+        found.append((layer, {name: own for name, own in _in_band_errors(overlay, layer).items() if name in telling}))
     for quantity, limit in LIMITS.items():
         name, unit = QUANTITIES[quantity]
         traces = [t for layer, errors in found if quantity in errors for t in _traces(overlay, layer, errors[quantity])]

@@ -22,8 +22,8 @@ REACHED_BY = 0.75  # full drive is the one that this share of the loads were swe
 SAME_DRIVE_DB = 0.5
 POINTS_PER_LINE = 32
 CAPTION = (
-    "Contours pass through the values at the measured loads, which are dotted, and end with the region that those "
-    "cover. Loads are against 50 ohm."
+    "Contours are interpolated between the measured loads, which are dotted, and end with the region that those "
+    "cover. The large star is the data's best load."
 )
 
 

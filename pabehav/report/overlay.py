@@ -107,8 +107,8 @@ def overlay(result: Validation, model: Model) -> Overlay:
     """The data, the model and the exports that are worth showing."""
     first, *others = result.rows
     layers = [OverlayLayer("data", "Data", result.data), OverlayLayer("model", "Model", first.measured)]
-    shown = _shown(others)
-    supplied = [row for row in others if row.has_supply_pin and row.is_simulated_circuit and row not in shown]
+    shown = _shown([row for row in others if not row.has_supply_pin])
+    supplied = [row for row in others if row.has_supply_pin and row.is_simulated_circuit]
     exports, with_pin = ([OverlayLayer("export", layer_name(r), r.measured) for r in own] for own in (shown, supplied))
     # A file that is no longer the fitted circuit must not be shown by that circuit's values.
     is_changed = any(c.against == "circuit" and c.verdict == "fail" for row in others for c in row.checks)
@@ -146,6 +146,6 @@ def _shown(rows: list[Row]) -> list[Row]:
     """The first export that failed and the circuits that ran; where none ran, the first tables that hold each part."""
     rows = [row for row in rows if any(check.against == "data" for check in row.checks)]
     failed = [row for row in rows if row.verdict == "fail"][:1]
-    circuits = [row for row in rows if row.is_simulated_circuit and not row.has_supply_pin]
+    circuits = [row for row in rows if row.is_simulated_circuit]
     tables = [row for row in rows if row.measured.sparams][:1] + [row for row in rows if row.measured.sweep][:1]
     return list({row.export: row for row in failed + (circuits or tables)}.values())
