@@ -6,12 +6,18 @@ import pytest
 from pabehav.verification import Sweep, Verification
 from pabehav.verification.results import judge
 from pabehav.verification.spec import read_spec
-from tests.report.pages import amplifier, exported, gain_db
+from tests.report.pages import amplifier, exported, gain_db, supplied_amplifier, written
 
 
 @pytest.fixture(scope="session")
 def validation(tmp_path_factory):
     return exported(amplifier(), tmp_path_factory.mktemp("report"))
+
+
+@pytest.fixture(scope="session")
+def supplied_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("supplied")
+    return written(exported(supplied_amplifier(), folder, rth_c_per_w=10), folder)
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +37,7 @@ def verification_of():
     return verification
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
     program = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -43,6 +49,16 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
+    yield from _visits(browser)
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser, supplied_page):
+    for opened in _visits(browser):
+        yield opened(supplied_page)
+
+
+def _visits(browser):
     """Opens a page and waits for every plot. Afterwards, any console message or request fails the test."""
     context, trouble = browser.new_context(viewport={"width": 1400, "height": 900}, offline=True), []
 
@@ -50,7 +66,9 @@ def visit(browser):
         page = context.new_page()
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith((path.as_uri(), "blob:")) or trouble.append(request.url)
+        )
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-drawn]", timeout=120_000)
         assert page.locator(".plot").count() == page.locator(".plot:has(.trace, .hm image)").count()

@@ -6,57 +6,28 @@ import pytest
 import pabehav
 from pabehav.dataset import Dataset, Datasheet, NoiseParameters, Source
 from pabehav.simulators import programs
-from tests.report.pages import TEMPS_C, exported, plots, sparams, sweep, written
+from tests.report.mouse import hover, plot
+from tests.report.pages import TEMPS_C, exported, plots, pulled_transistor, sparams, sweep, written
 from tests.simulators_available import needs_ngspice
 
 MARKUP = '</script><img src="x.png"><b id="made">%{y} &amp; {{ 7 * 7 }} <!-- Ω'
-
-
-def plot(page, title):
-    return page.locator(f".plot:has(.gtitle :text-is('{title}'))").first
-
-
-def hover(page, box, target):
-    """The label that the real mouse brings up over the start of a line, or over a point."""
-    box.evaluate("box => box.scrollIntoView({block: 'center'})")
-    x, y = box.locator(target).first.evaluate(
-        """shape => {
-            const point = shape.matches(".point") ? new DOMPoint() : shape.getPointAtLength(0);
-            const {x, y} = point.matrixTransform(shape.getScreenCTM());
-            return [x, y];
-        }"""
-    )
-    page.mouse.move(x, y, steps=3)
-    return box.locator(".hovertext").text_content()
-
-
-def test_the_verdict_is_first_and_the_plots_answer_the_mouse(validation, visit, tmp_path):
-    page = visit(written(validation, tmp_path))
-    assert page.locator("#verdict").bounding_box()["y"] < 100
-
-    for section in ("#section1", "#section3"):
-        for name in ("Model", "Touchstone"):
-            page.locator(f"{section} .key button", has_text=name).click()
-    page.locator("#section1 .key button", has_text="25 °C").click()
-    assert plot(page, "Gain").evaluate("box => box.data.map(trace => trace.name)") == ["Data, -40 °C", "Data, 85 °C"]
-    assert "Gain: 21.3 dB" in hover(page, plot(page, "Gain against temperature at 2 GHz"), ".point")
-    assert "Z: 50.0 +50.0j" in hover(page, plot(page, "S11 in band"), ".js-line")
-
-    page.locator("#section2 select").select_option("3 GHz")
-    assert plot(page, "AM/PM at 2 GHz").count() == 0
-    assert plot(page, "Gain compression at 3 GHz").evaluate("box => box.data[0].y[0]") == pytest.approx(20.3, abs=0.01)
 
 
 def test_a_limit_is_drawn_with_its_worst_point(verification_of, visit, tmp_path):
     page = visit(written(verification_of({"min": 18, "max": 22.35}), tmp_path))
     verdict = page.inner_text("#verdict")
     assert verdict.startswith("FAIL")
-    assert "fail: gain_db >= 18, but it is 17.8 at 85 C, 3 GHz." in verdict
-    assert "marginal: gain_db <= 22.35 is met by only 0.05 at -40 C, 1 GHz." in verdict
+    assert "Gain must be at least 18 dB, but is 17.8 dB at 85 °C, 3 GHz: 0.2 dB too low." in verdict
+    assert "at most 22.35 dB, and is 22.3 dB at -40 °C, 1 GHz: a margin of 0.05 dB, where" in verdict
     box = plot(page, "Over frequency")
     assert box.locator(".annotation-text").all_text_contents() == ["17.8 at 85 °C, 3 GHz", "22.3 at -40 °C, 1 GHz"]
     assert box.evaluate("box => box.layout.shapes.filter(s => s.type == 'line').map(s => s.y0)") == [18, 22.35]
-    assert "Gain: 17.8 dB" in hover(page, box, ".point")
+    assert "17.8 dB" in hover(page, box, 3, 17.8)
+
+    page.set_viewport_size({"width": 380, "height": 700})
+    for shown in (".word", "td.verdict"):
+        edges = page.locator(shown).first.bounding_box()
+        assert 0 <= edges["x"] < edges["x"] + edges["width"] <= 380
 
 
 def _noisy():
@@ -76,7 +47,12 @@ KINDS_OF_DATA = {
     "datasheet": (
         Dataset(sparams([25.0]), datasheet=Datasheet([np.nan], [np.nan], [28.0], [30.0], [np.nan])),
         "P1dB",
-        "Pout, worst over drive: limit 0.5 dB",
+        "Output power: limit 0.5 dB",
+    ),
+    "load-pull only": (
+        pulled_transistor([4.0, 7.0, 10.0]),
+        "25 °C: output power at 2 GHz, full drive (Pin 10.0 dBm)",
+        "Gain",
     ),
     "linear with noise": (_noisy(), "Noise figure from 50 ohm", "P1dB"),
 }
@@ -100,11 +76,12 @@ def test_a_damaged_export_fails_with_its_cause_and_is_overlaid(visit, tmp_path):
     path = written(pabehav.validate(tmp_path / "out"), tmp_path)
     verdict = visit(path).inner_text("#verdict")
     assert verdict.startswith("FAIL")
-    assert "fail: Touchstone" in verdict
+    assert "Touchstone fails: " in verdict
+    assert " over the limit of " in verdict
     assert plots(path)["Gain: limit 0.25 dB"]["Touchstone, read back", 85][1] == pytest.approx(2.5, abs=0.02)
 
     (tmp_path / "out" / "pa.model.json").write_text("{")
-    assert "fail: Model" in visit(written(pabehav.validate(tmp_path / "out"), tmp_path)).inner_text("#verdict")
+    assert "Model fails: " in visit(written(pabehav.validate(tmp_path / "out"), tmp_path)).inner_text("#verdict")
 
 
 @needs_ngspice
@@ -117,15 +94,16 @@ def test_a_circuit_is_overlaid_only_where_its_simulator_ran(visit, tmp_path, mon
     assert set(plots(path)["Gain"]) == {("Data", 25), ("Model", 25)}
     verdict = visit(path).inner_text("#verdict")
     assert verdict.startswith("INCOMPLETE")
-    assert "not run: " in verdict
+    assert "Not run: " in verdict
 
 
 def test_users_text_stays_text(validation, verification_of, visit, tmp_path):
     model = replace(validation.model, notes=(MARKUP,), history={MARKUP: np.array([9.0, 3.0])})
     data = replace(validation.data, sources=(Source(MARKUP + "\udcff", "S-parameters", (25.0,), MARKUP),))
     page = visit(written(replace(validation, name=MARKUP, model=model, data=data), tmp_path))
-    for place in ("h1", ".columns", ".sources", ".plot.log .gtitle"):
+    for place in ("h1", ".columns", ".sources"):
         assert MARKUP in page.text_content(place)
+    assert MARKUP.replace(" ", "") in page.text_content(".plot.log .gtitle").replace(" ", "")  # it is wrapped
     assert page.locator("#made, img").count() == 0
 
     page = visit(written(replace(verification_of({"min": 1}), design=MARKUP, notes=(MARKUP,)), tmp_path))

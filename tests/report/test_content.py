@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import pabehav
 from pabehav.dataset import Dataset, PowerSweep
+from pabehav.report.packing import extreme_rows
 from pabehav.report.plots import spread
 from pabehav.report.summary import remarks
-from pabehav.report.writing import extreme_rows
 from pabehav.validation.results import Check, Figures, Knee, Row, Validation
 from tests.report.pages import P1DB_DBM, TEMPS_C, gain_db, plots, sparams, written
 
@@ -49,6 +49,32 @@ def test_compression_figures_are_the_hand_worked_ones(page):
     assert shift_deg[pin_dbm == 10] == pytest.approx(5, abs=0.1)
 
 
+def test_p1db_is_marked_on_its_curves(page):
+    marks = plots(page, "mark")
+    pin_dbm = P1DB_DBM - 19
+    assert np.ravel(marks["Output power at 2 GHz"]["Data", 25]) == pytest.approx([pin_dbm, P1DB_DBM], abs=0.05)
+    assert np.ravel(marks["Gain compression at 2 GHz"]["Data", 25]) == pytest.approx([pin_dbm, 19], abs=0.05)
+
+
+def test_the_supply_is_the_hand_worked_one_at_each_bias(supplied_page):
+    found = plots(supplied_page)
+    for vdd_v in (4, 5):
+        pout_w = 10 ** (0.05 * (vdd_v - 5)) * 0.7586 / 1.7586  # 10 mW and 18.8 dB of gain, against 1 W
+        dc_w = 0.1 * vdd_v + 2 * pout_w
+        wanted = {
+            "Supply current": dc_w / vdd_v,
+            "Power-added efficiency": 100 * (pout_w - 0.01) / dc_w,
+            "Dissipation": dc_w + 0.01 - pout_w,
+            "Channel temperature": 85 + 10 * (dc_w + 0.01 - pout_w),
+            "Second harmonic": 10 * np.log10(pout_w) - 25,
+        }
+        for title, value in wanted.items():
+            for name, within in (("Data", 1e-3), ("Model", 0.03)):
+                pin_dbm, values = found[f"{title} at 2 GHz, Vdd {vdd_v} V"][name, 85]
+                assert values[pin_dbm == 10] == pytest.approx(value, rel=within)
+    assert np.ravel(found["Gain against bias at 2 GHz"]["Data", 85]) == pytest.approx([4, 5, 18.3, 18.8])
+
+
 def test_a_single_bad_point_among_very_many_is_still_drawn(validation, tmp_path):
     blocks = list(sparams(np.linspace(-40, 85, 60), points=3001))
     random = np.random.default_rng(0)
@@ -71,7 +97,7 @@ def test_the_largest_specification_fits_and_its_failure_is_plotted(verification_
     limits = [{"min": 10, "max": 30}] * 199 + [{"min": 19}]
     page = written(verification_of(limits, points=1001, ripple_db=0.5), tmp_path)
     assert page.stat().st_size < SIX_MEGABYTES
-    assert "fail</span> gain_db &gt;= 19" in page.read_text("utf-8")
+    assert "fail</span> at least 19 dB" in page.read_text("utf-8")
 
 
 def test_endless_notes_fit(validation, tmp_path):
