@@ -12,8 +12,8 @@ def pixel(box, x, y):
             box.scrollIntoView({block: "center"});
             const frame = box.querySelector(".nsewdrag").getBoundingClientRect();
             const share = (value, [low, high]) => (value - low) / (high - low);
-            const {xaxis, yaxis} = box.layout;
-            return [frame.left + frame.width * share(x, xaxis.range), frame.bottom - frame.height * share(y, yaxis.range)];
+            const [across, up] = [share(x, box.layout.xaxis.range), share(y, box.layout.yaxis.range)];
+            return [frame.left + frame.width * across, frame.bottom - frame.height * up];
         }""",
         [x, y],
     )

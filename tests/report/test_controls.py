@@ -74,7 +74,7 @@ def test_a_reset_after_another_frequency_shows_that_frequency(page):
 def test_a_smith_chart_is_large_zooms_and_marks_the_edges_and_the_worst(page):
     box = plot(page, "S11 in band at Vdd 4 V")
     assert box.locator(".nsewdrag").bounding_box()["height"] > 550
-    assert "0.4472 ∠ 63.4°, 50.1 + 50.0j Ω" in hover(page, box, 0.2, 0.4)
+    assert "0.4472 ∠ 63.4°, 50.0 + 50.0j Ω" in hover(page, box, 0.2, 0.4)
     assert box.locator(".textpoint").all_text_contents() == ["1 GHz", "3 GHz"]
     labels = " ".join(box.locator(".annotation-text").all_text_contents())
     assert "Worst match: -7.0 dB" in labels
@@ -91,8 +91,8 @@ def test_a_saved_image_has_the_part_the_title_and_the_key(page):
         box.locator("[data-title='Save as PNG']").click()
     assert download.value.suggested_filename == "pa_Output_power_at_2_GHz_Vdd_4_V.png"
     assert download.value.path().read_bytes().startswith(b"\x89PNG")
-    as_svg = "box => Plotly.toImage(standingAlone(views.find(view => view.box === box)), {format: 'svg', imageDataOnly: true})"
-    image = box.evaluate(as_svg)
+    figure = "standingAlone(views.find(view => view.box === box))"
+    image = box.evaluate(f"box => Plotly.toImage({figure}, {{format: 'svg', imageDataOnly: true}})")
     for text in ("pa: model validation", f"Output power {PLACE}", ">-40 °C<", ">85 °C<", ">Data<", ">Model<", ">P1dB<"):
         assert text in image
 
@@ -100,7 +100,7 @@ def test_a_saved_image_has_the_part_the_title_and_the_key(page):
 def test_paper_gets_whole_plots_and_tables_in_legible_type(page):
     page.evaluate(
         """addEventListener("beforeprint", () => {
-            window.printed = [...document.querySelectorAll(".plot")].map(box => box.querySelector("svg").width.baseVal.value);
+            window.printed = [...document.querySelectorAll(".main-svg")].map(svg => svg.width.baseVal.value);
         })"""
     )
     assert page.pdf(format="A4").startswith(b"%PDF")
