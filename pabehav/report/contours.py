@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial import Delaunay
 
 from pabehav.dataset import Array
 from pabehav.load_plane import Region
@@ -20,7 +19,7 @@ LEFT_OUT = 0.1  # this share of the lowest values gets no levels, since output f
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Triangles that fill a region, so that no contour can leave it."""
+    """Triangles on rings and spokes that fill a region, so that no contour can leave it."""
 
     points: Array  # complex
     triangles: Array  # (triangles, 3): indices of points
@@ -35,7 +34,11 @@ class Mesh:
         spokes = np.union1d(np.linspace(0, along[-1], SPOKES, endpoint=False), along[:-1])
         centre, radii = corners.mean(), np.linspace(0, 1, RINGS + 1)[1:, None]
         points = np.append(centre, centre + radii * (np.interp(spokes, along, closed) - centre))
-        triangles = Delaunay(np.column_stack([points.real, points.imag])).simplices
+        outer = 1 + np.arange(RINGS * len(spokes)).reshape(RINGS, -1)
+        inner = np.vstack([0 * outer[:1], outer[:-1]])  # within the first ring lies the centre
+        next_outer, next_inner = np.roll(outer, 1, axis=1), np.roll(inner, 1, axis=1)
+        halves = np.dstack([inner, outer, next_outer]), np.dstack([inner, next_inner, next_outer])[1:]
+        triangles = np.concatenate(halves).reshape(-1, 3)
         return cls(points, triangles, np.arange(len(points)) >= len(points) - len(spokes))
 
     def lines(self, values: Array, level: float) -> Iterator[Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pabehav.dataset import Array, Dataset, LoadPull
 from pabehav.interpolation import thinned
-from pabehav.load_plane import FEW_LOADS, Chart, Region, charts_of, smoothed
+from pabehav.load_plane import Chart, Region, charts_of, smoothed
 from pabehav.report.contours import Mesh, levels
 from pabehav.report.large_signal import supply_columns
 from pabehav.report.overlay import Overlay, OverlayLayer
@@ -21,7 +21,6 @@ MOST_SETTINGS = 21  # of frequency, bias and drive; the lower drives give way
 REACHED_BY = 0.75  # full drive is the one that this share of the loads were swept up to
 SAME_DRIVE_DB = 0.5
 POINTS_PER_LINE = 32
-LEAST_SINGULAR = 1e-3  # loads on one ring do not show the curvature within it
 CAPTION = (
     "Contours are interpolated between the measured loads, which are dotted, and end with the region that those "
     "cover. The large star is the data's best load."
@@ -91,18 +90,6 @@ def _rows_by_drive(pull: LoadPull, chart: Chart, drives: list[Choice]) -> dict[C
     return found or {drives[0]: tops if len(every) >= 2 * len(tops) else every}
 
 
-def _between_loads(loads: Array, values: Array, wanted: Array) -> Array:
-    """Values (loads, layers) at the wanted loads: a paraboloid, which holds up to the edge, and what that leaves."""
-
-    def terms(load: Array) -> Array:
-        x, y = (load - loads.mean()).real, (load - loads.mean()).imag
-        return np.column_stack([x**0, x, y, x * x, x * y, y * y])[:, : 6 if len(loads) >= FEW_LOADS else 1]
-
-    trend = np.linalg.lstsq(terms(loads), values, rcond=LEAST_SINGULAR)[0]
-    rest, _ = smoothed(loads[None], (values - terms(loads) @ trend)[None], wanted, from_50_ohm=False)
-    return terms(wanted) @ trend + rest[0]
-
-
 def _traces(loads: Array, values: list[tuple[OverlayLayer, Array]]) -> Iterator[PlotTrace]:
     """Every layer at the measured loads; and contours of the data, and of the circuit or else the model."""
     for layer, own in values:
@@ -116,7 +103,7 @@ def _traces(loads: Array, values: list[tuple[OverlayLayer, Array]]) -> Iterator[
     region = Region.around(loads[rows])
     if (mesh := Mesh.over(region)) is None:
         return
-    surfaces = _between_loads(loads[rows], known[rows], mesh.points).T
+    surfaces = smoothed(loads[None, rows], known[None, rows], mesh.points, from_50_ohm=False)[0][0].T
     outline = np.append(region.corners, region.corners[0])
     yield PlotTrace("data", "Data", np.zeros(len(outline)), outline, shape="outline")
     for (layer, _), surface in zip(drawn, surfaces, strict=True):

@@ -80,9 +80,10 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) 
     """One thread a core, each waiting on a simulator. An error or an interruption stops all the other jobs."""
     if len(jobs) == 1:
         return [work(jobs[0])]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    from joblib import cpu_count  # which knows the share of a process that exports one unit of several
+
     stop = threading.Event()
-    with ThreadPoolExecutor(cores, initializer=_stops.set, initargs=((*_stops.get(), stop),)) as pool:
+    with ThreadPoolExecutor(cpu_count(), initializer=_stops.set, initargs=((*_stops.get(), stop),)) as pool:
         try:
             return list(track(pool.map(work, jobs), label, len(jobs)))
         finally:

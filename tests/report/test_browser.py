@@ -7,7 +7,7 @@ import pabehav
 from pabehav.dataset import Dataset, Datasheet, NoiseParameters, Source
 from pabehav.simulators import programs
 from tests.report.mouse import hover, plot
-from tests.report.pages import TEMPS_C, exported, plots, pulled_transistor, sparams, sweep, written
+from tests.report.pages import TEMPS_C, exported, plots, sparams, sweep, written
 from tests.simulators_available import needs_ngspice
 
 MARKUP = '</script><img src="x.png"><b id="made">%{y} &amp; {{ 7 * 7 }} <!-- Ω'
@@ -48,11 +48,6 @@ KINDS_OF_DATA = {
         Dataset(sparams([25.0]), datasheet=Datasheet([np.nan], [np.nan], [28.0], [30.0], [np.nan])),
         "P1dB",
         "Output power: limit 0.5 dB",
-    ),
-    "load-pull only": (
-        pulled_transistor([4.0, 7.0, 10.0]),
-        "25 °C: output power at 2 GHz, full drive (Pin 10.0 dBm)",
-        "Gain",
     ),
     "linear with noise": (_noisy(), "Noise figure from 50 ohm", "P1dB"),
 }

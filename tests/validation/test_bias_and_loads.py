@@ -22,7 +22,7 @@ from pabehav.validation.against_data import compared
 from pabehav.validation.reference import prepare
 from pabehav.validation.results import Row
 from tests.exports import samples
-from tests.simulators_available import each_simulator
+from tests.simulators_available import each_simulator, needs_vacask
 
 DATA, NETLIST = "ads/circuit/data/", "ads/circuit/models/pa.net"
 
@@ -40,6 +40,16 @@ def pulled(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(exports.grids, "MOST_POWER_ROWS", 10_000)
         return model, folder, pabehav.export(model, folder, formats="ads")
+
+
+@needs_vacask
+def test_the_circuit_is_recorded_at_every_load_for_the_report(pulled):
+    result = pulled[2]
+    fitted, pull = result.as_fitted.load_pull, result.data.load_pull
+    simulated = next(row.measured.load_pull for row in result.rows if row.is_simulated_circuit)
+    ran = np.isfinite(simulated.pout_dbm)
+    assert fitted.pout_dbm == pytest.approx(pull.pout_dbm, abs=0.6)
+    assert fitted.pout_dbm[ran] == pytest.approx(simulated.pout_dbm[ran], abs=0.2)
 
 
 def rows_after(export, tmp_path, name, edit):
