@@ -18,7 +18,7 @@ from pabehav.output.ownership import fingerprint
 from pabehav.progress import track
 from pabehav.surrogates import Model
 
-WEAK_POINTS = 4  # of the circuit under drive, which the validator's few simulated points must include
+WEAK_POINTS = 12  # of the circuit under drive, which the validator's few simulated points must include
 PLACES = ("temp_c", "freq_hz", "pin_dbm", "bias")
 
 

@@ -15,6 +15,7 @@ from pabehav.validation.differences import points
 
 WORST_CURVES = 4
 GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
+WEAK_WITH_CURRENT = 8  # see `Effort.weak_points`
 UNJUDGED_SHARE = 0.25  # of the loads, beside those of each zone that is judged
 
 
@@ -24,9 +25,10 @@ class Effort:
     other_curves: int
     per_curve: int
     loads: int = 0  # curves up to 2:1, and as many up to 3:1
+    weak_points: int = 4  # of the circuit's worst: two each in Pout, phase, S11, current and the harmonics
 
 
-BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8, loads=16)
+BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8, loads=16, weak_points=12)
 TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1, loads=5)
 
 
@@ -42,7 +44,7 @@ def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, eff
     curves = sweep.curve_rows()
     chosen = [
         _worst_rows(sweep, modelled, curves),
-        _nearest_rows(sweep, weak_points),
+        _nearest_rows(sweep, weak_points[: effort.weak_points]),
         *(rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)),
     ]
     whole = mid_band_curves(sweep, effort.mid_band_curves)
@@ -57,7 +59,17 @@ def supply_rows(sweep: PowerSweep, weak_points: Array, effort: Effort) -> Array:
     """The circuit's worst points, the least and the most current, and a spread."""
     ends = np.zeros(0, int) if sweep.idd_a is None else np.argsort(np.nan_to_num(sweep.idd_a))[[0, -1]]
     spread = spread_rows(sweep.curve_rows(), effort.other_curves, effort.per_curve)
-    return np.unique(np.concatenate([_nearest_rows(sweep, weak_points), ends, spread]))
+    return np.unique(np.concatenate([_nearest_rows(sweep, weak_points[: effort.weak_points]), ends, spread]))
+
+
+def harmonic_rows(sweep: PowerSweep, names: Sequence[str]) -> Array:
+    """For each of these columns, where it is strongest, and midway between there and where it is weak."""
+    rows = []
+    for name in names:
+        size_dbc = np.nan_to_num(sweep.columns[name], nan=-np.inf)
+        midway_dbc = (size_dbc.max() + tolerances.WEAK_HARMONIC_DBC) / 2
+        rows += [np.argmax(size_dbc), np.argmin(abs(size_dbc - midway_dbc))]
+    return np.unique(rows)
 
 
 def spread_rows(curves: list[Array], count: int, per_curve: int) -> Array:

@@ -52,6 +52,7 @@ RECORD_MARGIN, RECORD_SLACK = 1.5, 0.3
 MOST_FREQUENCIES = 2000
 BASEBAND_RUNS = 48  # each carrier and temperature is a run of its own
 QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine transient
+FINE_STEPS = 96  # likewise for the third harmonic
 WEAK_DBM = -150.0
 COLDEST_C = -273.0  # that a simulator takes
 WEAK_LOADS = 4
@@ -70,11 +71,10 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
         return _as_worked_out(replace(row, best="not run", remark=str(error)), record, manifest, reference.model)
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
-    highest = 1 if row.has_supply_pin else max(reference.model.harmonics, default=1)
     drive = partial(Drive, steps_per_period=QUICK_STEPS)
     measured = replace(
         _at_blocks(harness, reference, full),
-        sweep=_at_sweep(harness, partial(drive, recorded_harmonics=highest), manifest, reference, full),
+        sweep=_with_harmonics(harness, drive, manifest, reference, full),
         load_pull=_at_loads(harness, drive, record, reference, full),
     )
     delay_s = manifest.transmission_delay_s
@@ -251,7 +251,8 @@ def _at_blocks(harness: Harness, reference: Reference, full: bool) -> Dataset:
 def _effort(harness: Harness) -> choosing.Effort:
     effort = choosing.BALANCE_EFFORT if harness.part.program.has_harmonic_balance else choosing.TRANSIENT_EFFORT
     if harness.has_supply_pin:
-        return replace(effort, other_curves=effort.other_curves // 2, loads=effort.loads // 2)
+        fewer = {"other_curves": effort.other_curves // 3, "loads": effort.loads // 2}
+        return replace(effort, **fewer, weak_points=max(effort.weak_points, choosing.WEAK_WITH_CURRENT))
     return effort
 
 
@@ -271,6 +272,24 @@ def _at_sweep(
     else:
         rows = choosing.driven_rows(sweep, modelled, manifest.weak_points, effort)
     return at_rows(harness.driven(sweep.take(rows), analysis), sweep)
+
+
+def _with_harmonics(
+    harness: Harness, drive: Callable[..., AtPoints], manifest: Manifest, reference: Reference, full: bool
+) -> PowerSweep | None:
+    """A transient needs fine steps for a harmonic, so it finds them at only a few of the points where one is strong."""
+    data = reference.data.sweep
+    names = [name for name in ("h2_dbc", "h3_dbc") if data and name in data.columns and not harness.has_supply_pin]
+    if not names:
+        return _at_sweep(harness, drive, manifest, reference, full)
+    recording = partial(Drive, steps_per_period=FINE_STEPS, recorded_harmonics=max(reference.model.harmonics))
+    if full or harness.part.program.has_harmonic_balance:
+        return _at_sweep(harness, recording, manifest, reference, full)
+    sweep = _at_sweep(harness, drive, manifest, reference, full)
+    assert data and sweep
+    fine = at_rows(harness.driven(data.take(choosing.harmonic_rows(data, names)), recording), data)
+    assert fine
+    return replace(sweep, columns=sweep.columns | {name: fine.columns[name] for name in names})
 
 
 def _at_loads(
