@@ -10,6 +10,7 @@ from pabehav.dataset import Array
 from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 
 X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
+FLAT = 100  # about so many times its span is the height of a line that counts as flat
 
 
 def extreme_rows(values: Array, most: int) -> Array:
@@ -48,24 +49,30 @@ class _Packer:
     def _trace(self, trace: PlotTrace, kind: str) -> list[Any]:
         rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
         x, y = trace.x[rows], trace.y[rows]
-        columns = [_rounded(x, X_DIGITS, np.ptp(x) or abs(x[0]))]
         if kind == "loads":  # a contour has one value
-            columns = [x[: 1 if np.ptp(x) == 0 else None].round(2), abs(y).round(3), np.angle(y, deg=True).round(1)]
-        elif kind == "smith":
-            columns += [abs(y).round(4), np.angle(y, deg=True).round(1)]
-        elif kind == "map":
-            columns.append(y.round(1))
-        elif kind == "log":
-            columns.append(np.array([float(f"{value:.3g}") for value in y]))
+            columns = [_steps(x[: 1 if np.ptp(x) == 0 else None], 2)]
         else:
-            columns.append(_rounded(y, Y_DIGITS, 3 * max(abs(y).max(), 0.01)))
+            columns = [_steps(x, _decimals(X_DIGITS, np.ptp(x) or abs(x[0])))]
+        if np.iscomplexobj(y):
+            columns += [_steps(abs(y), 4), _steps(np.angle(y, deg=True), 1)]
+        elif kind == "map":
+            columns.append([round(value, 1) if np.isfinite(value) else None for value in y])
+        elif kind == "log":
+            columns.append([float(f"{value:.3g}") for value in y])
+        else:  # a nearly flat line gets a digit more, or it would show steps
+            peak = max(abs(y).max(), 0.01)
+            columns.append(_steps(y, _decimals(Y_DIGITS, np.clip(FLAT * np.ptp(y), 0.3 * peak, 3 * peak))))
         further = [] if trace.shape == "curve" else [trace.shape, trace.label]
         return [trace.role, trace.name, trace.temp_c, list(map(self._column, columns)), *further]
 
-    def _column(self, values: Array) -> int:
-        text = json.dumps(values.tolist(), separators=(",", ":")).replace("NaN", "null").replace(".0,", ",")
-        return self.columns.setdefault(text, len(self.columns))
+    def _column(self, column: Any) -> int:
+        return self.columns.setdefault(json.dumps(column, separators=(",", ":")), len(self.columns))
 
 
-def _rounded(values: Array, digits: int, scale: float) -> Array:
-    return values.round(digits - 1 - int(np.floor(np.log10(scale or 1))))
+def _decimals(digits: int, scale: float) -> int:
+    return digits - 1 - int(np.floor(np.log10(scale or 1)))
+
+
+def _steps(values: Array, decimals: int) -> Any:
+    """[decimals, steps]: from each value to the next in units of the last decimal, which is shorter to write."""
+    return [decimals, np.diff(np.round(values * 10.0**decimals).astype(np.int64), prepend=0).tolist()]

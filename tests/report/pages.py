@@ -77,12 +77,16 @@ def written(result, folder):
     return page
 
 
+def _unpacked(column):
+    return np.cumsum(column[1]) / 10.0 ** column[0] if isinstance(column[-1], list) else np.array(column, float)
+
+
 def plots(path, shape="curve"):
     """By title, each plot's traces of one shape, as {(name, temp_c): columns}."""
     stored = json.loads(re.search(r'<script id="plots"[^>]*>(.*?)</script>', path.read_text("utf-8"))[1])
     return {
         plot["heading"]: {
-            (name, temp_c): [np.array(stored["columns"][index], float) for index in columns]
+            (name, temp_c): [_unpacked(stored["columns"][index]) for index in columns]
             for _, name, temp_c, columns, *further in plot["traces"]
             if (further or ["curve"])[0] == shape
         }

@@ -104,7 +104,7 @@ def test_paper_gets_whole_plots_and_tables_in_legible_type(page):
         })"""
     )
     assert page.pdf(format="A4").startswith(b"%PDF")
-    assert set(page.evaluate("printed")) == {352}  # two in a row, drawn at that size and not scaled down to it
+    assert set(page.evaluate("printed")) == {352, 716}  # half a sheet's width or all of it, and not scaled down
     page.emulate_media(media="print")
     for table in page.locator("table").all():
         assert table.bounding_box()["width"] <= A4_TEXT_PX + 1
