@@ -23,6 +23,8 @@ CAPTION = (
 
 
 def error_section(overlay: Overlay) -> PlotGroup:
+    if len(overlay.data.temps_c) == 1 and np.ptp(overlay.data.freq_range_hz) == 0:  # the table has the one point
+        return PlotGroup("Error", CAPTION, [])
     found = [(layer, _in_band_errors(overlay, layer)) for layer in overlay.layers[1:]]
     plots = [plot for title in MAPS for plot in _maps(overlay, title, found)]
     # The circuit with a supply pin differs from the other only in its current, unless it is damaged.

@@ -42,8 +42,16 @@ def _miss(check: Check, result: Validation) -> str:
 
 
 def verification_shortfalls(result: Verification) -> Iterator[str]:
+    """Of each limit's worst unit, and of any other whose numbers do not show its trouble."""
+    if failing := result.failing_units:
+        yield f"Of {len(result.units)} units, these do not pass: {', '.join(failing)}."
+    outcomes = [
+        own
+        for worst in result.outcomes
+        for own in (worst, *(o for o in worst.by_unit if o.reason and o.unit != worst.unit))
+    ]
     for verdict in ("fail", "not checked", "marginal"):
-        yield from (_sentence(outcome) for outcome in result.outcomes if outcome.verdict == verdict)
+        yield from (_sentence(outcome) for outcome in outcomes if outcome.verdict == verdict)
 
 
 def limit_in_words(outcome: Outcome) -> str:
@@ -57,7 +65,8 @@ def _sentence(outcome: Outcome) -> str:
     figure, unit = outcome.limit.figure.title, outcome.limit.figure.unit
     wanted = f"{figure} must be {limit_in_words(outcome)}"
     if outcome.reason:
-        return f"{wanted}, and {'fails' if outcome.verdict == 'fail' else 'was not checked'}: {outcome.reason}"
+        verdict = "fails" if outcome.verdict == "fail" else "was not checked"
+        return f"{wanted}, and {f'unit {outcome.unit} ' * bool(outcome.unit)}{verdict}: {outcome.reason}"
     found = f"{_amount(outcome.worst, unit, 4)} at {outcome.place.replace(' C', ' °C', 1)}"
     step = {"dBm": "dB", "dBc": "dB", "%": "points"}.get(unit, unit)  # the unit of a difference
     margin = _amount(abs(outcome.margin), step, 3)

@@ -53,7 +53,9 @@ def _section(sides: list[Outcome]) -> PlotGroup:
     if len(sweep.temps_c) > 1 or not views:
         title = "Over temperature" + ", worst over frequency" * bool(views)
         views.append((title, "Temperature (°C)", list(_over_temperature(sides))))
-    plots = [Plot(title, x, y_title, traces, limits=limits, least_span=0.0) for title, x, traces in views]
+    worst = ", ".join(filter(None, [f"unit {sides[0].unit}" * bool(sides[0].unit), sides[0].bias_label]))
+    remark = worst and f"the worst: {worst}"
+    plots = [Plot(title, x, y_title, own, limits=limits, least_span=0.0, remark=remark) for title, x, own in views]
     load = f" Over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
     caption = f"{format_span(limit.temp_c.span)} °C, {format_band(limit.freq_hz.span)}.{load}"
     return PlotGroup(

@@ -100,6 +100,16 @@ def test_the_largest_specification_fits_and_its_failure_is_plotted(verification_
     assert "fail</span> at least 19 dB" in page.read_text("utf-8")
 
 
+def test_the_worst_unit_is_named_in_the_banner_and_on_its_plots(verification_of, tmp_path):
+    result = verification_of({"min": 18})
+    worst = replace(result.outcomes[0], unit="7", bias_label="Vdd 5 V")
+    other = replace(worst, unit="9", reason="it oscillates.")
+    page = written(replace(result, outcomes=(replace(worst, by_unit=(worst, other)),), units=("7", "8", "9")), tmp_path)
+    assert "Over frequency (the worst: unit 7, Vdd 5 V)" in plots(page)
+    for words in ("Of 3 units, these do not pass: 7, 9.", "17.8 dB at unit 7, 85 °C", "unit 9 fails: it oscillates."):
+        assert words in page.read_text("utf-8")
+
+
 def test_endless_notes_fit(validation, tmp_path):
     model = replace(validation.model, notes=("<&>" * 1000,) * 2000)
     page = written(replace(validation, model=model), tmp_path)
