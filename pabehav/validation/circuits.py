@@ -303,8 +303,9 @@ def _at_loads(
     chosen = pull if full else pull.take(choosing.pulled_rows(pull, weakest, _effort(harness)))
     is_judged = (chosen.load_mag <= tolerances.FAR_LOAD_MAG) & reference.model.has_loads
     tables = [harness.driven(chosen.take(is_judged), analysis)] if is_judged.any() else []
-    with suppress(ConvergenceError):  # a load that is not judged cannot fail the circuit
-        tables += [] if is_judged.all() else [harness.driven(chosen.take(~is_judged), analysis)]
+    if not is_judged.all() and (full or harness.part.program.has_harmonic_balance):  # a transient rings long there
+        with suppress(ConvergenceError):  # a load that is not judged cannot fail the circuit
+            tables.append(harness.driven(chosen.take(~is_judged), analysis))
     if not tables:
         return None
     columns = {name: np.concatenate([table.columns[name] for table in tables]) for name in tables[0].columns}
