@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from pabehav.dataset import Array
-from pabehav.verification.between import around, at_each_point, relative_distance
+from pabehav.dataset import Array, LoadPull
+from pabehav.verification.between import around, at_each_point, beyond
 from pabehav.verification.columns import column_error, load_error
 from pabehav.verification.currents import assumed_share, is_current_measured, quiescent_error_a
 from pabehav.verification.known_figures import PowerData
@@ -16,6 +16,8 @@ from pabehav.verification.stages import FULL_MISMATCH, StageErrors, StageState
 
 # Away from the nearest point of a load-pull, this share of the load counts as if it had not been pulled.
 UNPULLED_PER_C, UNPULLED_PER_OCTAVE, UNPULLED_PER_BIAS = 0.002, 1.0, 2.0
+# Between points that show a bend, the errors that grow with the distance from them count by this share.
+SURROUNDED_SHARE = 0.25
 
 
 def needs_current(export: Export, limit: Limit) -> bool:
@@ -29,6 +31,8 @@ def stage_errors(data: PowerData, limit: Limit, state: StageState, freq_hz: Arra
     columns = ["phase_deg" if limit.name == "am_pm_deg" else "pout_dbm"]
     if limit.figure.column:  # any other figure is simulated, and that is held against the data
         errors = replace(errors, output_db=_output_error_db(data, case_c, freq_hz))
+        if not data.known.typical and np.unique(data.known.temp_c).size > 2:
+            errors = replace(errors, knee_db=SURROUNDED_SHARE * errors.knee_db)
     if needs_current(export, limit):
         columns.append("idd_a")
         if is_current_measured(export):
@@ -65,21 +69,28 @@ def _with_loads(
         return replace(errors, unswept_mag=unswept_mag)
     pull = pull.take(known)
     is_pulled = export.model.is_pulled(state.load[0], freq_hz) & export.model.is_pulled(small_load, freq_hz)
-    points = np.unique(np.column_stack([pull.temp_c, pull.freq_hz, bias_of(pull)]), axis=0)
-    share = np.ones(is_pulled.shape)
-    for temp_c, at_hz, bias in points:
-        away = UNPULLED_PER_C * abs(state.case_c[0] - temp_c) + UNPULLED_PER_OCTAVE * abs(np.log2(freq_hz / at_hz))
-        share = np.minimum(share, away + UNPULLED_PER_BIAS * relative_distance(np.array([bias]), export.bias))
     among = {column: load_error(export, pull, column, state.pin_dbm) for column in columns[1:]}
     mismatched = is_pulled * np.minimum(abs(state.load[0]) / FULL_MISMATCH, 1)
     return replace(
         errors,
         harmonic=errors.harmonic + mismatched * sum(among.get(name, 0.0) for name in HARMONICS),
         is_pulled=is_pulled,
-        unpulled_share=np.where(is_pulled, share, 1),
+        unpulled_share=np.where(is_pulled, _unpulled_share(export, pull, state.case_c[0], freq_hz), 1),
         unswept_mag=np.where(is_pulled, 0, unswept_mag),
         top_pulled_dbm=float(pull.pin_dbm.max()),
         pulled_db=expected.load_pout_db or 0.0,
         pulled_deg=expected.load_phase_deg or 0.0,
         pulled_a=among.get("idd_a", 0.0),
     )
+
+
+def _unpulled_share(export: Export, pull: LoadPull, case_c: Array, freq_hz: Array) -> Array:
+    """By the distance from the nearest point of the load-pull, most of which counts only beyond all its points."""
+    per_bias = UNPULLED_PER_BIAS / max(abs(bias_of(pull)).max(), 1e-30)
+    scaled = [UNPULLED_PER_C * pull.temp_c, UNPULLED_PER_OCTAVE * np.log2(pull.freq_hz), per_bias * bias_of(pull)]
+    wanted = [UNPULLED_PER_C * case_c, UNPULLED_PER_OCTAVE * np.log2(freq_hz), np.array(per_bias * (export.bias or 0))]
+    nearest = np.full(case_c.shape, np.inf)
+    for point in np.unique(np.column_stack(scaled), axis=0):
+        nearest = np.minimum(nearest, sum(abs(own - at) for own, at in zip(wanted, point, strict=True)))
+    past = sum(beyond(known, own) for known, own in zip(scaled, wanted, strict=True))
+    return np.minimum(SURROUNDED_SHARE * nearest + (1 - SURROUNDED_SHARE) * past, 1)

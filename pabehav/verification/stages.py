@@ -33,6 +33,7 @@ from pabehav.verification.results import StageRecord
 LARGEST_LOAD = 0.95
 BENT_DB = 0.5  # of compression or expansion
 FULL_MISMATCH = 0.1  # the errors of a load-pull fade from this reflection to none at 50 ohm
+FULL_LEVEL_DB = 3.0  # under the top of its data, a stage still counts as at full output
 PAST_PULL_DB = 6.0  # so far past the load-pull's highest drive, it tells nothing
 RECORDED = {"case_temp_c": "case_c"} | {
     name: name for name in ("pin_dbm", "pout_dbm", "vdd_v", "idd_a", "pdiss_w", "channel_temp_c")
@@ -122,18 +123,20 @@ class DrivenStage:
         seen = np.where(errors.is_pulled | (way == 0), load, 0) if export.model.has_loads else load
         found = export.evaluate(self.freq_hz, case_c, pin_dbm - knee_db, seen)
 
-        pulled = errors.is_pulled * np.minimum(abs(load) / FULL_MISMATCH, 1)
         ratio = found["gain"] * (1 - small[..., 1, 1] * seen) / small[..., 1, 0]
-        moved_db = unknown * np.minimum(abs(metrics.db(ratio)), BENT_DB) + errors.output_db + pulled * errors.pulled_db
-        ratio = ratio * 10 ** (way * moved_db / 20)
         wave_dbm = pin_dbm + metrics.db(ratio * self.s[..., 1, 0] / (1 - self.s[..., 1, 1] * load))
-        pout_dbm, vswr = wave_dbm + metrics.delivered_db(load), (1 + unknown) / (1 - unknown)
+        # What a load changes fades with the wave's amplitude, as small signal is exact.
+        level = np.minimum(10 ** ((wave_dbm - self._top_pout_dbm + FULL_LEVEL_DB) / 20), 1)
+        pulled = errors.is_pulled * np.minimum(abs(load) / FULL_MISMATCH, 1)
+        bent_db = unknown * np.minimum(abs(metrics.db(ratio)), BENT_DB)
+        moved_db = way * (bent_db + errors.output_db + level * pulled * errors.pulled_db)
+        ratio, vswr = ratio * 10 ** (moved_db / 20), (1 + unknown) / (1 - unknown)
+        pout_dbm = wave_dbm + moved_db + metrics.delivered_db(load)
 
         vdd_v = idd_a = np.full(ratio.shape, np.nan)
         if export.model.has_current:
             # The rise of the current goes with the amplitude, and so with the knee.
             vdd_v, idd_a = abs(found["vdd_v"]), self._idq_a + (found["idd_a"] - self._idq_a) * 10 ** (knee_db / 20)
-            level = np.minimum(10 ** ((wave_dbm - self._top_pout_dbm) / 20), 1)
             open_a = level * (errors.assumed_share + vswr - 1) * np.maximum(idd_a, level * self._top_idd_a)
             idd_a = idd_a + current_way * (errors.current_a + pulled * errors.pulled_a + open_a)
             idd_a = np.maximum(idd_a, metrics.watts(pout_dbm) / np.maximum(vdd_v, LEAST_VOLTS))
@@ -141,7 +144,7 @@ class DrivenStage:
             *(self.index, export, np.broadcast_to(case_c, ratio.shape), pin_dbm, pout_dbm, vdd_v, idd_a, load, ratio),
             s11_change=found["gamma_in"] - small[..., 0, 1] * seen * found["gain"] - small[..., 0, 0],
             past_top_db=pin_dbm - knee_db - (self._top_dbm(case_c) if export.sink_c_per_w else self.top_dbm),
-            load_turn_rad=2 * np.arctan(unknown) * abs(1 - abs(ratio)) + pulled * np.radians(errors.pulled_deg),
+            load_turn_rad=2 * np.arctan(unknown) * abs(1 - abs(ratio)) + level * pulled * np.radians(errors.pulled_deg),
             unknown_vswr=vswr,
             harmonics={order: abs(found[f"h{order}"]) for order in export.model.harmonics},
         )
