@@ -84,6 +84,8 @@ def data_errors(part: Part, s: Array, temps_c: Array, freq_hz: Array, straight: 
             past_c = beyond(np.array([trace.temp_c for trace in traces]), own_c)
             past_bias = relative_distance(np.array([trace.bias for trace in traces]), part.bias)
             size[at] += (UNMEASURED_PER_C * past_c[:, None] + UNMEASURED_PER_BIAS * past_bias) * units[at]
+    if isinstance(part, Export) and not part.data.sparams:  # its gain into 50 ohm may come from other loads
+        size[..., 1, 0] += UNMEASURED * part.source.unswept_mag * units[..., 1, 0]
     if isinstance(part, Export) and part.sink_c_per_w:  # an unsure current leaves the case's temperature unsure
         modelled = part.modelled_s(temps_c[:, None], freq_hz)
         extremes = part.model.s(freq_hz, quiescent_case_span_c(part, temps_c)[..., None], bias=part.bias)

@@ -52,13 +52,23 @@ class ModelData:
 
     @cached_property
     def gain_sparams(self) -> tuple[SParameters, ...]:
-        """As measured, and under the power data's further conditions the gain at its low end."""
-        blocks, only_gain = list(self.read.sparams), np.array([[np.nan, np.nan], [1, np.nan]])
+        """As measured, and under the power data's further conditions the gain at its low end.
+
+        Without S-parameters, loads around 50 ohm also tell S22.
+        """
+        has_s22 = not self.read.sparams and self.model.has_loads and not self.unswept_mag
+        blocks, known = list(self.read.sparams), np.array([[np.nan, np.nan], [1, 1 if has_s22 else np.nan]])
         swept = [place for table in self.power_tables() for place in places_of(table.conditions)[0]]
         if further := [place for place in swept if place not in [block.conditions for block in blocks]]:
             derived = [block for block in self.completed.sparams if block.conditions in further]
-            blocks += [replace(block, s=block.s * only_gain, has_phase=False) for block in derived]
+            blocks += [replace(block, s=block.s * known, has_phase=has_s22) for block in derived]
         return Dataset(tuple(blocks)).sparams
+
+    @cached_property
+    def unswept_mag(self) -> float:
+        """The least reflection of a load-pull that neither surrounds 50 ohm nor has a sweep there; otherwise 0."""
+        pull = self.read.load_pull
+        return 0.0 if pull is None or self.model.is_pulled(0j) else float(pull.load_mag.min())
 
     def power_tables(self, column: str = "pout_dbm") -> list[PowerSweep]:
         """The rows of the sweep and of the load-pull in which this was measured."""

@@ -63,7 +63,7 @@ def _with_loads(
     """A load is known where the load-pull surrounds it, with and without drive, and has every column that counts."""
     export, pull, expected = state.export, state.export.data.load_pull, state.export.model.expected_error
     assert pull
-    unswept_mag = 0.0 if export.model.is_pulled(0j) else float(pull.load_mag.min())
+    unswept_mag = export.source.unswept_mag
     known = np.all([np.isfinite(pull.columns.get(column, np.nan * pull.pin_dbm)) for column in columns], axis=0)
     if not known.any():
         return replace(errors, unswept_mag=unswept_mag)

@@ -94,7 +94,7 @@ def _needed_data(part: Part, limit: Limit) -> dict[str, Sequence[Record]]:
     needed: dict[str, Sequence[Record]] = {}
     if isinstance(part, Export):
         for name in _needed_s(limit):
-            blocks = part.gain_sparams if name == "s21" else part.sparams
+            blocks = part.gain_sparams if name == "s21" else part.data.sparams
             needed[f"has {name.upper()}"] = [b for b in blocks if np.isfinite(b.s[:, *S_INDEX[name]]).any()]
         needed |= {verb: part.source.power_tables(column) for verb, column in _needed_columns(part, limit).items()}
     else:
@@ -132,7 +132,7 @@ def _check_small_signal(design: Design, part: Part, limit: Limit) -> None:
     if not isinstance(part, Export) or limit.name == "mu":
         _check_band(limit, _data_span_hz(part), "has data for")
     for name in _needed_s(limit) if isinstance(part, Export) else ():
-        blocks = part.gain_sparams if name == "s21" else part.sparams
+        blocks = part.gain_sparams if name == "s21" else part.data.sparams
         if not any(np.nan_to_num(block.s[:, *S_INDEX[name]]).any() for block in blocks):
             raise InputError(f"has no measured {name.upper()}. Export it from full two-port data.")
     if limit.name == "mu" and not all(block.has_phase for block in part.sparams):

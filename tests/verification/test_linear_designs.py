@@ -117,7 +117,7 @@ def test_ngspice_serves_when_it_is_alone(lna, monkeypatch):
         ({"gain_db": {"min": 0}}, {"freq": [2e9, 4e9]}, "to 3 GHz, not 2 GHz to 4 GHz"),
         ({"mu": {"min": 1, "freq": ["1 GHz", "10 GHz"]}}, {}, "has data for 1 GHz to 3 GHz"),
         ({"p1db_dbm": {"min": 0}}, {}, "linear only"),
-        ({"p1db_dbm": {"min": 0}}, {"load_vswr": 2}, "into a mismatch"),
+        ({"p1db_dbm": {"min": 0}}, {"load_vswr": 2}, "linear only"),
         ({"oip3_dbm": {"min": 0, "pin_dbm": 0}}, {}, "linear only"),
     ],
 )
