@@ -22,7 +22,7 @@ def verification_table(result: Verification) -> TextTable:
 def _row(outcome: Outcome) -> list[str]:
     if outcome.verdict == "not checked":
         return [outcome.label, *"------", outcome.verdict]
-    digits = 4 if outcome.limit.name == "drift_db_per_c" else 2
+    digits = 4 if outcome.limit.name in ("drift_db_per_c", "idd_a") else 2
     worst, measured, margin, error = (
         "-" if value is None else f"{value:.{digits}f}"
         for value in (outcome.worst, outcome.measured, outcome.margin, outcome.model_error)
