@@ -37,7 +37,7 @@ MAY_IMPORT = {
     "exports": "circuit signals surrogates",
     "capturing": "exports simulators",
     "validation": "causality circuit completion exports health readers signals simulators surrogates",
-    "verification": "causality completion exports readers serials simulators surrogates validation",
+    "verification": "causality completion exports readers serials signals simulators surrogates validation",
     "report": "exports health surrogates validation verification",
     "serials": "exports validation",
     "pipeline": "causality circuit completion exports health readers report serials surrogates validation",

@@ -13,6 +13,7 @@ from pabehav import __version__
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.units import format_freq
+from pabehav.verification.records import LineUp, SignalCurves
 from pabehav.verification.spec import SIDES, Condition, Limit, Side
 
 Verdict = Literal["pass", "marginal", "fail", "not checked"]
@@ -46,6 +47,7 @@ class Sweep:
     swept_hz: Array | None = None  # the frequencies behind a figure of the whole band
     load_deg: Array | None = None  # the phase of the load under drive, at `lowest` and then at `highest`
     stages: tuple[StageRecord, ...] = ()  # their tables are like `error`
+    signal: SignalCurves | None = None  # of a limit on ACLR, EVM or droop
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ class Outcome:
     bias_label: str = ""
     unit: str = ""  # the serial number of the worst
     by_unit: tuple["Outcome", ...] = ()
+    cause: str = ""  # in a chain, if it does not pass: a sentence that names the part most to blame
 
     @property
     def bound(self) -> float:
@@ -188,6 +191,7 @@ class Verification:
     notes: tuple[str, ...]
     allow_marginal: bool
     units: tuple[str, ...] = ()  # the serial numbers
+    budget: tuple[LineUp, ...] = ()  # of a chain: cold, nominal and hot
 
     def fails(self, outcome: Outcome) -> bool:
         return outcome.verdict != "pass" and not (outcome.verdict == "marginal" and self.allow_marginal)
