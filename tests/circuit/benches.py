@@ -10,14 +10,14 @@ def circuit_of(data, **training):
     return synthesize(pabehav.fit(data, **training))
 
 
-def written(circuit, simulator, folder):
+def written(circuit, simulator, folder, supply_pin=False):
     name, text = ("pa.lib", spice_text) if simulator == "ngspice" else ("pa.va", veriloga_text)
-    (folder / name).write_text(text(circuit.primitives))
+    (folder / name).write_text(text(circuit.dc_primitives if supply_pin else circuit.primitives))
     return folder / name
 
 
-def two_port(circuit, simulator, folder):
-    return TwoPort.from_file(written(circuit, simulator, folder))
+def two_port(circuit, simulator, folder, supply_pin=False):
+    return TwoPort.from_file(written(circuit, simulator, folder, supply_pin))
 
 
 def ring_down(circuit, folder, elements, top_hz, periods=1500):
