@@ -1,6 +1,5 @@
 """Chooses the size of a circuit's network, and trains it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -63,9 +62,13 @@ class Bank:
     ridge: float
 
     @classmethod
-    def of(cls, poles_hz: Array, terms: int, ridge: float, unit: float = 1.0, zeros_hz: Sequence[float] = ()) -> "Bank":
-        """`zeros_hz` may hold 0 and a frequency far above the poles, where every response is then zero."""
-        return cls(poles_hz, unit * null_space(basis(np.array(zeros_hz), poles_hz).real), terms, ridge)
+    def of(
+        cls, poles_hz: Array, terms: int, ridge: float, unit: float = 1.0, *, dc: bool = True, direct: bool = True
+    ) -> "Bank":
+        """Without `dc` every response is zero at 0 Hz, and without `direct` at infinite frequency."""
+        at_dc = basis(np.zeros(1), poles_hz).real
+        span = np.eye(at_dc.size)[:, : None if direct else -1]
+        return cls(poles_hz, unit * (span if dc else span @ null_space(at_dc @ span)), terms, ridge)
 
     def features(self, freq_hz: Array, terms: Array) -> Array:
         by_frequency = basis(freq_hz, self.poles_hz) @ self.span
@@ -76,9 +79,9 @@ class Bank:
 
 
 class Training:
-    def __init__(self, model: Model, samples: DriveSamples, drift: DriftBasis, s21: Array, size: Size) -> None:
+    def __init__(self, model: Model, samples: DriveSamples, drift: DriftBasis, s: Array, size: Size) -> None:
         self.samples, self.drift = samples, drift
-        self.banks = _banks(model, samples, drift, float(abs(s21[: samples.known]).mean()), size)
+        self.banks = _banks(model, samples, drift, float(abs(s[: samples.known, 1, 0]).mean()), size)
         terms = drift(samples.conditions)
 
         def features(bank: str, multiple: int) -> Array:
@@ -87,7 +90,7 @@ class Training:
         signals = {DRIVE: samples.drive / samples.roll_off(samples.freq_hz)[:, None], LOAD: samples.a2}
         inputs = {bank: (features(bank, 1), signal) for bank, signal in signals.items() if bank in self.banks}
         ridges = {name: bank.ridge for name, bank in self.banks.items()}
-        problem = Problem(inputs, _sizes(samples, size.neurons), list(aims(model, samples, features, s21)), ridges)
+        problem = Problem(inputs, _sizes(samples, size.neurons), list(aims(model, samples, features, s)), ridges)
         weights = {bank: np.zeros((size.neurons, features(bank, 1).shape[1])) for bank in self.banks}
         rng = np.random.default_rng(0)
         for bank in inputs:
@@ -126,11 +129,11 @@ def fit_compression(model: Model, linear: LinearCircuit) -> CompressionCircuit:
     """The size with the least sum of error and price after a few steps, trained to the end."""
     drift = DriftBasis.up_to(MOST_DEGREE, model.axes)
     samples = sample_drive(model, drift)
-    s21 = linear.s(samples.freq_hz, samples.conditions)[:, 1, :1]
+    s = linear.s(samples.freq_hz, samples.conditions)
     tried: dict[float, Training] = {}
     for size in track(SIZES, "Fitting compression"):
         if size.price + GOOD_ENOUGH < min(tried, default=np.inf):
-            training = Training(model, samples, drift, s21, size)
+            training = Training(model, samples, drift, s, size)
             training.advance(TRIAL_STEPS)
             error = max(training.error, GOOD_ENOUGH)
             tried[error + max(error - 1, 0) + size.price] = training  # error over the tolerance counts twice
@@ -150,11 +153,13 @@ def _banks(model: Model, samples: DriveSamples, drift: DriftBasis, gain: float, 
     odd_hz = np.r_[poles_hz(size.output), poles_hz(size.harmonic * (3 in model.harmonics), 3)]
     banks = {DRIVE: Bank.of(poles_hz(size.drive), 1, RIDGE), ODD: Bank.of(odd_hz, drift.size, ridge)}
     if model.has_loads:
-        banks[LOAD] = Bank.of(poles_hz(size.load), 1, LOAD_RIDGE, zeros_hz=[0, 1e9 * band_hz[1]])
+        banks[LOAD] = Bank.of(poles_hz(size.load), 1, LOAD_RIDGE, dc=False, direct=False)
     if 2 in model.harmonics:
-        banks[EVEN] = Bank.of(poles_hz(size.harmonic, 2), linear_terms, ridge, zeros_hz=[0])
+        banks[EVEN] = Bank.of(poles_hz(size.harmonic, 2), linear_terms, ridge, dc=False)
     if model.has_driven_s11:
-        banks[BACK] = Bank.of(poles_hz(size.back), linear_terms, ridge, unit=1 / gain)
+        # Far above the band S11 is near 1, and a direct path would make a reactive source oscillate.
+        back_hz = np.r_[poles_hz(size.back), -abs(samples.roll_off.pole_hz)]
+        banks[BACK] = Bank.of(back_hz, linear_terms, ridge, unit=1 / gain, direct=False)
     if samples.idd_a is not None:
         banks[CURRENT] = Bank.of(poles_hz(0), drift.size, RIDGE, unit=float(samples.idd_a.max()))
     return banks

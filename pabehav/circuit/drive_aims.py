@@ -24,7 +24,7 @@ MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5
 LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)
 UNPULLED_TOLERANCE = 0.3
 IM3_RELATIVE, IM3_ABSOLUTE = 0.1, 4e-5  # the tolerance of IM3 is their sum
-S11_TOLERANCE, GUESSED_S11_TOLERANCE = 0.035, 0.3
+S11_TOLERANCE, S11_MARGIN_SHARE, LEAST_S11_MARGIN = 0.035, 0.7, 0.1
 CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.025, 0.2, 0.03  # the last of the largest current
 # A harmonic is met to a fraction of its size, and its angle in radians. A weak one need only stay weak.
 HARMONIC_TOLERANCE, HARMONIC_PHASE_TOLERANCE, WEAK_HARMONIC, GUESSED_HARMONIC_TOLERANCE = 0.18, 0.5, 0.02, 0.15
@@ -35,28 +35,33 @@ PRODUCTS_COUNT = 0.5  # IM3 and harmonics are aimed at twice as closely as they 
 GUESS_IMPORTANCE = 0.2  # a guess gives way to what was measured
 
 
-def aims(model: Model, samples: DriveSamples, features: Features, s21: Array) -> Iterator[Aim]:
-    """`s21` (curves, 1) is the circuit's own."""
+def aims(model: Model, samples: DriveSamples, features: Features, s: Array) -> Iterator[Aim]:
+    """`s` (curves, 2, 2) is the circuit's own."""
     yield from _output(model, samples, features)
     for order in samples.harmonics:
         harmonic = _harmonic(samples, order, features, model.has_harmonic_phase)
         yield from [harmonic] if order % 2 else _with_folding(harmonic, samples)
     for order in UNMEASURED_LEVELS.keys() - samples.harmonics.keys():
         yield _unmeasured_harmonic(model, samples, order, features)
-    every, importance = slice(0, samples.drive.shape[1]), np.where(samples.measured, 1, GUESS_IMPORTANCE)[:, None]
     if model.has_driven_s11:
-        a1 = samples.drive / s21
-        scales = RECTANGULAR / (a1 * np.where(samples.measured, S11_TOLERANCE, GUESSED_S11_TOLERANCE))[:, None]
-        yield Aim(
-            BACK, features(BACK, 1), 1, every, samples.s11_change * a1, scales, samples.measured, importance=importance
-        )
+        yield _input_match(samples, features, s)
     if samples.idd_a is not None:
         idle_a = model.evaluate(samples.freq_hz, **samples.conditions)["idd_a"][:, None]
-        size_a = np.maximum(samples.idd_a, LEAST_CURRENT * samples.idd_a.max()) + 1e-12
-        scales = 1 / (size_a * np.where(samples.measured, CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE))[:, None]
-        importance = importance * (samples.slack < OUT_OF_BAND_SLACK)[..., None]
-        mean = Aim(CURRENT, features(CURRENT, 0), 0, every, samples.idd_a, scales, samples.measured, idle_a, importance)
-        yield from _with_folding(mean, samples)
+        yield from _with_folding(_current(samples, features, samples.idd_a, idle_a), samples)
+
+
+def _input_match(samples: DriveSamples, features: Features, s: Array) -> Aim:
+    """Where S11 under drive is not known, it must move by less than its margin to 1, or a reactive source oscillates."""
+    a1, margin = samples.drive / s[:, 1, :1], np.maximum(1 - abs(s[:, 0, :1]), LEAST_S11_MARGIN)
+    scales = RECTANGULAR / (a1 * np.where(samples.measured, S11_TOLERANCE, S11_MARGIN_SHARE * margin))[:, None]
+    return Aim(BACK, features(BACK, 1), 1, samples.points, samples.s11_change * a1, scales, samples.measured)
+
+
+def _current(samples: DriveSamples, features: Features, idd_a: Array, idle_a: Array) -> Aim:
+    size_a = np.maximum(idd_a, LEAST_CURRENT * idd_a.max()) + 1e-12
+    scales = 1 / (size_a * np.where(samples.measured, CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE))[:, None]
+    importance = np.where(samples.measured, 1, GUESS_IMPORTANCE * (samples.slack < OUT_OF_BAND_SLACK))[:, None]
+    return Aim(CURRENT, features(CURRENT, 0), 0, samples.points, idd_a, scales, samples.measured, idle_a, importance)
 
 
 def _with_folding(aim: Aim, samples: DriveSamples) -> Iterator[Aim]:
@@ -104,7 +109,7 @@ def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator
     point = np.arange(samples.drive.shape[1])
     bounded = (samples.slack == OUT_OF_BAND_SLACK) | (point >= SWEPT.stop) & (point < AT_50_OHM.stop)
     importance = np.where(samples.measured | bounded, 1, GUESS_IMPORTANCE)[:, None]
-    yield Aim(ODD, through, 1, slice(0, len(point)), wanted, scales, samples.measured, limited, importance)
+    yield Aim(ODD, through, 1, samples.points, wanted, scales, samples.measured, limited, importance)
 
     known = np.s_[: samples.known, SWEPT]
     mix = _im3_mix(samples.drive[known])

@@ -28,11 +28,11 @@ MOST_CURVES = 160  # at swept frequencies, beyond which they take turns with the
 SATURATING_DB = 10  # past the top
 MILD_EXPANSION = 1.4
 MOST_SWEPT, LEAST_FILLED, SWEPT_WITHOUT_DATA = 50, 15, 25  # numbers of frequencies
-BEYOND_SWEEP = np.array([1.04, 1.12, 1.25, 1.5, 2, 3, 6, 20])  # further ones, as ratios to either end
+BEYOND_SWEEP = np.array([1.04, 1.12, 1.25, 1.5, 2, 3, 5, 9, 20, 100])  # further ones, as ratios to either end
 # How much of a frequency is known. It multiplies the tolerances there.
 SWEPT_SLACK, BETWEEN_SWEPT_SLACK, UNSWEPT_SLACK, OUT_OF_BAND_SLACK = 1.0, 2.0, 4.0, 40.0
 # The roll-off's corner over the top of the band, its damping, and its zeros over its poles.
-ROLL_OFF_CORNER, ROLL_OFF_DAMPING, ROLL_OFF_SPAN = 1.2, 0.6, 5.0
+ROLL_OFF_CORNER, ROLL_OFF_DAMPING, ROLL_OFF_SPAN = 1.2, 0.6, 3.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class DriveSamples:
     s11_change: Array  # what drive adds to b1 / a1
     harmonics: dict[int, Array]  # over the size of the fundamental, by measured order
     idd_a: Array | None
+
+    @property
+    def points(self) -> slice:
+        return slice(0, self.drive.shape[1])
 
     @property
     def known(self) -> int:

@@ -89,7 +89,10 @@ def _filtered(netlist: Netlist, compression: CompressionCircuit, bank: str, neur
     filters = compression.banks[bank]
     a, b = state_space(filters.poles_hz)
     rates_hz = abs(a).max(axis=1, initial=0)
-    by_state = filters.residues.swapaxes(0, 1)
+    by_state = list(filters.residues.swapaxes(0, 1))
+    if not by_state[-1].any():
+        by_state.pop()  # it has no direct path
     mixes = [netlist.add_mix(f"{bank}{n}", neurons, compression.drift, gains) for n, gains in enumerate(by_state)]
     drives = [((mix, rate_hz),) for mix, rate_hz in zip(mixes, rates_hz, strict=False)]
-    return ((mixes[-1], 1.0), *terms_of(netlist.add_states(f"x_{bank}", a.T, drives), b / rates_hz))
+    direct = tuple((mix, 1.0) for mix in mixes[len(a) :])
+    return direct + terms_of(netlist.add_states(f"x_{bank}", a.T, drives), b / rates_hz)
