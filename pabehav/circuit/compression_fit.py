@@ -1,6 +1,6 @@
 """Chooses the size of a circuit's network, and trains it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -24,8 +24,8 @@ RIDGE = 0.3  # keeps the weights near 1, so that no neurons cancel
 LOAD_RIDGE = 0.5
 FIRST_SPREAD = 0.3  # of the hidden weights
 TRIAL_STEPS, FURTHER_STEPS = 20, 80
-CONVERGED_STEPS, CONVERGED_FALL = 10, 0.02  # so many steps that together lower the cost by less than this fraction
-JUDGED_SHARE = 0.998  # of the measured points, whose worst is a network's error
+CONVERGED_STEPS, CONVERGED_FALL = 10, 0.04  # so many steps that together lower the cost by less than this fraction
+JUDGED_SHARE = 0.9995  # of the measured points, whose worst is a network's error
 GOOD_ENOUGH = 0.4  # tolerances
 MOST_DEGREE = 2  # of the drift of the knee and of the output weights
 
@@ -43,13 +43,14 @@ class Size:
     price: float  # in tolerances of error, for slowing the simulation. An output state costs twice what another does.
 
 
-SIZES = (
-    Size(12, 4, 0, 4, 0, 2, price=0.0),
-    Size(16, 4, 2, 4, 0, 2, price=0.25),
-    Size(20, 6, 0, 4, 0, 2, price=0.15),
-    Size(24, 6, 2, 6, 2, 2, price=0.55),
-    Size(28, 8, 6, 8, 4, 4, price=1.1),
+LARGE_SIZES = (Size(24, 6, 2, 6, 2, 2, price=0.8), Size(28, 8, 6, 8, 4, 4, price=2.0))
+PLAIN_SIZES = (
+    Size(12, 4, 0, 0, 0, 0, price=0.0),
+    Size(16, 4, 2, 0, 0, 0, price=0.25),
+    Size(20, 6, 0, 0, 0, 0, price=0.15),
+    *LARGE_SIZES,
 )
+RICH_SIZES = (Size(24, 6, 0, 6, 2, 2, price=0.5), *LARGE_SIZES)  # with loads or harmonics
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ class Training:
         for bank in inputs:
             weights[bank] = FIRST_SPREAD * rng.normal(size=weights[bank].shape)
         weights[DRIVE][:, -1] += 1  # the direct path
-        self.trial = with_best_outputs(Trial(problem, weights))
+        # A size alone does not say which way to go, so a harmonic starts from its phasor where that is known.
+        first_aims = [aim for aim in problem.aims if not (aim.magnitude_only and model.has_harmonic_phase)]
+        self.trial = Trial(problem, with_best_outputs(Trial(replace(problem, aims=first_aims), weights)).weights)
         self._steps = descend(self.trial)
 
     def advance(self, steps: int) -> None:
@@ -131,7 +134,7 @@ def fit_compression(model: Model, linear: LinearCircuit) -> CompressionCircuit:
     samples = sample_drive(model, drift)
     s = linear.s(samples.freq_hz, samples.conditions)
     tried: dict[float, Training] = {}
-    for size in track(SIZES, "Fitting compression"):
+    for size in track(RICH_SIZES if model.has_loads or model.harmonics else PLAIN_SIZES, "Fitting compression"):
         if size.price + GOOD_ENOUGH < min(tried, default=np.inf):
             training = Training(model, samples, drift, s, size)
             training.advance(TRIAL_STEPS)
@@ -155,7 +158,7 @@ def _banks(model: Model, samples: DriveSamples, drift: DriftBasis, gain: float, 
     if model.has_loads:
         banks[LOAD] = Bank.of(poles_hz(size.load), 1, LOAD_RIDGE, dc=False, direct=False)
     if 2 in model.harmonics:
-        banks[EVEN] = Bank.of(poles_hz(size.harmonic, 2), linear_terms, ridge, dc=False)
+        banks[EVEN] = Bank.of(poles_hz(size.harmonic, 2), drift.size, ridge, dc=False)
     if model.has_driven_s11:
         # Far above the band S11 is near 1, and a direct path would make a reactive source oscillate.
         back_hz = np.r_[poles_hz(size.back), -abs(samples.roll_off.pole_hz)]

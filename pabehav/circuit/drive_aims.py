@@ -25,22 +25,27 @@ LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)
 UNPULLED_TOLERANCE = 0.3
 IM3_RELATIVE, IM3_ABSOLUTE = 0.1, 4e-5  # the tolerance of IM3 is their sum
 S11_TOLERANCE, S11_MARGIN_SHARE, LEAST_S11_MARGIN = 0.035, 0.7, 0.1
-CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.025, 0.2, 0.03  # the last of the largest current
-# A harmonic is met to a fraction of its size, and its angle in radians. A weak one need only stay weak.
-HARMONIC_TOLERANCE, HARMONIC_PHASE_TOLERANCE, WEAK_HARMONIC, GUESSED_HARMONIC_TOLERANCE = 0.18, 0.5, 0.02, 0.15
+CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.02, 0.2, 0.03  # the last of the largest current
+# A harmonic's size is met to a fraction, and its phasor so many times more loosely. A weak one need only stay weak.
+HARMONIC_TOLERANCE, PHASOR_SLACK, WEAK_HARMONIC, FAINT_HARMONIC, GUESSED_HARMONIC_TOLERANCE = (
+    0.18,
+    3.0,
+    0.018,
+    0.002,
+    0.15,
+)
 UNMEASURED_LEVELS, DEEPEST_FALL, UNMEASURED_IMPORTANCE = {3: 0.35, 5: 0.15}, 0.15, 0.3
 FOLDED_HARMONICS, FOLDING_WEIGHT = (12, 20), 3.0
 HARD_FROM = SWEPT.stop // 2  # the point of a curve from which high harmonics matter
-PRODUCTS_COUNT = 0.5  # IM3 and harmonics are aimed at twice as closely as they need be
-GUESS_IMPORTANCE = 0.2  # a guess gives way to what was measured
+IM3_COUNTS, HARMONICS_COUNT = 0.5, 0.8  # when sizes are compared: they are aimed at more closely than they need be
+GUESS_IMPORTANCE, MARGIN_IMPORTANCE = 0.2, 0.3  # these give way to what was measured
 
 
 def aims(model: Model, samples: DriveSamples, features: Features, s: Array) -> Iterator[Aim]:
     """`s` (curves, 2, 2) is the circuit's own."""
     yield from _output(model, samples, features)
     for order in samples.harmonics:
-        harmonic = _harmonic(samples, order, features, model.has_harmonic_phase)
-        yield from [harmonic] if order % 2 else _with_folding(harmonic, samples)
+        yield from _measured_harmonic(samples, order, features, model.has_harmonic_phase)
     for order in UNMEASURED_LEVELS.keys() - samples.harmonics.keys():
         yield _unmeasured_harmonic(model, samples, order, features)
     if model.has_driven_s11:
@@ -54,12 +59,18 @@ def _input_match(samples: DriveSamples, features: Features, s: Array) -> Aim:
     """Where S11 under drive is not known, it must move by less than its margin to 1, or a reactive source oscillates."""
     a1, margin = samples.drive / s[:, 1, :1], np.maximum(1 - abs(s[:, 0, :1]), LEAST_S11_MARGIN)
     scales = RECTANGULAR / (a1 * np.where(samples.measured, S11_TOLERANCE, S11_MARGIN_SHARE * margin))[:, None]
-    return Aim(BACK, features(BACK, 1), 1, samples.points, samples.s11_change * a1, scales, samples.measured)
+    wanted, importance = samples.s11_change * a1, np.where(samples.measured, 1, MARGIN_IMPORTANCE)[:, None]
+    return Aim(BACK, features(BACK, 1), 1, samples.points, wanted, scales, samples.measured, importance=importance)
 
 
 def _current(samples: DriveSamples, features: Features, idd_a: Array, idle_a: Array) -> Aim:
     size_a = np.maximum(idd_a, LEAST_CURRENT * idd_a.max()) + 1e-12
-    scales = 1 / (size_a * np.where(samples.measured, CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE))[:, None]
+    scales = (
+        1
+        / (size_a * np.where(samples.measured, CURRENT_TOLERANCE * np.sqrt(samples.slack), GUESSED_CURRENT_TOLERANCE))[
+            :, None
+        ]
+    )
     importance = np.where(samples.measured, 1, GUESS_IMPORTANCE * (samples.slack < OUT_OF_BAND_SLACK))[:, None]
     return Aim(CURRENT, features(CURRENT, 0), 0, samples.points, idd_a, scales, samples.measured, idle_a, importance)
 
@@ -123,35 +134,27 @@ def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator
         SWEPT,
         wanted[known],
         scales,
-        PRODUCTS_COUNT * measured,
+        IM3_COUNTS * measured,
         limited[known],
         measured[:, None],
         mix,
     )
 
 
-def _harmonic(samples: DriveSamples, order: int, features: Features, has_phase: bool) -> Aim:
+def _measured_harmonic(samples: DriveSamples, order: int, features: Features, has_phase: bool) -> Iterator[Aim]:
+    """Its size, and more loosely the phasor."""
     known, bank = np.s_[: samples.known, AT_50_OHM], ODD if order % 2 else EVEN
     through, limited = _harmonic_paths(samples, order, features, known)
     fundamental, relative = abs(samples.ratio * samples.drive)[known], samples.harmonics[order][known]
-    size = np.maximum(abs(relative), WEAK_HARMONIC)
-    tolerance = HARMONIC_TOLERANCE * size + (size - abs(relative)) / 3
+    weakness = np.clip(1 - abs(relative) / WEAK_HARMONIC, 0, 1)
+    tolerance = (HARMONIC_TOLERANCE + weakness) * abs(relative) + weakness * FAINT_HARMONIC
     tolerance = np.where(samples.measured[known], tolerance, GUESSED_HARMONIC_TOLERANCE)
-    direction = np.exp(1j * np.angle(relative)) if has_phase else 1.0
-    phase_tolerance = np.maximum(HARMONIC_PHASE_TOLERANCE * abs(relative), tolerance)
-    scales = _polar(fundamental * direction, tolerance, phase_tolerance)[:, : 2 if has_phase else 1]
-    wanted = fundamental * abs(relative) * direction
-    return Aim(
-        bank,
-        through,
-        order,
-        AT_50_OHM,
-        wanted,
-        scales,
-        PRODUCTS_COUNT * samples.measured[known],
-        limited,
-        magnitude_only=not has_phase,
-    )
+    wanted, scales = fundamental * relative, 1 / (fundamental * tolerance)[:, None]
+    judged = HARMONICS_COUNT * samples.measured[known]
+    of_size = Aim(bank, through, order, AT_50_OHM, abs(wanted), scales, judged, limited, magnitude_only=True)
+    yield from [of_size] if order % 2 else _with_folding(of_size, samples)
+    if has_phase:
+        yield Aim(bank, through, order, AT_50_OHM, wanted, RECTANGULAR * scales / PHASOR_SLACK, 0 * judged, limited)
 
 
 def _polar(wanted: Array, tolerance: Array, phase_tolerance_rad: Array) -> Array:

@@ -52,7 +52,7 @@ class DriveSamples:
     drive: Array  # S21 a1
     ratio: Array  # (b2 - S22 a2) / (S21 a1)
     a2: Array
-    s11_change: Array  # what drive adds to b1 / a1
+    s11_change: Array  # what drive adds to b1 / a1; it fades outside the sweep
     harmonics: dict[int, Array]  # over the size of the fundamental, by measured order
     idd_a: Array | None
 
@@ -94,13 +94,14 @@ def sample_drive(model: Model, drift: DriftBasis) -> DriveSamples:
     ratio[:, past] *= np.clip(output[:, past], output[:, [SWEPT.stop - 1]], ceiling) / output[:, past]
     # Above the band, the output that it saturates at falls with the roll-off.
     drive *= abs(roll_off(freq_hz) / roll_off(np.minimum(freq_hz, widened(model.band_hz)[1])))[:, None]
+    fade = np.minimum(np.sqrt(freq_hz[:, None] / swept_hz), (swept_hz / freq_hz[:, None]) ** 2)
     return DriveSamples(
         *(log_knee, expansion, roll_off, freq_hz, conditions, slack),
         measured=known & (past_top_db <= 0) & _is_measured(model, load, swept_hz),
         drive=drive,
         ratio=ratio,
         a2=load * relative_b2 * drive,
-        s11_change=known * (results["gamma_in"] - s11 - s12 * felt_load * results["gain"]),
+        s11_change=(results["gamma_in"] - s11 - s12 * felt_load * results["gain"]) * fade,
         harmonics={order: results[f"h{order}"] * (abs(s21) / s21) ** order for order in model.harmonics},
         idd_a=results.get("idd_a"),
     )
@@ -148,11 +149,11 @@ def _frequencies(model: Model, sweep_range_hz: tuple[float, float]) -> tuple[Arr
 def _spread_conditions(drift: DriftBasis, slack: Array) -> tuple[Array, dict[str, Array]]:
     """For each curve, the number of its frequency and its conditions.
 
-    A swept frequency has the ends and the middle of each axis. Any other has every second of those points.
+    A swept frequency has the ends and the middle of each axis. Any other takes some of those points, in turn.
     """
     grid = drift.samples(3)
     count, swept = len(grid["temp_c"]), slack == SWEPT_SLACK
-    in_turn = (np.arange(len(slack))[:, None] + np.arange(count)) % min(count, 2) == 0
+    in_turn = (np.arange(len(slack))[:, None] + np.arange(count)) % max(count // 2, min(count, 2)) == 0
     rows, points = np.nonzero(in_turn | swept[:, None] & (count * swept.sum() <= MOST_CURVES))
     return rows, {name: own[points] for name, own in grid.items()}
 

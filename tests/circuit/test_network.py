@@ -17,7 +17,7 @@ from pabehav.rational.poles import basis
         (LIMITER, 500, 3, -4 / np.pi / 3),
         (ODD, 0.01, 1, 0.75 * 0.01**3),
         (ODD, 0.01, 3, 0.25 * 0.01**3),
-        (EVEN, 2, 0, 1 - 1 / np.sqrt(5)),
+        (EVEN, 0.01, 0, 0.5 * 0.01**2),
         (EVEN, 0.01, 2, 0.5 * 0.01**2),
     ],
 )
