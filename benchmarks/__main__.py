@@ -3,7 +3,7 @@
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, circuits, exported, fleet, networks, speed
+from benchmarks import accuracy, circuits, exported, fleet, networks, signals, speed
 
 # Each section yields rows. A new one needs only an entry here.
 SECTIONS = {
@@ -12,6 +12,7 @@ SECTIONS = {
     "accuracy": accuracy.rows,
     "exports": exported.rows,
     "circuits": circuits.rows,
+    "signals": signals.rows,
     "api": speed.api_rows,
     "commands": speed.command_rows,
 }
