@@ -50,7 +50,7 @@ PLAIN_SIZES = (
     Size(20, 6, 0, 0, 0, 0, price=0.15),
     *LARGE_SIZES,
 )
-RICH_SIZES = (Size(24, 6, 0, 6, 2, 2, price=0.5), *LARGE_SIZES)  # with loads or harmonics
+RICH_SIZES = (Size(24, 6, 0, 6, 2, 2, price=0.7), *LARGE_SIZES)  # with loads or harmonics
 
 
 @dataclass(frozen=True)

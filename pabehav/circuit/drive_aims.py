@@ -56,7 +56,7 @@ def aims(model: Model, samples: DriveSamples, features: Features, s: Array) -> I
 
 
 def _input_match(samples: DriveSamples, features: Features, s: Array) -> Aim:
-    """Where S11 under drive is not known, it must move by less than its margin to 1, or a reactive source oscillates."""
+    """Where it is not known, S11 must move by less than its margin to 1, or a reactive source oscillates."""
     a1, margin = samples.drive / s[:, 1, :1], np.maximum(1 - abs(s[:, 0, :1]), LEAST_S11_MARGIN)
     scales = RECTANGULAR / (a1 * np.where(samples.measured, S11_TOLERANCE, S11_MARGIN_SHARE * margin))[:, None]
     wanted, importance = samples.s11_change * a1, np.where(samples.measured, 1, MARGIN_IMPORTANCE)[:, None]

@@ -23,6 +23,7 @@ OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
 SWEPT, AT_50_OHM = slice(0, len(STEPS)), slice(0, len(STEPS) + len(OVERDRIVE_DB))  # the points of a curve
 # Into loads: so many points among the measured loads, and so many over the whole chart and into overdrive.
 PULLED_POINTS, FURTHER_POINTS, LOAD_CANDIDATES, FURTHEST_LOAD, FURTHER_OVERDRIVE_DB = 72, 24, 1024, 0.97, 10
+RIM_SHARE, TOP_SHARE = 0.7, 0.15
 INTO_LOADS = slice(AT_50_OHM.stop, AT_50_OHM.stop + PULLED_POINTS + FURTHER_POINTS)
 MOST_CURVES = 160  # at swept frequencies, beyond which they take turns with the conditions
 SATURATING_DB = 10  # past the top
@@ -121,8 +122,12 @@ def _points(model: Model, freq_hz: Array, span_db: Array) -> tuple[Array, Array]
     spread = qmc.Halton(3, scramble=False).random(LOAD_CANDIDATES)
     area, turn, step = np.moveaxis((spread + rng.random((len(freq_hz), 1, 3))) % 1, -1, 0)
     load = FURTHEST_LOAD * np.sqrt(area) * np.exp(2j * np.pi * turn)
-    pulled = np.argsort(~model.is_pulled(load, freq_hz), axis=1, kind="stable")[:, :PULLED_POINTS]
-    pulled_db = -span_db * np.take_along_axis(step, pulled, axis=1) ** 2
+    # Errors are largest at the rim of the measured loads and at the top of the sweep, so more points go there.
+    inside = model.is_pulled(load, freq_hz)
+    centre = np.sum(load * inside, axis=1, keepdims=True) / np.maximum(inside.sum(axis=1, keepdims=True), 1)
+    preference = inside * (abs(load - centre) / rng.random(load.shape) ** RIM_SHARE)
+    pulled = np.argsort(-preference, axis=1)[:, :PULLED_POINTS]
+    pulled_db = -span_db * np.maximum(np.take_along_axis(step, pulled, axis=1) - TOP_SHARE, 0) ** 2
     further_db = FURTHER_OVERDRIVE_DB - (span_db + FURTHER_OVERDRIVE_DB) * step[:, -FURTHER_POINTS:]
     loads = [0 * past_top_db, np.take_along_axis(load, pulled, axis=1), load[:, -FURTHER_POINTS:]]
     return np.hstack([past_top_db, pulled_db, further_db]), np.hstack(loads)
