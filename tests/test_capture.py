@@ -116,3 +116,19 @@ def test_supply_loads_and_harmonics_are_written_and_read_again(simulator, tmp_pa
         volts = metrics.peak_volts(sweep.pin_dbm)
         np.testing.assert_allclose(sweep.idd_a, sweep.bias / 100 + 0.005 * volts**2, rtol=1e-4)
         np.testing.assert_allclose(sweep.h2_dbc, metrics.db(0.1 * volts / (1 - 0.075 * volts**2)), atol=0.01)
+
+
+@needs_ngspice
+@pytest.mark.parametrize(("temps", "is_refused"), [("25,30,85", False), ("25,85,90", True)])
+def test_a_few_loads_without_a_steady_state_are_left_out_and_most_are_refused(temps, is_refused, tmp_path, monkeypatch):
+    monkeypatch.setattr("pabehav.simulators.large_signal.TRANSIENT_TRIES", ((1, 1), (3, 1)))
+    monkeypatch.setattr("pabehav.capturing.sweeping.spread_loads", lambda _: np.array([0.9 + 0j]))
+    # When hot, its tank oscillates unless 50 ohm damps it.
+    text = ".subckt singer a b\nr1 a b 100\nl1 b 0 1e-9\nc1 b 0 2e-12\nb1 0 b i=0.02*tanh(v(b))*(temper>50)\n.ends"
+    options = ["--freq", "1GHz", "--pin", "-10", "--temps", temps, "--vswr", "19", "-o", tmp_path / "data"]
+    result = CliRunner().invoke(main, ["capture", str(netlist(tmp_path, text)), *options])
+    assert (result.exit_code != 0, "too little of the load-pull" in result.output) == (is_refused,) * 2, result.output
+    assert (tmp_path / "data").exists() != is_refused
+    if not is_refused:
+        assert "at 85 C, 1000000000 Hz, -10 dBm, load 0.9/0" in (tmp_path / "data" / "capture.log").read_text()
+        assert np.loadtxt(tmp_path / "data" / "load_pull.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [25, 30]

@@ -190,13 +190,14 @@ def _with_method(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Datase
 
 
 def _with_load_pull(two_port: TwoPort, data: Dataset, drive: Drive) -> tuple[Dataset, Array]:
-    """The data with its load-pull, and the points that found no steady state."""
+    """The data with its load-pull, and the points that found no steady state, which must be under half."""
     try:
         return replace(data, load_pull=measure(two_port, drive).load_pull), np.empty((0, 5))
     except ConvergenceError as error:
         pulled = error.partial.load_pull
-        if not (pulled and pulled.pin_dbm.size):
-            return data.noting(f"No load-pull: {error}"), error.failed
+        if not pulled or pulled.pin_dbm.size <= len(error.failed):
+            remedy = "That leaves too little of the load-pull. Lower --vswr or the top of --pin, or give --settle."
+            raise SimulationError(f"{error} {remedy}") from error
         note = f"{error} The load-pull lacks those points, which {folder.LOG} lists."
         return replace(data, load_pull=pulled).noting(note), error.failed
 
