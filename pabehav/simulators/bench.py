@@ -1,7 +1,8 @@
 """What stands around the parts: a source, a load and the supplies, and how to read each."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ PORTS = ("bench_in", "bench_out")  # the nodes at the source and at the load
 RIM = 1 - 1e-6  # the largest reflection: an open, a short and a reactance all keep a resistor that can be simulated
 LEAST_REACTANCE = 1e-9  # of |Z|; less is the rounding of an angle of 180 degrees
 LEAK = 1e6  # times a capacitor's reactance: the resistor across it, without which the node behind a DC block floats
+# In VACASK, a whole subcircuit, whose models are its own, or else a definition of one line (the group)
+_DEFINITION = re.compile(r"^[ \t]*(?:subckt\b(?s:.*?)^[ \t]*ends\b|((?:model|load)\s[^(\\\n]*)$)", re.M)
 
 
 def within_rim(reflection: Array) -> Array:
@@ -50,6 +53,24 @@ class Bench:
     @property
     def nodes(self) -> list[str]:
         return [PORTS[0], *(f"bench_{index}" for index in range(1, len(self.parts))), PORTS[1]]
+
+    @property
+    def parts_defined_once(self) -> list[TwoPort]:
+        """For VACASK, whose netlists share one scope: each without what an earlier one defines in the same words."""
+        seen: set[str] = set()
+
+        def once(found: re.Match[str]) -> str:
+            words = " ".join((found[1] or "").partition("//")[0].split())
+            if words in seen:
+                return ""
+            seen.update([words] if words else [])
+            return found[0]
+
+        texts = [part.netlist for part in self.parts]
+        return [
+            replace(part, netlist="" if part.netlist in texts[:place] else _DEFINITION.sub(once, part.netlist))
+            for place, part in enumerate(self.parts)
+        ]
 
     @property
     def supplies(self) -> dict[int, list[str]]:

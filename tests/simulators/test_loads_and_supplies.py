@@ -169,3 +169,11 @@ def test_the_reference_circuit_gives_its_data(shared_data, name):
         within = {"deg": 0.3, "a": 2e-4, "dbm": 0.003}.get(column.rpartition("_")[2], 0.05)
         within = 1 if column == "h3_deg" else within  # the weakest line
         np.testing.assert_allclose(pulled.columns[column], rows[column], atol=within, err_msg=column)
+
+
+@needs_vacask
+def test_netlists_in_a_cascade_may_define_the_same_models(tmp_path):
+    text = "subckt {} (a b)\nr1 (a b) resistor r={}\nends\n"
+    first, second = (written(tmp_path, f"r{ohm}.inc", text.format(f"r{ohm}", ohm)) for ohm in (20, 60))
+    (block,) = measure([first, second, first], SmallSignal(1e9, 25)).sparams
+    assert block.s[0, 1, 0] == pytest.approx(0.5)
