@@ -1,8 +1,9 @@
-"""One `measure(two_port, analysis)`, in ngspice or VACASK."""
+"""One `measure(two_port, analysis)`, in ngspice or VACASK, and `play` for a waveform."""
 
-from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones
+from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones, Waveform
 from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.measuring import measure
+from pabehav.simulators.playing import play
 from pabehav.simulators.programs import is_installed
 from pabehav.simulators.running import run_deck
 from pabehav.simulators.supplies import supplied
@@ -17,8 +18,10 @@ __all__ = [
     "SmallSignal",
     "TwoPort",
     "TwoTones",
+    "Waveform",
     "is_installed",
     "measure",
+    "play",
     "run_deck",
     "supplied",
 ]

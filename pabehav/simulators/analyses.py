@@ -86,3 +86,22 @@ class Baseband(AtPoints):
 
     Points are as in `Drive`; each frequency is given to the module as its `carrier`.
     """
+
+
+@dataclass(frozen=True, eq=False)
+class Waveform(Analysis):
+    """For `play`: the complex envelope of the incident wave, in peak volts across 50 ohm, on the carrier `freq_hz`.
+
+    If `periodic`, the samples are one period of a band-limited signal, which runs until the output repeats and for at
+    least `settle_s`. Otherwise they are joined by straight lines, and the part idles until one sample before the first.
+    A baseband module gets `freq_hz` as its `carrier`. `load` is as in `Drive`.
+    """
+
+    temp_c: float
+    freq_hz: float
+    volts: ArrayLike
+    sample_rate_hz: float
+    periodic: bool = True
+    settle_s: float = 0.0
+    steps_per_period: int = 64
+    load: complex = 0j

@@ -1,5 +1,7 @@
 """Steady states under one tone or two, a curve (one bench, temperature and frequency, rising drive) at a time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pabehav.dataset import Array, Dataset
@@ -12,6 +14,7 @@ from pabehav.simulators.shooting import shoot
 from pabehav.simulators.slow_modes import slow_modes
 from pabehav.simulators.small_signal import s_parameters
 from pabehav.simulators.transient import DriveRun, Lines, Transient
+from pabehav.simulators.two_port import TwoPort
 
 FIRST_SETTLING_PERIODS = (24, 2000)
 SETTLING_DELAYS = 16  # group delays; with fewer, a narrow-band circuit would go through every try
@@ -97,7 +100,9 @@ def _transients(curve: DriveRun, pin_dbm: Array, lines: Lines, analysis: Drive |
     found = np.full((pin_dbm.size, lines.count), np.nan, complex)
     if not pin_dbm.size:
         return found
-    settling = max(_first_settling_periods(curve), analysis.settle_s * curve.freq_hz)
+    settling = max(
+        first_settling_periods(curve.bench.parts, curve.temp_c, curve.freq_hz), analysis.settle_s * curve.freq_hz
+    )
     if isinstance(analysis, Drive) and analysis.find_slow_modes:
         # Between 50 ohm first: the charge between a DC block and a load's capacitor is slow, but nothing moves it.
         matched = Bench(curve.bench.parts)
@@ -120,9 +125,8 @@ def _transients(curve: DriveRun, pin_dbm: Array, lines: Lines, analysis: Drive |
     return found
 
 
-def _first_settling_periods(curve: DriveRun) -> float:
+def first_settling_periods(parts: Sequence[TwoPort], temp_c: float, freq_hz: float) -> float:
     """From the group delay, which in periods is -f d(phase)/df / 2 pi."""
-    freq_hz = curve.freq_hz * np.array([1, 1 + DELAY_STEP])
-    below, above = s_parameters(curve.bench.parts, freq_hz, curve.temp_c).s[:, 1, 0]
+    below, above = s_parameters(parts, freq_hz * np.array([1, 1 + DELAY_STEP]), temp_c).s[:, 1, 0]
     delay_periods = abs(np.angle(above * below.conjugate())) / (2 * np.pi * DELAY_STEP)
     return float(np.clip(SETTLING_DELAYS * delay_periods, *FIRST_SETTLING_PERIODS))

@@ -14,12 +14,12 @@ from pabehav.simulators import large_signal
 from pabehav.simulators.analyses import Analysis, AtPoints, Baseband, Drive, Noise, OverGrid, SmallSignal, TwoTones
 from pabehav.simulators.bench import Bench, Termination, within_rim
 from pabehav.simulators.large_signal import ConvergenceError
-from pabehav.simulators.programs import require
+from pabehav.simulators.programs import VERILOG_A_SIMULATOR, require
 from pabehav.simulators.running import in_parallel
 from pabehav.simulators.small_signal import noise_parameters, quiescent_a, s_parameters
 from pabehav.simulators.supplies import supplied
 from pabehav.simulators.transient import DriveRun
-from pabehav.simulators.two_port import TwoPort
+from pabehav.simulators.two_port import BASEBAND_PINS, TwoPort
 from pabehav.units import format_freq
 
 MAX_PERIODS = 100_000  # of a transient's settling, and of a beat of two tones
@@ -29,22 +29,28 @@ RECORDED_HARMONICS = (1, 2, 3)
 
 def measure(two_port: TwoPort | Sequence[TwoPort], analysis: OverGrid | AtPoints) -> Dataset:
     """Simulate a two-port, or several in cascade, on all cores."""
+    parts = checked_parts(two_port, analysis, isinstance(analysis, Baseband))
+    return _over_grid(parts, analysis) if isinstance(analysis, OverGrid) else _under_drive(parts, analysis)
+
+
+def checked_parts(two_port: TwoPort | Sequence[TwoPort], analysis: Analysis, is_baseband: bool) -> list[TwoPort]:
+    """With the analysis's parameters, and a supply on a fourth pin if it has a voltage."""
     given = [two_port] if isinstance(two_port, TwoPort) else two_port
     parts = [replace(part, parameters={**part.parameters, **analysis.parameters}) for part in given]
     if analysis.vdd_v is not None:
         parts = [supplied(part, 0.0) if part.pins == 4 and not part.supply else part for part in parts]
-    _check_parts(parts, analysis)
+    _check_parts(parts, analysis, is_baseband)
     require(parts[0].simulator)
-    return _over_grid(parts, analysis) if isinstance(analysis, OverGrid) else _under_drive(parts, analysis)
+    return parts
 
 
-def _check_parts(parts: list[TwoPort], analysis: Analysis) -> None:
+def _check_parts(parts: list[TwoPort], analysis: Analysis, is_baseband: bool) -> None:
     if len({part.simulator for part in parts}) != 1:
         raise InputError("The parts of a cascade must all be for the same simulator.")
     for part in parts:
-        if isinstance(analysis, Baseband) and part.pins != 5:
-            raise InputError(f"{part.name} has {part.pins} pins, not i_in, q_in, i_out, q_out and ref.")
-        if not isinstance(analysis, Baseband) and part.pins - part.is_fed not in (2, 3):
+        if is_baseband and (part.pins != BASEBAND_PINS or part.simulator != VERILOG_A_SIMULATOR.name):
+            raise InputError(f"{part.name} has {part.pins} pins, not i_in, q_in, i_out, q_out and ref in Verilog-A.")
+        if not is_baseband and part.pins - part.is_fed not in (2, 3):
             raise InputError(
                 f"{part.name} has {part.pins} pins. A two-port has input, output and perhaps a reference: wrap it in "
                 "a subcircuit that holds its supplies, or feed one further pin, like --supply vdd=28."
@@ -55,7 +61,7 @@ def _check_parts(parts: list[TwoPort], analysis: Analysis) -> None:
         raise InputError("A supply needs a number of volts.")
 
 
-def _check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None:
+def check_conditions(temp_c: Array, freq_hz: Array, analysis: Analysis) -> None:
     if not (temp_c.size and freq_hz.size and (temp_c > -KELVIN_AT_0C).all() and np.isfinite(freq_hz).all()):
         raise InputError("An analysis needs at least one frequency and one temperature, above absolute zero.")
     if freq_hz.min() < 0 or (freq_hz.min() == 0 and not isinstance(analysis, SmallSignal)):
@@ -79,7 +85,7 @@ def _check_drive(drive: Drive) -> None:
         raise InputError("Harmonics are recorded up to the second or the third, and no further than they are balanced.")
 
 
-def _at_volts(parts: list[TwoPort], vdd_v: float, analysis: Analysis) -> list[TwoPort]:
+def at_volts(parts: list[TwoPort], vdd_v: float, analysis: Analysis) -> list[TwoPort]:
     if analysis.vdd_v is None:
         return parts
     return [replace(part, supply=part.supply and replace(part.supply, volts=vdd_v)) for part in parts]
@@ -102,14 +108,14 @@ def _supply_columns(parts: list[TwoPort], vdd_v: Array, currents_a: Array, has_a
 
 def _over_grid(parts: list[TwoPort], analysis: OverGrid) -> Dataset:
     freq_hz, temps_c = (np.unique(np.asarray(axis, float)) for axis in (analysis.freq_hz, analysis.temps_c))
-    _check_conditions(temps_c, freq_hz, analysis)
+    check_conditions(temps_c, freq_hz, analysis)
     supplies_v = np.unique(_supply_volts(parts, analysis)).tolist()
     title, has_axis = parts[0].program.title, len(supplies_v) > 1
     runs = list(product(temps_c.tolist(), supplies_v))
 
     def blocks(method: Callable[..., Any], label: str) -> tuple[Any, ...]:
         def block(run: tuple[float, float]) -> Any:
-            found = method(_at_volts(parts, run[1], analysis), freq_hz, run[0])
+            found = method(at_volts(parts, run[1], analysis), freq_hz, run[0])
             return replace(found, other_conditions={"bias": run[1]}) if has_axis else found
 
         return tuple(in_parallel(block, runs, f"{title}: {label}"))
@@ -119,7 +125,7 @@ def _over_grid(parts: list[TwoPort], analysis: OverGrid) -> Dataset:
     data = Dataset(blocks(s_parameters, "S-parameters"))
     if not any(part.supply for part in parts):
         return data
-    currents_a = in_parallel(lambda run: quiescent_a(_at_volts(parts, run[1], analysis), run[0]), runs, title)
+    currents_a = in_parallel(lambda run: quiescent_a(at_volts(parts, run[1], analysis), run[0]), runs, title)
     temp_c, vdd_v = np.transpose(runs)
     columns = _supply_columns(parts, vdd_v, np.array(currents_a), has_axis)
     return replace(data, quiescent=Quiescent(temp_c, columns=columns))
@@ -137,13 +143,13 @@ def _points(parts: list[TwoPort], analysis: AtPoints) -> dict[str, Array]:
 
 def _under_drive(parts: list[TwoPort], analysis: AtPoints) -> Dataset:
     points = _points(parts, analysis)
-    _check_conditions(points["temp_c"], points["freq_hz"], analysis)
+    check_conditions(points["temp_c"], points["freq_hz"], analysis)
     distinct, place = np.unique(np.column_stack(list(points.values())), axis=0, return_inverse=True)
     curves = []
     for group in np.split(distinct, np.flatnonzero(np.diff(distinct[:, :-1], axis=0).any(axis=1)) + 1):
         temp_c, freq_hz, vdd_v = group[0, :3].real
         source, load = (Termination.of(reflection, freq_hz) for reflection in group[0, 3:5].tolist())
-        bench = Bench(_at_volts(parts, vdd_v, analysis), source, load)
+        bench = Bench(at_volts(parts, vdd_v, analysis), source, load)
         curves.append(DriveRun(bench, temp_c, freq_hz, group[:, -1].real))
     label = f"{parts[0].program.title}: {'two tones' if isinstance(analysis, TwoTones) else 'power sweep'}"
     ratios = np.concatenate(in_parallel(lambda curve: _solve(curve, analysis), curves, label))[place.ravel()]

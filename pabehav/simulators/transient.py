@@ -18,6 +18,11 @@ CURRENT_FLOOR = 1e-7  # likewise, in amperes for a volt of the incident wave
 MARGIN_STEPS = 4  # kept either side of what is read, for the splines
 
 
+def unwarped_period_s(freq_hz: float, steps: int) -> float:
+    """The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that."""
+    return float(np.tan(np.pi / steps) / (np.pi / steps) / freq_hz)
+
+
 @dataclass(frozen=True, eq=False)
 class DriveRun:
     """A bench at one temperature and frequency, and the drives to run them at."""
@@ -68,8 +73,7 @@ class Transient:
 
     @cached_property
     def period_s(self) -> float:
-        """The trapezoidal rule makes a circuit see a slightly higher frequency; a lower one cancels that."""
-        return np.tan(np.pi / self.steps) / (np.pi / self.steps) / self.curve.freq_hz
+        return unwarped_period_s(self.curve.freq_hz, self.steps)
 
     @cached_property
     def beat_s(self) -> float:

@@ -12,6 +12,7 @@ from pabehav.simulators.programs import SIMULATORS, SPICE_SIMULATOR, VERILOG_A_S
 
 MAX_NETLIST_BYTES = 100_000_000
 MAX_INCLUDE_DEPTH = 16
+BASEBAND_PINS = 5
 
 _BUILT_IN_SOURCES = ("vsource", "isource", "vcvs", "vccs", "ccvs", "cccs", "mutual")
 _BUNDLED_DEVICES = ("resistor", "capacitor", "inductor", "diode", "tline_ideal")
