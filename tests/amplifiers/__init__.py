@@ -1,76 +1,25 @@
 """Transistor-level amplifiers of our own, whose true answer is known at every temperature. They need VACASK.
 
-Their power sweeps take minutes, so they are stored; `python -m tests.amplifiers` makes them again.
+Their power sweeps and waveforms take minutes, so they are stored; `python -m tests.amplifiers` makes them again.
 """
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from tests.amplifiers.plain import CLASS_AB, FOLDER, RTH_C_PER_W, SELF_HEATED, TAU_S, TWO_STAGE, Amplifier
+from tests.amplifiers.supplied import CLASS_AB_SUPPLY, SELF_HEATED_CW, SUPPLIED_SETS, TWO_STAGE_LOADS, TWO_STAGE_SUPPLY
+from tests.amplifiers.waveforms import MULTISINES, PULSES
 
-import numpy as np
-
-from pabehav.dataset import PowerSweep
-from pabehav.simulators import Drive, SmallSignal, TwoPort, measure
-
-FOLDER = Path(__file__).parent
-COLUMNS = ("temp_c", "freq_hz", "pin_dbm", "pout_dbm", "phase_deg", "s11_db", "s11_deg")
-
-
-@dataclass(frozen=True, eq=False)
-class Amplifier:
-    name: str
-    temps_c: tuple
-    freq_hz: np.ndarray
-    sweep_freq_hz: np.ndarray
-    pin_dbm: np.ndarray
-
-    @property
-    def two_port(self):
-        return TwoPort.from_file(FOLDER / f"{self.name}.inc")
-
-    def train(self, sweep=True):
-        return self._dataset("train", sweep)
-
-    def check(self, sweep=True):
-        """Midway between the training temperatures, and between the sweep's frequencies and powers."""
-        return self._dataset("check", sweep)
-
-    def drive(self, temp_c, freq_hz, pin_dbm):
-        """By transient, since harmonic balance needs over 30 harmonics at the top of these sweeps."""
-        return measure(self.two_port, Drive(temp_c, freq_hz, pin_dbm, harmonics=None)).sweep
-
-    def store_sweep(self, role):
-        sweep = self.drive(*np.ix_(*self._axes(role)))
-        table = np.transpose([getattr(sweep, name) for name in COLUMNS])
-        formats = ["%.12g"] * 3 + ["%.4f", "%.3f"] * 2
-        np.savetxt(self._sweep_file(role), table, formats, delimiter=",", header=",".join(COLUMNS), comments="")
-
-    def _axes(self, role):
-        axes = np.array(self.temps_c), self.sweep_freq_hz, self.pin_dbm
-        return [(axis[1:] + axis[:-1]) / 2 if role == "check" else axis for axis in axes]
-
-    def _sweep_file(self, role):
-        return FOLDER / f"{self.name}_{role}.csv"
-
-    def _dataset(self, role, sweep):
-        data = measure(self.two_port, SmallSignal(self.freq_hz, self._axes(role)[0]))
-        if not sweep:
-            return data
-        return replace(data, sweep=PowerSweep(*np.loadtxt(self._sweep_file(role), delimiter=",", skiprows=1).T))
-
-
-# Its gain falls 7 dB, ever faster, from cold to hot.
-TWO_STAGE = Amplifier(
-    "two_stage",
-    (-40, 10, 70, 120),
-    np.linspace(0.3e9, 6e9, 115),
-    np.linspace(1e9, 3e9, 9),
-    np.arange(-18.0, 19, 1.5),
-)
-# Its gain expands by about 1 dB before it compresses.
-CLASS_AB = Amplifier(
-    "class_ab",
-    (-40, 0, 40, 80, 120),
-    np.linspace(1.4e9, 3.4e9, 101),
-    np.linspace(2.1e9, 2.7e9, 13),
-    np.arange(-6.0, 33),
-)
+__all__ = [
+    "CLASS_AB",
+    "CLASS_AB_SUPPLY",
+    "FOLDER",
+    "MULTISINES",
+    "PULSES",
+    "RTH_C_PER_W",
+    "SELF_HEATED",
+    "SELF_HEATED_CW",
+    "SUPPLIED_SETS",
+    "TAU_S",
+    "TWO_STAGE",
+    "TWO_STAGE_LOADS",
+    "TWO_STAGE_SUPPLY",
+    "Amplifier",
+]

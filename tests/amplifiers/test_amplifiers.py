@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pabehav.metrics import db
-from tests.amplifiers import CLASS_AB, TWO_STAGE
+from tests.amplifiers import CLASS_AB, MULTISINES, PULSES, SELF_HEATED_CW, SUPPLIED_SETS, TWO_STAGE
 from tests.simulators_available import needs_vacask
 
 pytestmark = needs_vacask
@@ -32,3 +32,24 @@ def test_stored_sweeps_are_what_the_netlists_give(amplifier):
         fresh = amplifier.drive(stored.temp_c, stored.freq_hz, stored.pin_dbm)
         np.testing.assert_allclose(fresh.pout_dbm, stored.pout_dbm, atol=0.005)
         np.testing.assert_allclose(fresh.phase_deg, stored.phase_deg, atol=0.05)
+
+
+@pytest.mark.parametrize("stored", SUPPLIED_SETS, ids=lambda stored: stored.name)
+def test_stored_currents_and_loads_are_what_the_netlists_give(stored):
+    for data in (stored.train(), stored.check()):
+        row = (data.load_pull or data.sweep).take([-1])
+        fresh = stored.drive(row.temp_c, row.vdd_v, row.freq_hz, row.pin_dbm, getattr(row, "load", 0))
+        np.testing.assert_allclose(fresh.pout_dbm, row.pout_dbm, atol=0.005)
+        np.testing.assert_allclose(fresh.idd_a, row.idd_a, rtol=2e-3)
+
+
+def test_a_stored_waveform_is_what_the_netlist_gives():
+    np.testing.assert_allclose(MULTISINES[0].played(), MULTISINES[0].output, atol=2e-3)
+
+
+def test_a_pulse_droops_to_the_gain_in_cw():
+    pulse = PULSES[0]
+    early_db, late_db = db(pulse.output[[23, 137]] / pulse.input[23])
+    assert early_db - late_db > 0.2
+    cw = SELF_HEATED_CW.drive(pulse.temp_c, 28, pulse.freq_hz, pulse.pin_dbm)
+    assert late_db == pytest.approx(cw.gain_db[0], abs=0.03)
