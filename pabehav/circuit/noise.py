@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import least_squares
 
 from pabehav import tolerances
+from pabehav.circuit.descent import DAMPING_FALL, DAMPING_RISE, FIRST_DAMPING
 from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.sampling import each_point, overlap, widened
 from pabehav.dataset import Z0_OHM, Array, NoiseParameters
@@ -20,10 +20,13 @@ from pabehav.rational.poles import basis, root_spaced, spread
 from pabehav.surrogates import Model
 
 SOURCES = np.concatenate([[0, 0], 0.5 * np.exp(2j * np.pi * np.arange(5) / 5)])  # 50 ohm counts twice
-GOAL_DB = tolerances.NOISE_FIGURE_DB / 8
+GOAL_DB, CLOSE_ENOUGH_DB = tolerances.NOISE_FIGURE_DB / 8, tolerances.NOISE_FIGURE_DB / 2
 RIDGE_DB = 1e-3
 POINTS = 45
 MOST_DEGREE = 3
+MOST_STEPS, CONVERGED_FALL = 80, 1e-3
+WORTHWHILE = 0.9  # of the error, for more states
+MOST_RESONANCES, RESONANCE_DAMPING = 4, 0.15
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,26 @@ def fit_noise(model: Model) -> NoiseCircuit:
     has_one_axis = drift.terms_up_to(1) <= 2
     samples = drift.samples(MOST_DEGREE + 2 if has_one_axis else max(sum(drift.exponents[terms - 1]), 1) + 1)
     temp_basis, wanted_db = drift.orthonormal(samples)[:, :terms], figures_db(samples)
-    best_db, best = np.inf, None
-    for poles_hz in _pole_choices(band_hz):
-        residues, error_db = _fit(basis(freq_hz, poles_hz), temp_basis, wanted_db)
-        if better := error_db < 0.9 * best_db:
-            best_db, best = error_db, NoiseCircuit(drift, poles_hz, residues)
-        if best_db <= (1 if better else 3) * GOAL_DB:
+
+    def fitted(poles_hz: Array) -> tuple[NoiseCircuit, Array]:
+        residues, errors_db = _fit(basis(freq_hz, poles_hz), temp_basis, wanted_db)
+        return NoiseCircuit(drift, poles_hz, residues), errors_db
+
+    choices = map(fitted, _pole_choices(band_hz))
+    best, best_db = next(choices)
+    while best_db.max() > GOAL_DB and (choice := next(choices, None)):
+        if choice[1].max() < WORTHWHILE * best_db.max():
+            best, best_db = choice
+        elif best_db.max() <= 3 * GOAL_DB:
             break
-    assert best is not None
+    # A resonance that is sharper than those poles gets a pair of its own, where the error is worst.
+    latest, latest_db = best, best_db
+    for _ in range(MOST_RESONANCES):
+        if best_db.max() <= CLOSE_ENOUGH_DB:
+            break
+        latest, latest_db = fitted(np.r_[latest.poles_hz, freq_hz[latest_db.argmax()] * (1j - RESONANCE_DAMPING)])
+        if latest_db.max() < WORTHWHILE * best_db.max():
+            best, best_db = latest, latest_db
     return best
 
 
@@ -94,27 +109,43 @@ def _needed_terms(drift: DriftBasis, figures_db: Array) -> int:
     return terms
 
 
-def _fit(states: Array, temp_basis: Array, figures_db: Array) -> tuple[Array, float]:
-    """Residues and their worst error in dB. `figures_db` is by (temperature, source impedance, frequency)."""
+def _fit(states: Array, temp_basis: Array, figures_db: Array) -> tuple[Array, Array]:
+    """Residues, and their worst dB of error by frequency. `figures_db` is by (conditions, source, frequency).
+
+    By Levenberg-Marquardt. Each row of the Jacobian is its conditions' terms times a row that has none, so the normal
+    equations are formed for each set of conditions and then joined. scipy's solvers take minutes over two axes.
+    """
     reach = np.stack([np.ones_like(SOURCES), SOURCES], axis=1) / np.sqrt(1 - abs(SOURCES[:, None]) ** 2)
-    design = np.einsum("gw,fn,tk->tgfwnk", reach, states, temp_basis).reshape(figures_db.size, -1)
+    design = np.einsum("gw,fn->gfwn", reach, states).reshape(SOURCES.size * len(states), -1)
+    wanted_db = figures_db.reshape(len(temp_basis), -1)
     size = np.sqrt(np.mean(10 ** (figures_db / 10) - 1) + 1e-9) / abs(temp_basis[0, 0])
     ridge = RIDGE_DB / size
 
-    def factor(weights: Array) -> tuple[Array, Array]:
-        waves = design @ weights.reshape(2, -1).T
-        return 1 + np.sum(abs(waves) ** 2, axis=1), waves
-
-    def residuals(weights: Array) -> Array:
-        return np.concatenate([10 * np.log10(factor(weights)[0]) - figures_db.ravel(), ridge * weights])
-
-    def jacobian(weights: Array) -> Array:
-        total, waves = factor(weights)
-        slopes = (20 / np.log(10) * waves.conj() / total[:, None])[:, :, None] * design[:, None, :]
-        return np.vstack([slopes.real.reshape(len(total), -1), ridge * np.eye(weights.size)])
+    def tried(weights: Array) -> tuple[float, Array, Array]:
+        """For weights (terms, white sources, waves * states): the cost, the errors, and their slopes by the waves."""
+        waves = np.tensordot(temp_basis, weights, 1) @ design.T
+        factor = 1 + np.sum(abs(waves) ** 2, axis=1)
+        errors_db = 10 * np.log10(factor) - wanted_db
+        slopes = 20 / np.log(10) * waves.conj() / factor[:, None]
+        return np.sum(errors_db**2) + ridge**2 * np.sum(weights**2), errors_db, slopes
 
     # Start from two uncorrelated flat waves, nudged off the saddle where the states have no effect.
-    start = 0.02 * size * np.random.default_rng(0).standard_normal((2, 2, states.shape[1], temp_basis.shape[1]))
-    start[..., -1, 0] += size * np.eye(2)
-    result = least_squares(residuals, start.ravel(), jacobian, max_nfev=80, ftol=1e-3)
-    return result.x.reshape(start.shape).swapaxes(0, 1), float(abs(result.fun[: figures_db.size]).max())
+    start = 0.02 * size * np.random.default_rng(0).standard_normal((temp_basis.shape[1], 2, 2, states.shape[1]))
+    start[0, ..., -1] += size * np.eye(2)
+    weights, damping = start.reshape(len(start), 2, -1), FIRST_DAMPING
+    cost, errors_db, slopes = tried(weights)
+    for _ in range(MOST_STEPS):
+        rows = (slopes.mT[..., None] * design[:, None]).real.reshape(*errors_db.shape, -1)
+        pairs = temp_basis[:, :, None] * temp_basis[:, None]
+        gram = np.tensordot(pairs, rows.mT @ rows, (0, 0)).swapaxes(1, 2).reshape(weights.size, -1)
+        gradient = (temp_basis.T @ (errors_db[:, None] @ rows)[:, 0]).ravel() + ridge**2 * weights.ravel()
+        gram[np.diag_indices_from(gram)] += ridge**2 + damping * gram.diagonal().mean()
+        moved = weights - np.linalg.solve(gram, gradient).reshape(weights.shape)
+        if (trial := tried(moved))[0] >= cost:
+            damping *= DAMPING_RISE
+            continue
+        has_converged = trial[0] > (1 - CONVERGED_FALL) * cost
+        weights, damping, (cost, errors_db, slopes) = moved, damping / DAMPING_FALL, trial
+        if has_converged:
+            break
+    return weights.reshape(start.shape).transpose(2, 1, 3, 0), abs(errors_db).reshape(-1, len(states)).max(axis=0)
