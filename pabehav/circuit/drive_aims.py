@@ -35,7 +35,7 @@ HARMONIC_TOLERANCE, PHASOR_SLACK, WEAK_HARMONIC, FAINT_HARMONIC, GUESSED_HARMONI
     0.15,
 )
 UNMEASURED_LEVELS, DEEPEST_FALL, UNMEASURED_IMPORTANCE = {3: 0.35, 5: 0.15}, 0.15, 0.3
-FOLDED_HARMONICS, FOLDING_WEIGHT = (12, 20), 3.0
+FOLDING = [((12, 20), 3.0), ((13, 21), 1.0)]  # for even and odd neurons: the harmonics that stand for all, and a weight
 HARD_FROM = SWEPT.stop // 2  # the point of a curve from which high harmonics matter
 IM3_COUNTS, HARMONICS_COUNT = 0.5, 0.8  # when sizes are compared: they are aimed at more closely than they need be
 GUESS_IMPORTANCE, MARGIN_IMPORTANCE = 0.2, 0.3  # these give way to what was measured
@@ -78,14 +78,13 @@ def _current(samples: DriveSamples, features: Features, idd_a: Array, idle_a: Ar
 def _with_folding(aim: Aim, samples: DriveSamples) -> Iterator[Aim]:
     """The aim, and that its neurons' high harmonics be as small as its tolerance.
 
-    Harmonic balance folds those that it leaves out onto those that it keeps. An even neuron that is driven hard is a
-    constant with narrow notches, and so has far more of them than an odd one.
+    Harmonic balance folds those that it leaves out onto those that it keeps.
     """
     yield aim
-    points = slice(HARD_FROM, aim.points.stop)
-    scales = RECTANGULAR * FOLDING_WEIGHT * abs(aim.scales[: samples.known, :1, points])
+    points, (orders, weight) = slice(HARD_FROM, aim.points.stop), FOLDING[aim.harmonic % 2]
+    scales = RECTANGULAR * weight * abs(aim.scales[: samples.known, :1, points])
     nothing = np.zeros(scales[:, 0].shape)
-    for order in FOLDED_HARMONICS:
+    for order in orders:
         yield Aim(aim.bank, aim.features[: samples.known], order, points, nothing, scales, nothing)
 
 
@@ -120,7 +119,9 @@ def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator
     point = np.arange(samples.drive.shape[1])
     bounded = (samples.slack == OUT_OF_BAND_SLACK) | (point >= SWEPT.stop) & (point < AT_50_OHM.stop)
     importance = np.where(samples.measured | bounded, 1, GUESS_IMPORTANCE)[:, None]
-    yield Aim(ODD, through, 1, samples.points, wanted, scales, samples.measured, limited, importance)
+    yield from _with_folding(
+        Aim(ODD, through, 1, samples.points, wanted, scales, samples.measured, limited, importance), samples
+    )
 
     known = np.s_[: samples.known, SWEPT]
     mix = _im3_mix(samples.drive[known])
