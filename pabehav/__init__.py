@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pabehav.errors import InputError, SimulationError
+from pabehav.errors import ExtrapolationWarning, InputError, SimulationError
 from pabehav.keywords import in_pythons_words
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Dataset",
+    "ExtrapolationWarning",
     "InputError",
     "Model",
     "SimulationError",

@@ -75,13 +75,13 @@ class Basis:
 
 def _powers(axis: Axis, values: Array, exponents: Array) -> Array:
     """x_p for each p of `exponents`; shape (..., exponents)."""
-    edge, half_span = np.clip(values, *axis.range), axis.half_span or 1.0
-    x, beyond = (edge - axis.centre) / half_span, np.clip(values - edge, -axis.reach, axis.reach) / half_span
+    edge, half_span = values.clip(*axis.range), axis.half_span or 1.0
+    x, beyond = (edge - axis.centre) / half_span, (values - edge).clip(-axis.reach, axis.reach) / half_span
     powers, lower_power = np.ones((exponents.max() + 1, *x.shape)), np.ones_like(x)
     for power in range(1, len(powers)):
         powers[power] = lower_power * (x + power * beyond)
         lower_power = lower_power * x
-    return np.moveaxis(powers[exponents], 0, -1)
+    return powers[exponents].transpose(*range(1, powers.ndim), 0)
 
 
 def _signals(axis: Axis, degree: int) -> Iterator[Primitive]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from pabehav.axes import AXES, BIAS, Bias, describe
+from pabehav.display import Displayed, Plotted
 from pabehav.errors import InputError
 
 Array = np.ndarray
@@ -34,8 +35,8 @@ def _frozen(owner: object, given: Mapping[str, Any]) -> dict[str, Array]:
     return columns
 
 
-@dataclass(frozen=True, eq=False)
-class _OverFrequency:
+@dataclass(frozen=True, eq=False, repr=False)
+class _OverFrequency(Displayed):
     """Columns over frequency, under one set of conditions."""
 
     temp_c: float  # NaN only when a file is read to be inspected and states none
@@ -68,7 +69,7 @@ class _OverFrequency:
         return replace(self, **{name: column[rows] for name, column in self.columns.items()})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SParameters(_OverFrequency):
     """`s[:, 1, 0]` is S21; an entry is NaN where it is unknown or masked."""
 
@@ -76,15 +77,15 @@ class SParameters(_OverFrequency):
     has_phase: bool = True  # False: `s` holds magnitudes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class NoiseParameters(_OverFrequency):
     nfmin_db: Array
     gamma_opt: Array  # complex
     rn_ohm: Array
 
 
-@dataclass(frozen=True, eq=False, init=False)
-class Measurements:
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Measurements(Displayed):
     """A long table: one row a point, in any order and on any grid. Each column is also an attribute.
 
     Its coordinates are the columns that name an axis, frequency and Pin; any other column is a value. A kind of table
@@ -204,8 +205,8 @@ class Source:
     temp_origin: str  # such as "name, confirmed by header line 20"
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Plotted):
     """Everything known of one part.
 
     `sparams` and `noise` have one block for each set of conditions. They may be given in any order, and so may a

@@ -13,5 +13,9 @@ class SimulatorMissingError(SimulationError):
     """The simulator is not installed. The message says how to get it."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """A model was asked for a temperature, bias, load or driven frequency that its data does not cover."""
+
+
 # What reading raises on a file of ours that is no longer as it was written.
 DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)

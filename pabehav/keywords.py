@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any
 
 from pabehav.errors import InputError, SimulationError
-from pabehav.units import parse_freq_hz
+from pabehav.units import in_hz, parse_freq_hz
 
 # The options whose keyword is not just their name. Of two keywords, the one that the function has counts.
 KEYWORDS = {
@@ -53,18 +53,26 @@ _OPTION = re.compile(rf"(?<![^\s(])--(?P<name>[a-z][a-z\d-]*)(?: {_VALUE}(?: --(
 
 
 def in_pythons_words(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, with keywords in place of options in its errors and in the messages of its result."""
+    """The function, with keywords in place of options in its errors and in the messages of its result.
+
+    A keyword in Hz takes text too, such as "900MHz".
+    """
     parameters = inspect.signature(function).parameters
 
     @wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
+            kwargs |= {name: in_hz(value) for name, value in kwargs.items() if _is_frequency(name, value)}
             return _with_keywords(function(*args, **kwargs), parameters)
         except (InputError, SimulationError) as error:
             error.args = (reworded(str(error), parameters),)
             raise
 
     return public
+
+
+def _is_frequency(name: str, value: Any) -> bool:
+    return name.endswith("_hz") and not (name == "band_hz" and isinstance(value, str))  # which is LOW:HIGH
 
 
 def _with_keywords(value: Any, parameters: Collection[str]) -> Any:

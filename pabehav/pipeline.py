@@ -36,7 +36,24 @@ def fit(
     rth_c_per_w: ArrayLike | None = None,
     tau_s: ArrayLike | None = None,
 ) -> Model:
-    """Train a surrogate on a `Dataset`, or on anything that `read` takes."""
+    """Train a model.
+
+    Args:
+        data: A `Dataset`, or one source or list for `read`.
+        model: The kind of network: "auto", "elm", "pso-elm", "pso-lm" or "bpnn".
+        band_hz: Where accuracy counts, like (2e9, 3e9) or "2GHz:3GHz". By default, where the part has gain.
+        seed: The same seed and data give the same model.
+        port_delay_s: A matched line to add at both ports, a pair for input and output, or "auto" for causality.
+        noise_figure_db: For data without noise parameters.
+        idq_a: The current without drive, for data that has none.
+        pae_pct: The power-added efficiency at Psat, for such data.
+        vdd_v: The supply voltage, for data that states none.
+        rth_c_per_w: The thermal resistance from channel to case. A list gives a Foster network.
+        tau_s: The time constant of each thermal resistance.
+
+    Example:
+        >>> model = pabehav.fit("examples/reference-pa/train", band_hz="2GHz:3GHz")
+    """
     band_hz = parse_band_hz(band_hz) if isinstance(band_hz, str) else band_hz
     if not isinstance(data, Dataset):  # a sweep's efficiency gives a current only with the voltage
         data, vdd_v = readers.read(data, vdd_v=vdd_v), None
@@ -66,8 +83,26 @@ def export(
 ) -> validation.Validation | serials.Lot:
     """Write a model in every format and check the written files.
 
-    `source` is a `Model`, or data to train one on with the keywords of `fit`. Earlier output in `out_dir` is replaced
-    only once everything is done. Data of several units gives a `Lot`, with a folder for each in `out_dir`.
+    Args:
+        source: A `Model` or its file, or data to train one on. A dict of those by serial number is several units.
+        out_dir: Earlier output there is replaced only once everything is done.
+        name: Of the files and the subcircuit.
+        formats: Any of "touchstone", "veriloga", "spice" and "ads".
+        temps_c: The temperatures of the tables, in degrees Celsius.
+        biases: The biases of the tables, in the data's unit.
+        pins_dbm: Drives at which to write large-signal Touchstone files too.
+        extrapolate: Allow tables beyond the measured range.
+        templates: A folder of templates that replace the built-in ones.
+        port_delay_s: As in `fit`, like `rth_c_per_w` and `tau_s`. They also apply to a trained model.
+        strict: Fail also if a check is limited by the data, or was not run.
+        full: Simulate every point of the data, and not a spread.
+        **training: The other keywords of `fit`.
+
+    Returns:
+        The validation: a failed check does not raise, so look at `ok`. Several units give a `Lot`, and a folder each.
+
+    Example:
+        >>> pabehav.export(model, "out", formats=["touchstone", "spice"]).ok
     """
     temps, listed = (None if values is None else np.ravel(values).tolist() for values in (temps_c, biases))
     options = exports.Options(
@@ -109,9 +144,18 @@ def _export_one(
 def validate(
     out_dir: str | PathLike[str], data: Any = None, *, strict: bool = False, full: bool = False
 ) -> validation.Validation | serials.Lot:
-    """Check the files of an export against the data that it was trained on, or against other data.
+    """Check the files of an export, and write its report again.
 
-    A folder of several units gives a `Lot`, in which each is checked against its own part of the data.
+    Args:
+        out_dir: The export. In a folder of several units, each is checked against its own part of the data.
+        data: A `Dataset` or what `read` takes. By default, the data that the model was trained on.
+        strict: As in `export`, like `full`.
+
+    Returns:
+        The validation, with `ok` and a row for each export; or a `Lot` of them.
+
+    Example:
+        >>> pabehav.validate("out", "examples/reference-pa/check").to_pandas()
     """
     one = partial(_validate_one, strict=strict, full=full)
     if not (names := [folder.name for folder in serials.unit_folders(Path(out_dir))]):

@@ -13,6 +13,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pabehav.display import Displayed
 from pabehav.errors import InputError, SimulationError
 from pabehav.exports.folder import VERIFY_PAGE, earlier_files
 from pabehav.output import ownership
@@ -37,8 +38,8 @@ class Unit:
         return self.validation is not None and self.validation.ok
 
 
-@dataclass(frozen=True)
-class Lot:
+@dataclass(frozen=True, repr=False)
+class Lot(Displayed):
     """The units of one export."""
 
     units: tuple[Unit, ...]

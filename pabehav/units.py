@@ -4,6 +4,7 @@ import cmath
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
 from pabehav.errors import InputError
 
@@ -29,6 +30,19 @@ def parse_freq_hz(text: str) -> float:
     if not match:
         raise InputError(f"{text!r} is not a frequency. Write it like 2.4GHz, 900MHz or 2.4e9.")
     return float(f"{parse_number(match[1]) * HZ_PER_UNIT[match[2] or 'hz']:.15g}")
+
+
+def in_hz(value: Any) -> Any:
+    """Frequencies as Python callers give them: numbers, texts as the commands take them, or a `skrf.Frequency`."""
+    if isinstance(value, str):
+        return parse_list(value, parse_freq_hz) if re.search("[,:]", value) else parse_freq_hz(value)
+    if isinstance(value, list | tuple):
+        if any(isinstance(item, str | list | tuple) for item in value):
+            return (list if isinstance(value, list) else tuple)(map(in_hz, value))
+        return value
+    if getattr(getattr(value, "dtype", None), "kind", "") in ("U", "O"):  # an array of texts
+        return in_hz(value.tolist())
+    return getattr(value, "f", value)
 
 
 def parse_list(text: str, parse: Callable[[str], float] = parse_number) -> list[float]:

@@ -12,6 +12,7 @@ FOUNDATION = {
     *("errors", "interpolation", "keywords", "units", "limits", "progress", "storage", "output", "__version__"),
     *(
         "dataset",
+        "display",
         "bands",
         "metrics",
         "scatter",
@@ -24,6 +25,8 @@ FOUNDATION = {
     ),
 }
 MAY_IMPORT = {
+    "display": "notebook",  # only when something is shown
+    "notebook": "capturing report serials signals surrogates validation verification",
     "rational": "",
     "readers": "",
     "simulators": "",
@@ -38,7 +41,7 @@ MAY_IMPORT = {
     "capturing": "exports simulators",
     "validation": "causality circuit completion exports health readers signals simulators surrogates",
     "verification": "causality completion exports readers serials signals simulators surrogates validation",
-    "report": "exports health surrogates validation verification",
+    "report": "exports health signals surrogates validation verification",
     "serials": "exports validation",
     "pipeline": "causality circuit completion exports health readers report serials surrogates validation",
 }
@@ -60,5 +63,5 @@ def test_a_part_imports_only_what_lies_before_it(part):
     names = [each for path in [*(PACKAGE / part).glob("*.py"), *PACKAGE.glob(f"{name}.py")] for each in imports(path)]
     assert {each[0] for each in names if OWNERS.get(each[0], name) != name} == set()
     if name not in ("cli", "__init__", "__main__"):
-        allowed = FOUNDATION | {name} | set(("" if name in FOUNDATION else MAY_IMPORT[name]).split())
+        allowed = FOUNDATION | {name} | set(MAY_IMPORT.get(name, "").split())
         assert {each[1] for each in names if each[0] == "pabehav"} - allowed == set()

@@ -12,6 +12,7 @@ from pabehav.bands import in_band
 from pabehav.capturing import folder
 from pabehav.capturing.loads import spread_loads
 from pabehav.dataset import Array, Dataset
+from pabehav.display import Displayed
 from pabehav.errors import InputError, SimulationError
 from pabehav.output.staging import staging
 from pabehav.simulators import ConvergenceError, Drive, Noise, SmallSignal, TwoPort, measure, supplied
@@ -29,8 +30,8 @@ WEAK_OUTPUT_DBM, PROBE_STEP_DB, PROBE_SPAN_DB = -45, 3, 126  # of the search for
 PULL_POINTS, PULL_STEP_DB = 7, 2  # frequencies and drives of a load-pull, where none are given
 
 
-@dataclass(frozen=True, eq=False)
-class Capture:
+@dataclass(frozen=True, eq=False, repr=False)
+class Capture(Displayed):
     data: Dataset  # its notes say what to bear in mind
     failed: Array  # rows of temp_c, freq_hz, pin_dbm and any vdd_v that found no steady state at 50 ohm
 
@@ -58,7 +59,24 @@ def capture(
 ) -> Capture:
     """Simulate S-parameters, noise and power sweeps, and write them. Grids that are not given are found by probing.
 
-    `supply` is "vdd", "vdd=24:32:4" or {"vdd": [24, 28, 32]}.
+    Args:
+        netlist: An ngspice or VACASK file that defines the amplifier as a subcircuit.
+        out_dir: For the data files, which `read` takes.
+        subckt: Which subcircuit, if there are several.
+        temps_c: In degrees Celsius.
+        freq_hz: Of the S-parameters, in Hz or as text such as "1GHz:4GHz:50MHz".
+        sweep_freq_hz: Of the power sweeps, likewise.
+        pin_dbm: Their available input powers.
+        power: False leaves the power sweeps out.
+        noise: True insists on noise parameters, and False leaves them out.
+        transient: Sweep power in transient, not by harmonic balance.
+        settle_s: How long a transient runs before it is measured.
+        supply: The source to record or sweep: "vdd", "vdd=24:32:4" or {"vdd": [24, 28, 32]}, in volts.
+        vswr: Also pull the load, up to this VSWR.
+        harmonics: The highest to record: 2 or 3.
+
+    Example:
+        >>> pabehav.capture("amplifier.cir", "captured", temps_c=[-40, 25, 85]).data
     """
     loads = None if vswr is None else spread_loads(vswr)
     if harmonics not in (1, 2, 3):

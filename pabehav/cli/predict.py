@@ -1,19 +1,15 @@
 """`pabehav predict`."""
 
 import sys
-from collections.abc import Iterator
 from itertools import chain, product
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pabehav.cli.params import FREQUENCIES, NUMBERS, Parsed
-from pabehav.units import format_span, parse_load
-
-if TYPE_CHECKING:
-    from pabehav.surrogates import Model
+from pabehav.units import parse_load
 
 ROWS_AT_ONCE = 50_000
 LOADS = Parsed("list", lambda text: [parse_load(item) for item in text.split(",")])
@@ -40,6 +36,7 @@ def predict(
     import numpy as np
 
     from pabehav import limits, surrogates
+    from pabehav.surrogates import extrapolation
 
     loads = list(chain(*load_lists))
     count = prod(len(values or [0]) for values in (temps_c, freqs_hz, pins_dbm, biases, loads))
@@ -49,8 +46,9 @@ def predict(
     unset: list[Any] = [None]
     settings = list(product(biases or unset, loads or unset))
     # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
-    names = list(model.predict([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=settings[0][0], load=settings[0][1]))
-    for note in _notes(model, freqs_hz, temps_c, biases, loads, is_driven=pins_dbm is not None):
+    names = list(model.tabulate([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=settings[0][0], load=settings[0][1]))
+    each_load = np.array(loads)[:, None] if loads else None
+    for note in extrapolation.notes(model, freq_hz, temp_c, is_driven=bool(pins_dbm), bias=biases, load=each_load):
         click.echo(f"Note: {note}", err=True)
 
     # Without a drive there is no Pin, Pout or harmonic, and their cells stay empty.
@@ -62,28 +60,6 @@ def predict(
     for (bias, load), start in product(settings, range(0, curves, at_once)):
         temp_index, freq_index = np.divmod(np.arange(start, min(start + at_once, curves))[:, None], freq_hz.size)
         drive = None if pins_dbm is None else pin_dbm
-        columns = model.predict(freq_hz[freq_index], temp_c[temp_index], drive, bias=bias, load=load)
+        columns = model.tabulate(freq_hz[freq_index], temp_c[temp_index], drive, bias=bias, load=load)
         rows = np.stack([columns[name].ravel() for name in filled], axis=1)
         sys.stdout.write(row * len(rows) % tuple(rows.ravel().tolist()))
-
-
-def _notes(
-    model: "Model",
-    freqs_hz: list[float],
-    temps_c: list[float],
-    biases: list[float] | None,
-    loads: list[complex],
-    is_driven: bool,
-) -> Iterator[str]:
-    low_c, high_c = model.temp_range_c
-    if not model.temp_axis.covers(*temps_c):
-        yield f"temperatures outside the measured {low_c:g} to {high_c:g} C are extrapolated."
-    if biases and model.bias_axis and model.data.bias and not model.bias_axis.covers(*biases):
-        span = format_span(model.bias_axis.range)
-        yield f"biases outside the measured {span} {model.data.bias.unit} are extrapolated."
-    if is_driven and model.linear_only:
-        yield "the model is linear only, so it does not compress."
-    elif is_driven and any(loads) and not model.has_loads:
-        yield "the model has no load-pull data, so compression into a load is extrapolated from that into 50 ohm."
-    elif is_driven and loads and not model.is_pulled([[load] for load in loads], freqs_hz).all():
-        yield "loads outside the pulled region are extrapolated."

@@ -42,6 +42,7 @@ MANIFEST = Purpose("a manifest", _JSON % r"export \d+", "Move it, or give anothe
 VALIDATION_JSON = Purpose("a validation", _JSON % r"validation \d+", "Move it")
 VALIDATION_PAGE = Purpose("a validation report", _PAGE % "model validation", "Move it")
 VERIFY_PAGE = Purpose("a specification report", _PAGE % "specification check", "Move it, or give another --report")
+PLOTS_PAGE = Purpose("a page of plots", _PAGE % "plots", "Move it, or choose another name")
 VERIFY_JUNIT = Purpose("JUnit results", _JUNIT, "Give --junit another file")
 VERIFY_JSON = Purpose(
     "verify's results",

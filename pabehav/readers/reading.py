@@ -55,11 +55,20 @@ def read(
 ) -> Dataset:
     """Read the data of one part, at one bias or along one.
 
-    A source is a file, folder, ZIP or wildcard; `"FILE@85"`; `(path, 85)`; `(skrf.Network, 85)`; `{85: either}`; or a
-    list of those. `where` picks one data set out of several, and `columns` says what titles mean: each is a dict, or
-    "NAME=VALUE" texts. `temp_c`, `freq_hz` and the supply `vdd_v` are for files that state none. The losses are those
-    of the cables around a power sweep. P1dB, Psat and OIP3 are a datasheet's, at the output. Without
-    `require_temperature`, one measurement that states no temperature gets NaN.
+    Args:
+        *sources: Each is a file, folder, ZIP or wildcard; `"FILE@85"`; `(path, 85)`; `(skrf.Network, 85)`;
+            `{85: either}`; or a list of those.
+        where: Picks one data set out of several. A dict, or "NAME=VALUE" texts.
+        columns: Says what titles mean, in the same form.
+        temp_c: For files that state no temperature, in degrees Celsius.
+        freq_hz: For sweeps that state no frequency, in Hz or as text such as "900MHz".
+        vdd_v: For files that state no supply voltage.
+        input_loss_db: Of the cable before a power sweep's input; `output_loss_db` is of that after its output.
+        p1db_dbm: A datasheet's number at the output, like `psat_dbm` and `oip3_dbm`.
+        require_temperature: If false, one measurement that states no temperature gets NaN.
+
+    Example:
+        >>> data = pabehav.read("examples/reference-pa/train/*.s2p", p1db_dbm=37, psat_dbm=40)
     """
     options = _Options(
         where,
@@ -82,6 +91,9 @@ def read_units(*sources: Any, **reading: Any) -> dict[str, Dataset]:
 
     The keys are their serial numbers, each fit to be a folder's name. A file that names no unit, such as a datasheet,
     goes to all. Data of one unit gives one entry, whose key is "".
+
+    Example:
+        >>> models = {serial: pabehav.fit(data) for serial, data in pabehav.read_units("lot").items()}
     """
     units = {}
     for serial, found in units_or_errors(*sources, **reading).items():

@@ -10,6 +10,7 @@ from pabehav.dataset import Array
 from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 
 X_DIGITS, Y_DIGITS = 6, 5  # of the span of x, and of the largest y
+DOTS_PER_POINT = 4  # a cloud has this many times the points of a line
 FLAT = 100  # about so many times its span is the height of a line that counts as flat
 
 
@@ -48,6 +49,8 @@ class _Packer:
 
     def _trace(self, trace: PlotTrace, kind: str) -> list[Any]:
         rows = np.arange(len(trace.y)) if kind == "map" else extreme_rows(trace.y, self.most_points)
+        if trace.shape == "cloud":  # its extremes alone would show a ring
+            rows = np.arange(min(len(trace.y), DOTS_PER_POINT * self.most_points))
         x, y = trace.x[rows], trace.y[rows]
         if kind == "loads":  # a contour has one value
             columns = [_steps(x[: 1 if np.ptp(x) == 0 else None], 2)]

@@ -13,7 +13,8 @@ MOST_TEMPERATURES = 7  # in one plot: more colours cannot be told apart
 
 Role = Literal["data", "model", "fitted", "export", "simulated", "worst"]
 # A `mark` is one point that the key explains, and `flags` are points that are labelled with their x.
-Shape = Literal["curve", "points", "mark", "flags", "contour", "outline"]
+# A `cloud` is many small dots in no order, on a `plane`, whose two axes have one scale.
+Shape = Literal["curve", "points", "mark", "flags", "contour", "outline", "cloud"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Plot:
     x_title: str
     y_title: str
     traces: list[PlotTrace]
-    kind: Literal["lines", "log", "smith", "loads", "map"] = "lines"  # a map has a trace for each of its rows
+    kind: Literal["lines", "log", "smith", "loads", "map", "plane"] = "lines"  # a map has a trace for each row
     limits: tuple[LimitLine, ...] = ()
     least_span: float = 0.5  # of y, so that a hundredth of a dB does not fill the frame
     band: tuple[float, ...] = ()  # the two edges of each pass band; x outside them is shaded

@@ -29,7 +29,7 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
     """The verdict on an export, and its plots."""
     sections, findings = [], []
     if model := result.model:
-        sections = _validation_sections(result, model)
+        sections = validation_sections(result, model)
         findings = health.assess(model.data.delayed(model.port_delay_s), model.bands_hz)
     context = {
         "table": summary.validation_table(result),
@@ -39,18 +39,22 @@ def write_validation(result: Validation, path: str | PathLike[str]) -> None:
         "counts": Counter(row.verdict for row in result.rows),
         "findings": findings,
     }
-    write_file(Path(path), VALIDATION_PAGE, _page("validation", sections, result=result, **context))
+    write_file(Path(path), VALIDATION_PAGE, page("validation", sections, result=result, **context))
 
 
 def write_verification(result: Verification, path: str | PathLike[str]) -> None:
     """The verdict on each limit of a specification, and the values behind it."""
     counts = Counter(outcome.verdict for outcome in result.outcomes)
     context = {"table": verification_table(result), "shortfalls": list(banners.verification_shortfalls(result))}
-    page = _page("verification", limit_sections(result), result=result, counts=counts, **context)
-    write_file(Path(path), VERIFY_PAGE, page)
+    content = page("verification", verification_sections(result), result=result, counts=counts, **context)
+    write_file(Path(path), VERIFY_PAGE, content)
 
 
-def _validation_sections(result: Validation, model: Model) -> list[PlotGroup]:
+def verification_sections(result: Verification) -> list[PlotGroup]:
+    return limit_sections(result)
+
+
+def validation_sections(result: Validation, model: Model) -> list[PlotGroup]:
     whole = overlay(result, model)
     cuts = whole.each_bias()
 
@@ -72,7 +76,7 @@ def _validation_sections(result: Validation, model: Model) -> list[PlotGroup]:
     ]
 
 
-def _page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
+def page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
     from plotly.offline import get_plotlyjs
 
     sections = [
@@ -88,10 +92,10 @@ def _page(template: str, sections: list[PlotGroup], **context: Any) -> bytes:
         lstrip_blocks=True,
     )
     templates.filters["band"] = format_band
-    page = templates.get_template(f"{template}.html.j2")
+    filled = templates.get_template(f"{template}.html.j2")
     context |= {"version": __version__, "sections": sections, "plotly": get_plotlyjs()}
     for points in POINTS_PER_TRACE:
-        content = page.render(context, plots=pack(sections, points)).encode(errors="replace")
+        content = filled.render(context, plots=pack(sections, points)).encode(errors="replace")
         if len(content) <= MAX_BYTES:
             break
     return content

@@ -90,7 +90,7 @@ def apply(
 ) -> Transmission:
     if any(map(np.ndim, (freq_hz, temp_c, pin_dbm, bias, load))):  # type: ignore[arg-type]
         raise InputError("A waveform is applied at one carrier, temperature, drive, bias and load. Give no lists.")
-    model.predict(freq_hz, temp_c, pin_dbm, bias=bias, load=load)  # for its refusals
+    model.tabulate(freq_hz, temp_c, pin_dbm, bias=bias, load=load)  # for its refusals
     if not PIN_RANGE_DBM[0] <= pin_dbm <= PIN_RANGE_DBM[1]:
         raise InputError(f"--pin {pin_dbm:g} cannot be right. Give the mean input power in dBm.")
     if load is not None and abs(load) >= 1:

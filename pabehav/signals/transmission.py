@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft
 
 from pabehav.dataset import Array
+from pabehav.display import Plotted
 from pabehav.errors import InputError
 from pabehav.metrics import db, peak_volts, power_dbm, watts
 from pabehav.signals.evm import Constellation, waveform_evm_pct
@@ -27,8 +28,8 @@ MEMORY_IN_TAUS = 8
 PULSE_SKIP, PULSE_MEAN = 0.005, 0.005  # of a pulse's top at each end: left out for ringing; averaged
 
 
-@dataclass(frozen=True, eq=False)
-class Transmission:
+@dataclass(frozen=True, eq=False, repr=False)
+class Transmission(Plotted):
     """A figure is None where the signal or the model has no such thing."""
 
     samples: Array = field(repr=False)  # I + jQ in peak volts across 50 ohm, one for each of the input

@@ -6,6 +6,7 @@ With three to five temperatures, a network that takes temperature as an input is
 So the network takes the other inputs, and its outputs are the coefficients of a polynomial.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,7 +31,7 @@ class LogFrequency:
     offset_hz: float
 
     def __call__(self, freq_hz: ArrayLike) -> Array:
-        return np.log((np.clip(freq_hz, *self.range_hz) + self.offset_hz) / (self.range_hz[0] + self.offset_hz))
+        return np.log((np.asarray(freq_hz).clip(*self.range_hz) + self.offset_hz) / (self.range_hz[0] + self.offset_hz))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Surface:
         inputs = np.stack(np.broadcast_arrays(self.freq_axis(freq_hz), *drive_db), axis=-1)
         rows = inputs.reshape(-1, inputs.shape[-1])
         outputs = np.empty((self.network.output.bias.size, len(rows)))
-        with one_blas_thread():
+        with one_blas_thread() if len(rows) > 1 else nullcontext():  # for one row, the limit costs more than the work
             for start in range(0, len(rows), BLOCK_ROWS):
                 outputs[:, start : start + BLOCK_ROWS] = self.network(rows[start : start + BLOCK_ROWS]).T
         coefficients = outputs.reshape(self.basis.size, self.quantities, *inputs.shape[:-1])

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from pabehav import __version__
 from pabehav.dataset import Dataset
+from pabehav.display import Displayed, Plotted
 from pabehav.output.ownership import VALIDATION_JSON
 from pabehav.output.staging import write_file
 from pabehav.surrogates import Model
@@ -69,8 +70,8 @@ class Figures:
     knees: tuple[Knee, ...] = ()
 
 
-@dataclass(frozen=True)
-class Row:
+@dataclass(frozen=True, repr=False)
+class Row(Displayed):
     """One export."""
 
     export: str
@@ -98,8 +99,8 @@ class Row:
         return next((check for check in self.checks if (check.against, check.quantity) == (against, quantity)), None)
 
 
-@dataclass(frozen=True)
-class Validation:
+@dataclass(frozen=True, repr=False)
+class Validation(Plotted):
     name: str
     band_hz: tuple[float, float]
     strict: bool

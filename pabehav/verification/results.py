@@ -11,6 +11,7 @@ import numpy as np
 
 from pabehav import __version__
 from pabehav.dataset import Array
+from pabehav.display import Displayed, Plotted
 from pabehav.errors import InputError
 from pabehav.units import format_freq
 from pabehav.verification.records import LineUp, SignalCurves
@@ -50,8 +51,8 @@ class Sweep:
     signal: SignalCurves | None = None  # of a limit on ACLR, EVM or droop
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(Displayed):
     """One side of one limit."""
 
     limit: Limit
@@ -183,8 +184,8 @@ def worst_of(outcomes: Sequence[Outcome]) -> Outcome:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Verification:
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Plotted):
     design: str
     simulator: str
     outcomes: tuple[Outcome, ...]

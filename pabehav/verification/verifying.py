@@ -42,6 +42,17 @@ def verify(
     A folder of exports stands for several serial numbers: each is judged, and an outcome is that of the worst.
     With `netlist`, that two-port is simulated instead, and `parts` are the exports that it uses. A limit that the
     data cannot support is `not checked`, with its reason; if that is every limit, `InputError` is raised.
+
+    Args:
+        parts: An export's folder, or a list of folders and Touchstone files.
+        spec: A TOML file, or a dict of the same content. docs/verify.md lists the limits and their units.
+        netlist: A file that defines the design as a subcircuit.
+        subckt: Which one, if it defines several.
+        simulator: "vacask" or "ngspice".
+        allow_marginal: Accept a limit that is met by less than the model's error.
+
+    Example:
+        >>> pabehav.verify("out", {"conditions": {"temp_c": [-40, 85]}, "limits": {"gain_db": {"min": 17}}}).ok
     """
     stated = read_spec(spec)
     paths = [Path(parts)] if isinstance(parts, str | PathLike) else [Path(part) for part in parts]

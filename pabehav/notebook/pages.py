@@ -1,0 +1,83 @@
+"""The plots of each kind of object, on a page like the reports'."""
+
+from dataclasses import dataclass, field
+from functools import singledispatch
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pabehav.dataset import Dataset
+from pabehav.output.ownership import PLOTS_PAGE
+from pabehav.output.staging import write_file
+from pabehav.report import data_alone, signal_plots, writing
+from pabehav.report.plots import PlotGroup
+from pabehav.signals import Transmission
+from pabehav.surrogates import Model
+from pabehav.validation import Row, Validation
+from pabehav.validation.reference import prepare
+from pabehav.verification import Verification
+
+FRAME_PX = 800
+
+
+@dataclass(frozen=True)
+class PlotPage:
+    """Plots that need no network. A notebook shows them as the last value of a cell."""
+
+    title: str
+    content: bytes = field(repr=False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write them as one HTML file, of about 5 MB. It replaces earlier plots, and no other file.
+
+        Example:
+            >>> model.plot().save("plots.html")
+        """
+        write_file(Path(path), PLOTS_PAGE, self.content)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        style = f"width:100%;height:{FRAME_PX}px;border:0;background:#fff"
+        return (
+            f'<iframe title="{escape(self.title)}" style="{style}" srcdoc="{source}"></iframe>'
+        )
+
+
+def page(shown: Any) -> PlotPage:
+    title, sections = _plots(shown)
+    return PlotPage(title, writing.page("plots", sections, name=title))
+
+
+@singledispatch
+def _plots(shown: Any) -> tuple[str, list[PlotGroup]]:
+    raise TypeError(f"A {type(shown).__name__} has no plots.")
+
+
+@_plots.register
+def _dataset(data: Dataset) -> tuple[str, list[PlotGroup]]:
+    return "Data", data_alone.sections(data)
+
+
+@_plots.register
+def _model(model: Model) -> tuple[str, list[PlotGroup]]:
+    reference = prepare(model, None)
+    rows = (Row("Model", (), "", measured=reference.modelled),)
+    unjudged = Validation("Model", model.band_hz, False, rows, model, data=reference.data)
+    return "Model and data", writing.validation_sections(unjudged, model)
+
+
+@_plots.register
+def _validation(result: Validation) -> tuple[str, list[PlotGroup]]:
+    return result.name, writing.validation_sections(result, result.model) if result.model else []
+
+
+@_plots.register
+def _verification(result: Verification) -> tuple[str, list[PlotGroup]]:
+    return result.design, writing.verification_sections(result)
+
+
+@_plots.register
+def _transmission(result: Transmission) -> tuple[str, list[PlotGroup]]:
+    caption = f"{result.pin_dbm:.1f} dBm in and {result.pout_dbm:.1f} dBm out, on average."
+    return "Signal", [PlotGroup("Signal", caption, signal_plots.at_one_level(result))]

@@ -1,0 +1,59 @@
+"""What becomes of a modulated signal: its spectrum and constellation, and its figures against output power."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pabehav.report.plots import FrequencyScale, Plot, PlotTrace
+from pabehav.signals import Spectrum, Transmission
+from pabehav.verification.records import SignalCurves
+
+SPECTRUM_LINES = 400
+SPECTRUM_DEPTH_DB = 100.0  # under the peak; a built-in signal's own floor is only rounding
+BEYOND_CHANNELS = 1.15  # how much wider than the adjacent channels a spectrum is drawn
+MOST_SYMBOLS = 2000
+
+
+def at_one_level(signal: Transmission | SignalCurves, temp_c: float | None = None) -> list[Plot]:
+    remark = "" if temp_c is None else f"{temp_c:.4g} °C"
+    return [_spectrum(signal, temp_c, remark), *_constellation(signal, temp_c, remark)]
+
+
+def _spectrum(signal: Transmission | SignalCurves, temp_c: float | None, remark: str) -> Plot:
+    """Input and output are scaled to the same total power, so that the gap between them is the regrowth."""
+    channel = signal.channel
+    reach_hz = BEYOND_CHANNELS * channel.reach_hz if channel else signal.spectrum.offset_hz[-1]
+    axis = FrequencyScale.up_to(reach_hz)
+
+    def density(spectrum: Spectrum) -> tuple[np.ndarray, np.ndarray]:
+        near = abs(spectrum.offset_hz) <= reach_hz
+        shown = Spectrum(spectrum.offset_hz[near], spectrum.power_w[near]).coarse(SPECTRUM_LINES)
+        return axis(shown.offset_hz), shown.power_w / spectrum.power_w.sum() / shown.step_hz
+
+    (in_x, sent), (out_x, received) = density(signal.input_spectrum), density(signal.spectrum)
+    sent_db, received_db = (
+        10 * np.log10(np.maximum(each / received.max(), 10 ** (-SPECTRUM_DEPTH_DB / 10))) for each in (sent, received)
+    )
+    traces = [PlotTrace("fitted", "Input", in_x, sent_db), PlotTrace("simulated", "Output", out_x, received_db, temp_c)]
+    band: tuple[float, ...] = ()
+    if channel:
+        centres_hz = channel.centre_hz + channel.spacing_hz * np.array([[-1], [0], [1]])
+        band = tuple(axis(centres_hz + channel.bandwidth_hz * np.array([-0.5, 0.5])).ravel().tolist())
+        remark = "; ".join(filter(None, [remark, f"ACLR {max(signal.spectrum.aclr_dbc(channel)):.1f} dBc"]))
+    x_title = f"Offset from the carrier ({axis.unit})"
+    return Plot("Spectrum", x_title, "Density under the peak (dB)", traces, band=band, remark=remark)
+
+
+def _constellation(signal: Transmission | SignalCurves, temp_c: float | None, remark: str) -> Iterator[Plot]:
+    if (symbols := signal.constellation) is None:
+        return
+    received = np.ravel(symbols.received)
+    if len(received) > MOST_SYMBOLS:  # at random, since an even step could pick a few subcarriers only
+        received = np.random.default_rng(0).choice(received, MOST_SYMBOLS, replace=False)
+    sent = np.unique(np.round(symbols.sent, 2))[:MOST_SYMBOLS]
+    traces = [
+        PlotTrace("simulated", "Output", received.real, received.imag, temp_c, "cloud"),
+        PlotTrace("fitted", "Input", sent.real, sent.imag, None, "cloud"),
+    ]
+    remark = "; ".join(filter(None, [remark, f"EVM {symbols.evm_pct:.2f} %"]))
+    yield Plot("Constellation", "I", "Q", traces, "plane", remark=remark)
