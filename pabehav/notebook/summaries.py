@@ -141,9 +141,7 @@ def _verdict(row: Row) -> str:
 @summary.register
 def _lot(lot: Lot) -> Summary:
     units = sorted(lot.units, key=lambda unit: unit.ok)
-    lines = [
-        (own.serial, ". ".join(unit_cells(own.validation)) if own.validation else own.reason) for own in units
-    ]
+    lines = [(own.serial, ". ".join(unit_cells(own.validation)) if own.validation else own.reason) for own in units]
     return Summary(f"Lot: {sum(unit.ok for unit in units)} of {len(units)} units are ok", lines)
 
 

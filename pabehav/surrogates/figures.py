@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from pabehav.surrogates.model import Model
 
 UNDER_TOP_DB = np.linspace(-70, 0, 351)  # the drives, against the one at which the data ends
-# Of each tone under P1dB. Further down, a measured sweep's IM3 is lost in its noise; a stated OIP3 is an asymptote.
-TONE_BACK_OFF_DB, STATED_TONE_BACK_OFF_DB = 10.0, 25.0
+# Of each tone under P1dB. Further down, a measured sweep's IM3 is lost in its noise. A stated OIP3 is an asymptote, so
+# there the tones lie near the start of the curve that was made from it.
+TONE_BACK_OFF_DB, STATED_TONE_BACK_OFF_DB = 10.0, 20.0
 ENVELOPE_ANGLES = (np.arange(16) + 0.5) * np.pi / 32  # a quarter of a beat, which is symmetric
 POINTS_AT_ONCE = 500
 
