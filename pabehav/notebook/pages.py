@@ -39,6 +39,7 @@ class PlotPage:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.
         style = f"width:100%;height:{FRAME_PX}px;border:0;background:#fff"
+        source = escape(self.content.decode())
         return f'<iframe title="{escape(self.title)}" style="{style}" srcdoc="{source}"></iframe>'
 
 

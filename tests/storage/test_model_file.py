@@ -197,13 +197,13 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(model, tmp_path, monkeypatch):
-    def interrupted(path, content):
-        path.write_text(content[:100].decode())
+    def interrupted(draft, target):
+        draft.write_bytes(draft.read_bytes()[:100])
         raise KeyboardInterrupt
 
     model.save(path := tmp_path / "m.json")
     earlier = path.read_text()
-    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == [earlier]
