@@ -64,6 +64,7 @@ def verify(
     from pabehav.serials import unit_folders
     from pabehav.verification.parts import is_export
     from pabehav.verification.results import NothingCheckedError
+    from pabehav.verification.tables import further_tables
 
     prints_json = json_file == Path("-")
     json_file = None if prints_json else json_file
@@ -79,8 +80,11 @@ def verify(
         click.echo(result.to_json())
     else:
         echo_table(*verification_table(result))
+        for title, header, rows in further_tables(result):
+            click.echo(f"\n{title}")
+            echo_table(header, rows)
         click.echo("".join(f"\nNote: {note}" for note in result.notes))
-    for reason in result.reasons:
+    for reason in (*result.reasons, *result.causes):
         click.echo(reason, err=prints_json)
     if json_file:
         write_file(json_file, ownership.VERIFY_JSON, result.to_json().encode("ascii"))

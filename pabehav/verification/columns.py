@@ -3,7 +3,7 @@
 Errors are of its size: ampere, or the harmonic's amplitude over the fundamental's, since a null is no error in dB.
 """
 
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,15 +27,8 @@ def column_error(export: Export, column: str, case_c: Array, freq_hz: Array, pin
     It is the model's misfit at the curves around, plus the curves' bend between them, at each point's own drive.
     """
     curves = export.source.curves(column)
-    temp_c, at_hz, bias = np.transpose([(curve.temp_c[0], curve.freq_hz[0], bias_of(curve)[0]) for curve in curves])
-    near = np.flatnonzero(around(at_hz, (freq_hz.min(), freq_hz.max())))
-    near = near[around(temp_c[near], (case_c.min(), case_c.max()))]
-    near = near[around(bias[near], (export.bias or 0.0,) * 2)]
+    temp_c, at_hz, bias, near = curves_around(export, curves, case_c, freq_hz)
     misfits = [(curves[index].pin_dbm, _misfit(export, curves[index], column)) for index in near]
-
-    def bend(readings: Readings, own_c: Array) -> Array:
-        least = SHARE_PER_BIAS * float(np.median(readings.values))
-        return readings.by_bend(own_c, freq_hz) + readings.by_bias(own_c, freq_hz, least)
 
     first_dbm = max(drives_dbm[0] for drives_dbm, _ in misfits)
     swept_dbm = np.maximum(pin_dbm, first_dbm)
@@ -43,12 +36,28 @@ def column_error(export: Export, column: str, case_c: Array, freq_hz: Array, pin
     for level_dbm in levels_dbm:
         values = np.array([np.interp(level_dbm, curve.pin_dbm, _size(curve, column)) for curve in curves])
         misfit = max(np.interp(level_dbm, *each) for each in misfits)
-        errors.append(misfit + at_each_point(partial(bend, Readings(export, temp_c, at_hz, bias, values)), case_c))
+        errors.append(misfit + bend(Readings(export, temp_c, at_hz, bias, values), case_c, freq_hz))
     rows, columns = np.indices(case_c.shape)
     error = interpolate([levels_dbm], lambda level: np.array(errors)[level, rows, columns], [swept_dbm])
     value, swept = (_modelled(export.evaluate(freq_hz, case_c, each), column) for each in (pin_dbm, swept_dbm))
     fallen = np.minimum(value / np.maximum(swept, 1e-30), 1)
     return error * fallen + LEAST_SHARE[column] * value + UNDER_SWEEP_SHARE * abs(value - swept)
+
+
+def curves_around(export: Export, curves: Sequence[PowerSweep], case_c: Array, freq_hz: Array) -> tuple[Array, ...]:
+    """The temperature, frequency and bias of each curve, and the numbers of those among the conditions or next."""
+    temp_c, at_hz, bias = np.transpose([(curve.temp_c[0], curve.freq_hz[0], bias_of(curve)[0]) for curve in curves])
+    near = np.flatnonzero(around(at_hz, (freq_hz.min(), freq_hz.max())))
+    near = near[around(temp_c[near], (case_c.min(), case_c.max()))]
+    near = near[around(bias[near], (export.bias or 0.0,) * 2)]
+    return temp_c, at_hz, bias, near
+
+
+def bend(readings: Readings, case_c: Array, freq_hz: Array) -> Array:
+    least = SHARE_PER_BIAS * float(np.median(readings.values))
+    return at_each_point(
+        lambda own_c: readings.by_bend(own_c, freq_hz) + readings.by_bias(own_c, freq_hz, least), case_c
+    )
 
 
 def load_error(export: Export, pull: LoadPull, column: str, pin_dbm: Array) -> float:

@@ -27,6 +27,8 @@ HALVINGS = 14
 BELOW_TOP_DB = np.array([9.0, 6.0, 3.5, 1.0, 0.0])  # where the highest output is looked for
 BEAT_ANGLES = (np.arange(8) + 0.5) * np.pi / 16  # a quarter of the envelope of two tones
 TWO_TONE_MEAN_DB = 3.0
+DRIVE_ROUNDS, REACHED_DB = 12, 0.005
+LEAST_SLOPE = 0.05  # dB of output for each dB of drive
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,7 @@ class Envelope:
     stages: Sequence[DrivenStage]  # the parts that compress
     errors: Sequence[StageErrors]
     ways: Array  # (stages, 2, cases): see `DrivenStage.state`
+    shares: Array = field(default_factory=lambda: np.ones(1))  # see `modulated`
     _states: dict[float, DrivenState] = field(default_factory=dict, init=False)  # by drive
 
     @classmethod
@@ -119,15 +122,19 @@ class Envelope:
         cases = [shifts + turns, np.maximum(shifts - turns, 0)] if self.ways.any() else [shifts]
         return np.degrees(np.concatenate(cases, axis=1).max(axis=0))
 
-    def oip3_dbm(self, pin_dbm: float) -> Array:
-        """Two tones are one of amplitude 2 cos(angle), and the tones and IM3 are harmonics 1 and 3 of that angle.
+    def oip3_dbm(self, pin_dbm: Array | float) -> Array:
+        return metrics.oip3_dbm(*self.two_tones_dbm(pin_dbm))
 
-        No heat sink follows their beat: it stays as one tone of their mean power leaves it.
-        """
+    def two_tones_dbm(self, pin_dbm: Array | float) -> tuple[Array, Array]:
+        """No heat sink follows their beat: it stays as one tone of their mean power leaves it."""
         mean = self.state(pin_dbm + TWO_TONE_MEAN_DB)
-        outputs = [size * self._solved(pin_dbm + metrics.db(size), held=mean).gain for size in 2 * np.cos(BEAT_ANGLES)]
-        tone, im3 = (np.tensordot(np.cos(n * BEAT_ANGLES), outputs, 1) / BEAT_ANGLES.size for n in (1, 3))
-        return metrics.oip3_dbm(pin_dbm + metrics.db(tone), pin_dbm + metrics.db(im3))
+        return two_tones_dbm(lambda drive_dbm: self._solved(drive_dbm, held=mean).gain, pin_dbm)
+
+    def modulated(self, pins_dbm: Array, shares: Array) -> DrivenState:
+        """At each of a signal's levels, (levels, temperatures, frequencies), on which it spends these shares of its
+        time. A heat sink takes their mean dissipation. Each case becomes a run of cases, one for each level."""
+        spread = replace(self, ways=np.repeat(self.ways, shares.size, axis=-1), shares=shares)
+        return spread._solved(np.tile(pins_dbm, (self.ways.shape[-1], 1, 1)))
 
     def state(self, pin_dbm: Array | float) -> DrivenState:
         if isinstance(pin_dbm, np.ndarray):
@@ -163,7 +170,7 @@ class Envelope:
         its quiescent one, and halves its step whenever it overshoots.
         """
         states = start.stages if start else ()
-        network = self._network(states)
+        network = self.network(states)
         case_c = [own.case_c for own in held.stages] if held else [stage.quiescent_c for stage in self.stages]
         heated = [] if held else [row for row, stage in enumerate(self.stages) if stage.export.sink_c_per_w]
         steps, excess_c = dict.fromkeys(heated, np.ones(1)), dict.fromkeys(heated, np.zeros(1))
@@ -180,12 +187,13 @@ class Envelope:
                 )
                 for stage, own_c, errors, ways in zip(self.stages, case_c, self.errors, self.ways, strict=True)
             ]
-            network = self._network(states)
+            network = self.network(states)
             is_steady = abs(abs(network.incident[..., ::2, 0]) - abs(incident)) <= SETTLED * abs(incident)
             is_settled = (is_steady & (abs(network.loads() - loads) <= SETTLED)).all(axis=-1)
             for row in heated:
                 export, before_c = self.stages[row].export, excess_c[row]
-                balanced_c = self.response.temps_c[:, None] + export.trise_c + export.sink_c_per_w * states[row].pdiss_w
+                pdiss_w = np.repeat(mean_over_levels(states[row].pdiss_w, self.shares), self.shares.size, axis=0)
+                balanced_c = self.response.temps_c[:, None] + export.trise_c + export.sink_c_per_w * pdiss_w
                 excess_c[row] = balanced_c - case_c[row]
                 overshot = (excess_c[row] * before_c < 0) & (
                     abs(excess_c[row]) > np.maximum(abs(before_c) / 2, SETTLED_C)
@@ -198,9 +206,36 @@ class Envelope:
         gain = network.s[..., 1, 0]
         return DrivenState(np.broadcast_to(pin_dbm, gain.shape), gain, states, is_settled)
 
-    def _network(self, states: Sequence[StageState]) -> Interconnection:
+    def network(self, states: Sequence[StageState]) -> Interconnection:
         s = [np.repeat(each[None], self.ways.shape[-1], axis=0) for each in self.s]
         for state in states:
             s[state.index][..., 1, 0] *= state.ratio
             s[state.index][..., 0, 0] += state.s11_change
         return Interconnection(self.response.wiring, s)
+
+
+def two_tones_dbm(gain_at: Callable[[Array], Array], pin_dbm: Array | float) -> tuple[Array, Array]:
+    """Each tone and each IM3 product at the output. Two tones are one of amplitude 2 cos(angle), and these are
+    harmonics 1 and 3 of that angle."""
+    outputs = [size * gain_at(pin_dbm + metrics.db(size)) for size in 2 * np.cos(BEAT_ANGLES)]
+    tone, im3 = (np.tensordot(np.cos(n * BEAT_ANGLES), outputs, 1) / BEAT_ANGLES.size for n in (1, 3))
+    return pin_dbm + metrics.db(tone), pin_dbm + metrics.db(im3)
+
+
+def mean_over_levels(values: Array, shares: Array) -> Array:
+    """From the runs of `Envelope.modulated` back to its cases."""
+    return np.tensordot(shares, values.reshape(-1, shares.size, *values.shape[1:]), (0, 1))
+
+
+def drive_reaching(pout_at: Callable[[Array], Array], pout_dbm: float, start_dbm: Array, top_dbm: Array) -> Array:
+    """By secants, for an output that is too slow to find by halving. It is `top_dbm` where that is too little."""
+    drive_dbm, slope = np.minimum(start_dbm, top_dbm), np.ones(1)
+    found_dbm = pout_at(drive_dbm)
+    for _ in range(DRIVE_ROUNDS):
+        step_db = np.minimum((pout_dbm - found_dbm) / slope, top_dbm - drive_dbm)
+        if abs(step_db).max() < REACHED_DB:
+            break
+        drive_dbm, before_dbm = drive_dbm + step_db, found_dbm
+        found_dbm = pout_at(drive_dbm)
+        slope = np.maximum((found_dbm - before_dbm + REACHED_DB**2) / (step_db + REACHED_DB**2), LEAST_SLOPE)
+    return drive_dbm

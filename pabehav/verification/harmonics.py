@@ -64,8 +64,11 @@ class HarmonicPaths:
         return cls(order, *(np.repeat(each / np.maximum(carried, 1e-30), phases, axis=1) for each in paths))
 
     def dbc(self, state: DrivenState) -> Array:
-        sizes = [stage.harmonics[self.order] * self.modelled[..., stage.index] for stage in state.stages]
-        return metrics.db(np.linalg.norm(sizes, axis=0))
+        return metrics.db(np.linalg.norm(self.sizes(state), axis=0))
+
+    def sizes(self, state: DrivenState) -> list[Array]:
+        """Of each stage's harmonic at the output, over the fundamental."""
+        return [stage.harmonics[self.order] * self.modelled[..., stage.index] for stage in state.stages]
 
     def bounds_dbc(self, state: DrivenState, errors: Sequence[StageErrors]) -> Array:
         """The least for every case, and then the most."""

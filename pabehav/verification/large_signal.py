@@ -1,9 +1,10 @@
 """Figures under drive. The models are surveyed closely, and the simulator goes where they are worst."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,30 +14,31 @@ from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.simulators.running import in_parallel
 from pabehav.verification.between import LEAST_ERROR_DB, around
+from pabehav.verification.choosing import over_phases, survey_grid, worst_columns, worth_simulating
 from pabehav.verification.curve_figures import CurveFigure
 from pabehav.verification.curves import Curves, DrivenDesign
-from pabehav.verification.design import Design, with_midpoints
+from pabehav.verification.design import Design
 from pabehav.verification.envelope import Envelope
 from pabehav.verification.known_figures import KnownFigure, PowerData, measured_under_drive
 from pabehav.verification.linear import Response, simulate
+from pabehav.verification.modulated import SignalSurvey
+from pabehav.verification.notes import load_notes
 from pabehav.verification.parts import Export, is_nearest
 from pabehav.verification.results import Sweep
-from pabehav.verification.spec import HARMONICS, SIDES, Condition, Limit
+from pabehav.verification.signal_figures import signal_sweep
+from pabehav.verification.signal_paths import LinearDistortion
+from pabehav.verification.spec import HARMONICS, SIDES, Limit
 from pabehav.verification.stages import stage_records
-from pabehav.verification.survey import Survey, loads_of
+from pabehav.verification.survey import Point, Survey, loads_of
 
-EVEN_POINTS = 5  # that are simulated along a range
-SURVEY_FREQUENCIES = 21  # likewise surveyed, besides the data's own and those midway between them
-MOST_STATED_POINTS = 15  # along an axis; of a longer table only the worst points are simulated
 OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/verify.md
 LEAST_ERRORS = {"oip3_dbm": OIP3_ERROR_DB, "am_pm_deg": 0.1}
 CLOSE_TONES = 0.01  # of the frequency: the widest spacing for which that allowance holds
 OIP3_BACK_OFF_DB = 35.0  # of each tone under a stated OIP3, to compare with it
-NOTED_VSWR = 1.2
 # In a netlist, a figure this much further from the models than an export's validation explains comes from the rest.
 OWN_GAP_DB, OWN_GAP_DEG = 2.0, 15.0
 
-Point = tuple[int, int]  # a row and a column of a survey
+Kind = TypeVar("Kind", bound=Survey)
 
 
 class LargeSignal:
@@ -50,22 +52,26 @@ class LargeSignal:
     def sweep(self, limit: Limit, response: Response) -> Sweep:
         """The figure at the load's worst phase for each side. Its error is what the data leaves open, by the survey,
         plus each circuit's distance from its data."""
-        survey = self._survey(limit, response)
+        if limit.signal:
+            linear = LinearDistortion.of(self._design, limit, response.freq_hz)
+            return signal_sweep(self._survey(SignalSurvey, limit, response, linear.worst_hz), linear)
+        survey = self._survey(Survey, limit, response, np.empty(0))
         survey.check()
-        columns = _worst_columns(survey)
+        columns = worst_columns(survey)
         # (sides, temperatures, frequencies), as is all that follows
         modelled = survey.modelled[np.arange(len(survey.modelled))[:, None], columns]
         notes: list[str] = []
         if limit.figure.column:
             rows, freqs = (np.arange(size) for size in modelled.shape[1:])
             level_db, own_error = self._netlist_gaps(survey, columns, modelled) if self._design.netlist else (0.0, 0.0)
-            values, error = modelled, _over_phases(survey, survey.error(level_db), modelled) + own_error
+            values, error = modelled, over_phases(survey, survey.error(level_db), modelled) + own_error
         else:
-            error = _over_phases(survey, survey.error(), modelled)
-            rows, freqs = _worth_simulating(survey, modelled, error)
+            error = over_phases(survey, survey.error(), modelled)
+            rows, freqs = worth_simulating(survey, modelled, error)
             columns, modelled, error = (each[:, rows][..., freqs] for each in (columns, modelled, error))
             values, own_error, notes = self._simulated(survey, rows, columns, modelled)
             error = error + own_error
+        records = stage_records(survey.state.stages, survey.amounts())
         return Sweep(
             survey.response.temps_c[rows],
             survey.response.freq_hz[freqs],
@@ -73,20 +79,20 @@ class LargeSignal:
             values[1],
             error,
             measured_under_drive(self._design.alone, limit) if self._design.alone else np.empty(0),
-            (*notes, *_load_notes(survey)),
+            (*notes, *load_notes(survey)),
             load_deg=np.angle(survey.loads[columns % survey.loads.size], deg=True) if limit.load_mag else None,
-            stages=tuple(record.take(rows[:, None], columns) for record in stage_records(survey.state.stages)),
+            stages=tuple(record.take(rows[:, None], columns) for record in records),
         )
 
-    def _survey(self, limit: Limit, response: Response) -> Survey:
+    def _survey(self, kind: type[Kind], limit: Limit, response: Response, also_hz: Array) -> Kind:
         design = self._design
         name, data = "pout_dbm" if limit.figure.column else limit.name, []
         for index, part in enumerate(design.parts):
             if isinstance(part, Export) and not part.model.linear_only:
-                takes_the_drive = index == 0 and design.netlist is None
+                takes_the_drive = index == 0 and design.netlist is None and not limit.signal
                 data.append(PowerData(part, name, limit.pin_dbm if takes_the_drive else np.nan))
-        surveyed = self._response(*_survey_grid(limit, response, data))
-        return Survey(design, limit, surveyed, self._envelope(surveyed, limit.load_mag), data)
+        surveyed = self._response(*survey_grid(limit, response, data, also_hz))
+        return kind(design, limit, surveyed, self._envelope(surveyed, limit.load_mag), data)
 
     def _curve(self, survey: Survey, point: Point) -> DrivenDesign:
         """With each stage as hot as the survey finds it."""
@@ -121,7 +127,7 @@ class LargeSignal:
         """The models take the rest of a netlist as linear. So it is simulated too, for how far its output lies from
         theirs in dB, and for how far a harmonic lies below and above theirs at worst."""
         limit = survey.limit
-        rows, freqs = _worth_simulating(survey, modelled, 0 * modelled)
+        rows, freqs = worth_simulating(survey, modelled, 0 * modelled)
         points = list(dict.fromkeys(point for own in _points(rows, columns[:, rows][..., freqs]) for point in own))
         order = HARMONICS.get(limit.name, 1)
         sweeps = in_parallel(
@@ -155,43 +161,6 @@ class LargeSignal:
         return max([LEAST_ERRORS.get(limit.name, LEAST_ERROR_DB), *distances])
 
 
-def _survey_grid(limit: Limit, response: Response, data: Sequence[PowerData]) -> tuple[tuple[float, ...], ...]:
-    """Through the data's points, midway between them, and where gain and loads are at their extremes."""
-    gain, load = abs(response.s[..., 1, 0]), abs(response.loads).max(axis=-1)
-    rows, columns = np.unravel_index([gain.argmin(), gain.argmax(), load.argmax()], gain.shape)
-    temps_c, freq_hz = [response.temps_c[rows]], [response.freq_hz[columns]]
-    for each in data:
-        temps_c.append(each.export.ambient_c(with_midpoints(each.known.temp_c)))
-        freq_hz.append(with_midpoints(each.known.freq_hz))
-    return (
-        tuple(limit.temp_c.points(EVEN_POINTS, np.concatenate(temps_c))),
-        tuple(limit.freq_hz.points(SURVEY_FREQUENCIES, np.concatenate(freq_hz))),
-    )
-
-
-def _by_phase(survey: Survey, table: Array) -> Array:
-    """(..., columns) as (..., frequencies, phases)."""
-    return table.reshape(*table.shape[:-1], -1, survey.loads.size)
-
-
-def _worst_columns(survey: Survey) -> Array:
-    """(sides, temperatures, frequencies): of the phase at which the figure is lowest, and highest."""
-    values = _by_phase(survey, survey.modelled)
-    return np.array([values.argmin(axis=-1), values.argmax(axis=-1)]) + survey.loads.size * np.arange(values.shape[1])
-
-
-def _over_phases(survey: Survey, error: Array, extremes: Array) -> Array:
-    """From the figure's extremes to the furthest that it can lie at any phase.
-
-    Between two phases a curve passes their line by up to an eighth of its second difference.
-    """
-    values, (below, above) = _by_phase(survey, survey.modelled), _by_phase(survey, error)
-    bend = np.roll(values, 1, axis=-1) - 2 * values + np.roll(values, -1, axis=-1)
-    lowest = (values - below - np.maximum(bend, 0) / 8).min(axis=-1)
-    highest = (values + above - np.minimum(bend, 0) / 8).max(axis=-1)
-    return np.array([extremes[0] - lowest, highest - extremes[1]])
-
-
 def _points(rows: Array, columns: Array) -> list[list[Point]]:
     """For each side."""
     return [
@@ -222,28 +191,6 @@ def _figure(curve: DrivenDesign, limit: Limit, pin_dbm: float) -> float:
     if limit.name == "oip3_dbm":
         return curve.oip3_dbm(pin_dbm, limit.spacing_hz)
     return getattr(curve, limit.name)(pin_dbm)
-
-
-def _worth_simulating(survey: Survey, modelled: Array, error: Array) -> tuple[Array, Array]:
-    """Temperatures and frequencies of the survey: even ones, a datasheet's own, and the worst with and without the
-    error."""
-    limit, response = survey.limit, survey.response
-    lowest = {"min": (modelled[0], modelled[0] - error[0]), "max": (-modelled[1], -modelled[1] - error[1])}
-    worst = [each.argmin() for side in limit.bounds for each in lowest[side]]
-    rows, columns = np.unravel_index(worst, modelled.shape[1:])
-    typical = [each.known for each in survey.data if each.known.typical]
-    stated_c = np.concatenate([[], *(known.export.ambient_c(known.temp_c) for known in typical)])
-    stated_hz = np.concatenate([[], *(known.freq_hz for known in typical)])
-    return (
-        np.union1d(rows, _places(limit.temp_c, response.temps_c, stated_c)),
-        np.union1d(columns, _places(limit.freq_hz, response.freq_hz, stated_hz)),
-    )
-
-
-def _places(axis: Condition, surveyed: Array, stated: Array) -> Array:
-    stated = np.unique(stated[axis.holds(stated)])
-    wanted = axis.points(EVEN_POINTS, stated if stated.size <= MOST_STATED_POINTS else ())
-    return abs(surveyed[:, None] - wanted).argmin(axis=0)
 
 
 def _stated_oip3(known: KnownFigure) -> list[CurveFigure]:
@@ -291,15 +238,3 @@ def _saturation_notes(rising: Sequence[bool], limit: Limit) -> tuple[str, ...]:
     if any(rising) and "max" in limit.bounds:
         raise InputError(f"{fact}, so no max can be confirmed. Sweep further, or limit pout_dbm instead.")
     return (f"Psat is a lower bound: {fact}.",) if any(rising) else ()
-
-
-def _load_notes(survey: Survey) -> Iterator[str]:
-    response = survey.envelope.response
-    for stage in survey.state.stages:
-        loads, model = response.loads[..., stage.index], stage.export.model
-        vswr = (1 + abs(loads).max()) / max(1 - abs(loads).max(), 1e-3)
-        fact = f"{stage.export.label} drives a load of up to {vswr:.1f}:1."
-        if model.has_loads and not model.is_pulled(loads, response.freq_hz).all():
-            yield f"{fact} Not all of that lies among its pulled loads, so the model error includes what it can do."
-        elif vswr > NOTED_VSWR and not model.has_loads:
-            yield f"{fact} Its compression is known into 50 ohm only, so the model error includes what it can do."

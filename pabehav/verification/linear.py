@@ -12,7 +12,7 @@ from pabehav.interpolation import polar, rectangular
 from pabehav.verification.design import Design
 from pabehav.verification.network import Interconnection, into_load
 from pabehav.verification.part_errors import ErrorBounds, circuit_errors, data_errors, scale
-from pabehav.verification.parts import Export, data_s, known_points, simulated_s
+from pabehav.verification.parts import Export, Part, data_s, known_points, simulated_s
 from pabehav.verification.spec import Condition
 
 FREQUENCIES = 101  # in a range, besides the data's own
@@ -92,6 +92,13 @@ class Response:
             [ErrorBounds(repeated(each.size), repeated(each.turn)) for each in self.errors],
         )
 
+    def take(self, rows: Array, columns: Array) -> "Response":
+        at = np.ix_(rows, columns)
+        errors = [ErrorBounds(each.size[at], each.turn[at]) for each in self.errors]
+        return Response(
+            self.temps_c[rows], self.freq_hz[columns], self.wiring[at], [s[at] for s in self.stages], errors
+        )
+
     def _by_temperature(self) -> Iterator[tuple[Interconnection, list[ErrorBounds]]]:
         """One at a time, since a long chain's matrices are large."""
         for row, wiring in enumerate(self.wiring):
@@ -118,6 +125,25 @@ def simulate(design: Design, temps_c: Array, freq_hz: Array) -> Response:
     )
 
 
+def modelled(design: Design, temps_c: Array, freq_hz: Array, look_up: Callable[..., Array] | None = None) -> Response:
+    """From the models, or by `look_up(part, temps_c, freq_hz)`; without errors."""
+    stages = [
+        look_up(part, temps_c, freq_hz) if look_up else np.array([part.modelled_s(at_c, freq_hz) for at_c in temps_c])
+        for part in design.parts
+    ]
+    errors = [ErrorBounds(*np.zeros((2, *s.shape))) for s in stages]
+    return Response(temps_c, freq_hz, design.wiring(temps_c, freq_hz), stages, errors)
+
+
+def as_measured(part: Part, temps_c: Array, freq_hz: Array) -> Array:
+    """The data, with the model for what that lacks."""
+    model_s = np.array([part.modelled_s(at_c, freq_hz) for at_c in temps_c])
+    if not all(block.has_phase for block in part.sparams):
+        return model_s
+    s = data_s(part, temps_c, freq_hz)
+    return np.where(np.isfinite(s), s, model_s)
+
+
 def from_data(design: Design, temps_c: Array, freq_hz: Array) -> Response:
     """The circuit is made stable beyond its band, so only the data can tell of stability."""
     stages = [data_s(part, temps_c, freq_hz) for part in design.parts]
@@ -138,10 +164,7 @@ def refined_grid(design: Design, temp_c: Condition, freq_hz: Condition) -> tuple
 
     def s(temps_c: Array, grid_hz: Array) -> Array:
         """From the models, which are quick, in the wiring as simulated."""
-        rows = zip(design.wiring(temps_c, grid_hz), temps_c, strict=True)
-        return np.array(
-            [Interconnection(row, [p.modelled_s(at_c, grid_hz) for p in design.parts]).s for row, at_c in rows]
-        )
+        return modelled(design, temps_c, grid_hz).s
 
     known_hz = np.concatenate([known_points(part)[:, 1] for part in design.parts])
     temps_c, grid_hz = even_temps_c(design, temp_c), freq_hz.points(FREQUENCIES, known_hz)

@@ -17,6 +17,12 @@ _EXPORTED_CIRCUIT = re.compile(r"\bt_edge\b.*\bout_of_range\b", re.S)  # signals
 _COMMENT = re.compile(r"(//|;|\s\$\s).*")
 _VALUE = r"""\s*=\s*(\{[^}]*\}|'[^']*'|\([^)]*\)|[^\s)]+)"""
 _MULTIPLIED = re.compile(r"^[ \t]*x.*(\n\+.*)*\bm\s*=|\$mfactor\s*=", re.M | re.I)
+# In ngspice: a device, a behavioural source, or an expression in a voltage or a current. In VACASK: a further module.
+_NOT_LINEAR = re.compile(
+    r"^[ \t]*\.lib\b|^[ \t]*[abdjmnqswz]\S*[ \t]|^[ \t]*[^*\s].*\b(poly|table|[vi]\s*\()", re.M | re.I
+)
+_LOADED = re.compile(r'^[ \t]*(?:load|include)\s+"([^"\n]+)"', re.M)
+_LINEAR_MODULES = ("resistor", "capacitor", "inductor", "tline_ideal", "builtins")
 
 
 def read_netlist(path: Path, subckt: str | None, manifests: Mapping[Path, Manifest]) -> TwoPort:
@@ -105,3 +111,11 @@ def check_settable(path: Path, netlist: TwoPort, surroundings: Surroundings, exp
 def is_multiplied(netlist: TwoPort) -> bool:
     """Whether an instance may stand for several in parallel."""
     return bool(_MULTIPLIED.search(netlist.netlist))
+
+
+def is_linear_around(surroundings: Surroundings) -> bool:
+    """Whether the netlist surely has nothing but linear elements beside the exports."""
+    rest = surroundings.probed
+    if rest.program.needs_models:
+        return all(Path(name).stem in _LINEAR_MODULES for name in _LOADED.findall(rest.netlist))
+    return not _NOT_LINEAR.search(_COMMENT.sub("", rest.netlist))

@@ -84,12 +84,17 @@ def _at_case_db(export: Export, case_c: Array, freq_hz: Array) -> Array:
 
 
 def _friis_db(design: Design, response: Response) -> Array:
-    """Each part's noise from the impedance that it really sees. One without noise data has the noise of its loss.
+    return 10 * np.log10(1 + np.sum(friis_terms(design, response)[1], axis=0))
+
+
+def friis_terms(design: Design, response: Response) -> tuple[list[Array], list[Array]]:
+    """Each part's F_n - 1 from the impedance that it really sees, and that over G_n. One without noise data has the
+    noise of its loss.
 
     F = 1 + sum (F_n - 1) / G_n, where G_n is the available gain before part n (H. Friis, Proc. IRE 32, 419, 1944).
     """
     before = np.broadcast_to(THROUGH, response.stages[0].shape)
-    factor = np.ones(before.shape[:2])
+    own, referred = [], []
     for part, stage in zip(design.parts, response.stages, strict=True):
         through = cascade(before, stage)
         if noise := part.noise(response.temps_c, response.freq_hz):
@@ -98,9 +103,10 @@ def _friis_db(design: Design, response: Response) -> Array:
             kelvin = part.case_c(response.temps_c)[:, None] + metrics.KELVIN_AT_0C
             loss = _available_gain(before) / _available_gain(through)
             excess = np.maximum(loss - 1, 0) * kelvin / metrics.NOISE_REFERENCE_K
-        factor += excess / _available_gain(before)
+        own.append(excess)
+        referred.append(excess / _available_gain(before))
         before = through
-    return 10 * np.log10(factor)
+    return own, referred
 
 
 def _available_gain(s: Array) -> Array:

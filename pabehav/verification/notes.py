@@ -8,7 +8,10 @@ from pabehav.verification.currents import header_currents, is_current_measured
 from pabehav.verification.design import Design
 from pabehav.verification.parts import Export
 from pabehav.verification.results import Outcome
-from pabehav.verification.spec import EVERY_PART, Limit
+from pabehav.verification.spec import DELAY_FIGURES, EVERY_PART, Limit
+from pabehav.verification.survey import Survey
+
+NOTED_VSWR = 1.2
 
 
 def notes_on(design: Design, checked: Sequence[Outcome]) -> Iterator[str]:
@@ -25,13 +28,21 @@ def notes_on(design: Design, checked: Sequence[Outcome]) -> Iterator[str]:
             yield f"{part.label} has a stated noise figure, not a measured one."
         if not design.alone and not all(block.has_phase and np.isfinite(block.s).all() for block in part.sparams):
             yield f"{part.label} lacks some S-parameters or their phase, so its mismatch counts as error."
+        if names & set(DELAY_FIGURES) and any(part.model.port_delay_s):
+            yield f"The group delay of {part.label} includes its port delay, {1e9 * sum(part.model.port_delay_s):g} ns."
+        if names & {"aclr_dbc", "evm_pct"} and not (part.model.linear_only or part.model.has_am_pm):
+            yield f"{part.label} has no measured AM/PM, so the model error of ACLR and EVM includes what it can do."
         yield from _on_bias(design, part, number, limits)
         yield from _on_supply(part, number, checked)
     if "oip3_dbm" in names:
         yield "OIP3 follows from one-tone data, without bias or thermal memory. Its model error is an allowance."
     if "mu" in names and design.netlist:
         yield "mu is simulated, so it is known only within the exports' bands."
-    if any(limit.figure.column for limit in limits):
+    if names & {"aclr_dbc", "evm_pct"}:
+        yield "ACLR and EVM follow from the models of one-tone data. Their model error allows for a bias network."
+    if "droop_db" in names:
+        yield "Droop is that of heat, from the models. A supply that sags, and traps, add to it."
+    if any(limit.figure.column and not limit.signal for limit in limits):
         yield "Current, heat and harmonics are worked out from the models, which follow the data best."
 
 
@@ -57,3 +68,15 @@ def _on_supply(export: Export, number: int, checked: Sequence[Outcome]) -> Itera
             f"Part {number}, {export.label}, has a heat sink of {export.sink_c_per_w:g} C/W to itself, so temp_c is "
             f"the ambient. It dissipates up to {pdiss_w:.3g} W, and its case reaches {case_c:.0f} C."
         )
+
+
+def load_notes(survey: Survey) -> Iterator[str]:
+    response = survey.envelope.response
+    for stage in survey.state.stages:
+        loads, model = response.loads[..., stage.index], stage.export.model
+        vswr = (1 + abs(loads).max()) / max(1 - abs(loads).max(), 1e-3)
+        fact = f"{stage.export.label} drives a load of up to {vswr:.1f}:1."
+        if model.has_loads and not model.is_pulled(loads, response.freq_hz).all():
+            yield f"{fact} Not all of that lies among its pulled loads, so the model error includes what it can do."
+        elif vswr > NOTED_VSWR and not model.has_loads:
+            yield f"{fact} Its compression is known into 50 ohm only, so the model error includes what it can do."

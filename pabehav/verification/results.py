@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 from xml.etree import ElementTree
 
@@ -19,6 +19,7 @@ from pabehav.verification.spec import SIDES, Condition, Limit, Side
 
 Verdict = Literal["pass", "marginal", "fail", "not checked"]
 WORST_FIRST = ("fail", "not checked", "marginal", "pass")
+HIGHEST = ("highest_pout_dbm", "assured_pout_dbm")
 ROUNDING = 1e-9  # a measured value that equals its limit meets it
 
 
@@ -106,6 +107,7 @@ class Outcome(Displayed):
         limit = self.limit
         words = [f"{limit.name} {'>=' if self.side == 'min' else '<='} {self.bound:g}"]
         words += [f"in part {limit.stage}"] * (limit.stage is not None) + ["without drive"] * limit.is_quiescent
+        words += [f"for {limit.signal_name}"] * bool(limit.signal)
         words += [f"at {limit.pin_dbm:g} dBm"] * (not math.isnan(limit.pin_dbm))
         words += [f"at {limit.pout_dbm:g} dBm out"] * (not math.isnan(limit.pout_dbm))
         return " ".join(words + [f"into {limit.load_vswr:g}:1"] * (limit.load_vswr > 1 and not limit.is_quiescent))
@@ -177,6 +179,10 @@ def worst_of(outcomes: Sequence[Outcome]) -> Outcome:
         return worst
     checked = [each for each in outcomes if each.verdict != "not checked"]
     measured = [each.measured for each in checked if each.measured is not None]
+    if curves := worst.sweep.signal:
+        others = [each.sweep.signal for each in checked if each.sweep.signal]
+        lowest = {name: np.min([getattr(each, name) for each in others], axis=0) for name in HIGHEST}
+        worst = replace(worst, sweep=replace(worst.sweep, signal=replace(curves, **lowest)))
     return replace(
         worst,
         measured=(min if worst.side == "min" else max)(measured, default=None),
@@ -211,6 +217,10 @@ class Verification(Plotted):
         return [f"{o.verdict}: {o.label}: {f'unit {o.unit}: ' * bool(o.unit)}{o.reason}" for o in each_unit if o.reason]
 
     @property
+    def causes(self) -> list[str]:
+        return [f"{outcome.verdict}: {outcome.label}: {outcome.cause}" for outcome in self.outcomes if outcome.cause]
+
+    @property
     def failing_units(self) -> list[str]:
         failing = {own.unit for outcome in self.outcomes for own in outcome.by_unit if self.fails(own)}
         return [unit for unit in self.units if unit in failing]
@@ -232,6 +242,7 @@ class Verification(Plotted):
             "notes": self.notes,
             "units": self.units,
             "limits": list(map(_record, self.outcomes)),
+            "budget": [asdict(line_up, dict_factory=_without_nan) for line_up in self.budget],
         }
         return json.dumps(record, indent=1) + "\n"
 
@@ -268,7 +279,7 @@ def _message(outcome: Outcome) -> str:
         f"{outcome.worst:.4g} at {outcome.place}; margin {outcome.margin:.3g}, "
         f"model error {outcome.model_error:.3g}, guard {outcome.limit.guard:g}"
     )
-    parts = [outcome.reason] if outcome.verdict == "not checked" else [numbers, outcome.reason]
+    parts = [outcome.reason] if outcome.verdict == "not checked" else [numbers, outcome.reason, outcome.cause]
     return f"{outcome.verdict}: {'; '.join(filter(None, parts))}"
 
 
@@ -283,13 +294,26 @@ def _record(outcome: Outcome) -> dict[str, Any]:
         "pout_dbm": _plain(limit.pout_dbm),
         "bias": {str(number or "all"): condition.values for number, condition in limit.bias.items()},
         "stage": limit.stage,
+        "signal": limit.signal_name or None,
     }
     stages = [
         {"part": each.number, "label": each.label} | {name: _plain(value) for name, value in each.values.items()}
         for each in outcome.stages
     ]
     by_unit = list(map(_found, outcome.by_unit))
-    return stated | _found(outcome) | {"conditions": conditions, "stages": stages, "by_unit": by_unit}
+    further = {"conditions": conditions, "stages": stages, "by_unit": by_unit, "cause": outcome.cause or None}
+    return stated | _found(outcome) | further | {"highest_output": _highest_output(outcome.sweep.signal)}
+
+
+def _highest_output(curves: SignalCurves | None) -> list[dict[str, float | None]]:
+    if curves is None:
+        return []
+    rows = zip(curves.temps_c, curves.highest_pout_dbm, curves.assured_pout_dbm, strict=True)
+    return [dict(zip(("temp_c", *HIGHEST), map(_plain, row), strict=True)) for row in rows]
+
+
+def _without_nan(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: _plain(value) if isinstance(value, float) else value for key, value in items}
 
 
 def _found(outcome: Outcome) -> dict[str, Any]:

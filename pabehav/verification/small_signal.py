@@ -33,12 +33,16 @@ def _gain(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
 
 
 def _flatness(s: Array, error: Array, temps_c: Array) -> tuple[Array, Array]:
-    gain_db, error_db = _gain(s, error, temps_c)
-    flatness_db = np.ptp(gain_db, axis=1, keepdims=True)
-    low_db, high_db = gain_db - error_db[0], gain_db + error_db[1]
-    least_db = low_db.max(axis=1, keepdims=True) - high_db.min(axis=1, keepdims=True)
-    widest_db = high_db.max(axis=1, keepdims=True) - low_db.min(axis=1, keepdims=True)
-    return flatness_db, np.array([flatness_db - np.maximum(least_db, 0), widest_db - flatness_db])
+    return ripple(*_gain(s, error, temps_c))
+
+
+def ripple(values: Array, error: Array) -> tuple[Array, Array]:
+    """Highest less lowest over frequency, and its error."""
+    span = np.ptp(values, axis=1, keepdims=True)
+    low, high = values - error[0], values + error[1]
+    least = low.max(axis=1, keepdims=True) - high.min(axis=1, keepdims=True)
+    widest = high.max(axis=1, keepdims=True) - low.min(axis=1, keepdims=True)
+    return span, np.array([span - np.maximum(least, 0), widest - span])
 
 
 def _return_loss(port: int) -> Formula:

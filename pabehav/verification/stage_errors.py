@@ -21,7 +21,9 @@ SURROUNDED_SHARE = 0.25
 
 
 def needs_current(export: Export, limit: Limit) -> bool:
-    return export.model.has_current and (limit.figure.column == "idd_a" or export.sink_c_per_w > 0)
+    return export.model.has_current and (
+        limit.figure.column == "idd_a" or limit.name == "droop_db" or export.sink_c_per_w > 0
+    )
 
 
 def stage_errors(data: PowerData, limit: Limit, state: StageState, freq_hz: Array, small_load: Array) -> StageErrors:

@@ -169,9 +169,10 @@ class DrivenStage:
         return self.export.evaluate(self.freq_hz, self.quiescent_c, self.top_dbm)["idd_a"]
 
 
-def stage_records(levels: Sequence[StageLevels]) -> tuple[StageRecord, ...]:
-    """Of the first case."""
-    return tuple(
-        StageRecord(each.index + 1, each.export.label, {key: getattr(each, name)[0] for key, name in RECORDED.items()})
-        for each in levels
-    )
+def stage_records(levels: Sequence[StageLevels], amounts: Sequence[Array]) -> tuple[StageRecord, ...]:
+    """Of the first case. `amounts` say how much each stage adds to the limit's figure, in any unit."""
+    shares_pct = 100 * np.nan_to_num(amounts) / np.maximum(np.nansum(amounts, axis=0), 1e-300)
+    tables = [{key: getattr(each, name)[0] for key, name in RECORDED.items()} for each in levels]
+    for table, share_pct in zip(tables, shares_pct, strict=False):
+        table["share_pct"] = share_pct
+    return tuple(StageRecord(each.index + 1, each.export.label, own) for each, own in zip(levels, tables, strict=True))

@@ -29,6 +29,12 @@ def of_stages(limit: Limit, stages: Sequence[StageLevels]) -> Array:
     return values.max(axis=0) if limit.name == "channel_temp_c" else values.sum(axis=0)
 
 
+def amounts(limit: Limit, stages: Sequence[StageLevels]) -> list[Array]:
+    """What each stage adds to the figure in the first case. A channel counts in kelvin, so the hottest has most."""
+    name = "pdiss_w" if limit.name == "pae_pct" else limit.name
+    return [getattr(stage, name)[0] + metrics.KELVIN_AT_0C * (name == "channel_temp_c") for stage in stages]
+
+
 def pae_pct(pin_dbm: Array, pout_dbm: Array, stages: Sequence[StageLevels]) -> Array:
     """Of the whole design, from all its supplies."""
     dc_w = np.sum([stage.vdd_v * stage.idd_a for stage in stages if has_current(stage.export)], axis=0)
@@ -56,8 +62,9 @@ def quiescent_sweep(design: Design, limit: Limit, temps_c: Array) -> Sweep:
     levels = quiescent_levels(design, temps_c)
     cases = of_stages(limit, levels)
     error = np.array([cases[0] - cases.min(axis=0), cases.max(axis=0) - cases[0]])
+    records = stage_records(levels, amounts(limit, levels))
     measured = _in_headers(design.alone, limit) if design.alone else np.empty(0)
-    return Sweep(temps_c, np.array([np.nan]), cases[0], cases[0], error, measured, stages=stage_records(levels))
+    return Sweep(temps_c, np.array([np.nan]), cases[0], cases[0], error, measured, stages=records)
 
 
 def _in_headers(export: Export, limit: Limit) -> Array:

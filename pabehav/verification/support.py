@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,17 +10,18 @@ from pabehav.axes import ROUNDING
 from pabehav.bands import Band, Bands, in_band
 from pabehav.dataset import S_INDEX, Measurements, NoiseParameters, SParameters
 from pabehav.errors import InputError
+from pabehav.signals.stage import has_thermal_memory
 from pabehav.units import format_band, format_bands, format_span
 from pabehav.verification.currents import is_current_measured
 from pabehav.verification.design import Design
 from pabehav.verification.heat import EDGE_C, check_case
 from pabehav.verification.known_figures import KNEE_FIGURES
-from pabehav.verification.netlists import is_multiplied
+from pabehav.verification.netlists import is_linear_around, is_multiplied
 from pabehav.verification.parts import ADD_CURRENT, Export, Part, bias_of, has_current, is_passive
-from pabehav.verification.spec import GAIN_FIGURES, HARMONICS, Limit
+from pabehav.verification.spec import DELAY_FIGURES, GAIN_FIGURES, HARMONICS, Limit
 
 _NEEDED_S = {"input_return_loss_db": ["s11"], "output_return_loss_db": ["s22"], "mu": list(S_INDEX)}
-_NEEDED_S |= {name: ["s21"] for name in GAIN_FIGURES}
+_NEEDED_S |= {name: ["s21"] for name in (*GAIN_FIGURES, *DELAY_FIGURES)}
 _FROM_SMALL_SIGNAL = ("p1db_dbm", "am_pm_deg")
 
 Record = SParameters | NoiseParameters | Measurements
@@ -34,6 +36,11 @@ def check_supported(design: Design, limit: Limit) -> None:
         design.index_of(limit.stage)
     if design.netlist and limit.figure.column == "idd_a" and is_multiplied(design.netlist):
         raise InputError("the netlist multiplies an instance, which would count once. Place each copy by itself.")
+    if design.surroundings and limit.signal and not is_linear_around(design.surroundings):
+        raise InputError(
+            "the netlist has more than linear elements beside the exports, and a signal passes models only. "
+            "Capture and export the whole netlist, and verify that."
+        )
     for index, part in enumerate(design.parts):
         with _naming(part):
             if limit.figure.column == "idd_a":
@@ -44,6 +51,10 @@ def check_supported(design: Design, limit: Limit) -> None:
                 _check_noise(design, part, limit)
             if limit.is_driven:
                 _check_large_signal(part, limit)
+            if limit.name in DELAY_FIGURES:
+                _check_delay(design, part, limit)
+            if limit.signal:
+                _check_signal(part, limit)
             if limit.name in HARMONICS:
                 _check_harmonic(design, index, limit)
             if isinstance(part, Export):
@@ -57,6 +68,19 @@ def check_supported(design: Design, limit: Limit) -> None:
         raise InputError("no part of the design compresses.")
     if limit.figure.column == "idd_a" and not any(map(has_current, design.parts)):
         raise InputError(f"no part of the design has a supply current. {ADD_CURRENT}")
+
+
+def supports(design: Design, index: int, limit: Limit, name: str) -> bool:
+    """Whether one part's data covers its noise figure or its output under the conditions of this limit."""
+    part, own = design.parts[index], replace(limit, name=name, pin_dbm=0.0, load_vswr=1.0)
+    try:
+        _check_noise(design, part, own) if name == "noise_figure_db" else _check_large_signal(part, own)
+        if isinstance(part, Export):
+            _check_bias(part, own)
+        check_temperatures(design, index, own, tuple(part.case_c(np.array(own.temp_c.span))))
+    except InputError:
+        return False
+    return True
 
 
 def check_temperatures(design: Design, index: int, limit: Limit, span_c: tuple[float, float]) -> None:
@@ -135,7 +159,7 @@ def _check_small_signal(design: Design, part: Part, limit: Limit) -> None:
         blocks = part.gain_sparams if name == "s21" else part.data.sparams
         if not any(np.nan_to_num(block.s[:, *S_INDEX[name]]).any() for block in blocks):
             raise InputError(f"has no measured {name.upper()}. Export it from full two-port data.")
-    if limit.name == "mu" and not all(block.has_phase for block in part.sparams):
+    if limit.name in ("mu", *DELAY_FIGURES) and not all(block.has_phase for block in part.sparams):
         raise InputError("has no measured phase. Export it from complex S-parameters.")
 
 
@@ -178,6 +202,40 @@ def _check_supply(part: Part, limit: Limit, index: int) -> None:
         raise InputError(f"has no supply current. {ADD_CURRENT}")
     if limit.name == "channel_temp_c" and isinstance(part, Export) and part.model.heat is None:
         raise InputError("has no thermal resistance. Export it with --rth, in C/W from channel to case.")
+
+
+def _check_delay(design: Design, part: Part, limit: Limit) -> None:
+    if not np.ptp(_data_span_hz(part)):
+        raise InputError("has one frequency, which shows no delay. Give data over a band.")
+    _check_band(limit, _data_span_hz(part), "has data for")
+    if (not design.alone or limit.load_vswr > 1) and any(
+        np.isnan(b.s[:, [0, 1], [0, 1]]).all(0).any() for b in part.sparams
+    ):
+        raise InputError("has no measured S11 or S22, whose echoes add to the delay. Export it from two-port data.")
+
+
+def _check_signal(part: Part, limit: Limit) -> None:
+    """An export must be known across the signal's own band, and a Touchstone part across its neighbours too."""
+    assert limit.signal
+    if limit.name == "droop_db":
+        if isinstance(part, Export) and not part.model.linear_only:
+            if not has_thermal_memory(part.model):
+                raise InputError("has no thermal memory. Export it with a supply current, --rth and --tau.")
+            if not np.ptp(part.model.temp_range_c):
+                raise InputError("has one temperature, so heat cannot change its gain. Give data at several.")
+        return
+    assert limit.signal.channel
+    offsets_hz, known_hz = limit.signal.spectrum.occupied_hz(), _data_span_hz(part)
+    if isinstance(part, Export):
+        known_hz = part.model.freq_range_hz
+    elif limit.name == "aclr_dbc":
+        offsets_hz = -limit.signal.channel.reach_hz, limit.signal.channel.reach_hz
+    band_hz = tuple(np.add(limit.freq_hz.span, offsets_hz))
+    if not in_band(band_hz, known_hz).all():
+        raise InputError(
+            f"has data for {format_band(known_hz)}, and the signal needs {format_band(band_hz)}. Move freq, which is "
+            "the carrier, inwards, or give data that covers it."
+        )
 
 
 def _check_harmonic(design: Design, index: int, limit: Limit) -> None:

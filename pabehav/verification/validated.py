@@ -15,22 +15,23 @@ from pabehav.exports.manifest import FILE_NAME as MANIFEST_NAME
 from pabehav.exports.manifest import Manifest, dc_name
 from pabehav.output.ownership import fingerprint
 from pabehav.validation.results import FILE_NAME
-from pabehav.verification.spec import FIGURES, GAIN_FIGURES
+from pabehav.verification.spec import DELAY_FIGURES, FIGURES, GAIN_FIGURES
 
-_POWERS = ("p1db_dbm", "psat_dbm", "pout_dbm", "oip3_dbm", "pae_pct", "pdiss_w", "channel_temp_c")
-_SUPPLY = tuple(name for name, figure in FIGURES.items() if figure.column == "idd_a")
+_LINEARITY = ("oip3_dbm", "aclr_dbc", "evm_pct")
+_POWERS = ("p1db_dbm", "psat_dbm", "pout_dbm", *_LINEARITY, "pae_pct", "pdiss_w", "channel_temp_c", "droop_db")
+_SUPPLY = tuple(name for name, figure in FIGURES.items() if figure.column == "idd_a" or name == "droop_db")
 # By the validator's quantity. Any other, and a damaged file, bears on every figure.
 BEARS_ON = {
-    "s21_db": (*GAIN_FIGURES, "pout_dbm", "mu"),
-    "s21_deg": ("mu",),
+    "s21_db": (*GAIN_FIGURES, "pout_dbm", "mu", "evm_pct", "droop_db"),
+    "s21_deg": ("mu", "evm_pct", *DELAY_FIGURES),
     "s12": ("mu",),
     "s11": ("input_return_loss_db", "mu"),
     "s22": ("output_return_loss_db", "mu"),
     "nf_db": ("noise_figure_db",),
     "pout_db": _POWERS,
-    "p1db_db": ("p1db_dbm", "pout_dbm", "oip3_dbm"),
+    "p1db_db": ("p1db_dbm", "pout_dbm", *_LINEARITY),
     "psat_db": ("psat_dbm", "pout_dbm"),
-    "pout_deg": ("am_pm_deg", "oip3_dbm"),
+    "pout_deg": ("am_pm_deg", *_LINEARITY),
     "idd_pct": _SUPPLY,
     "idq_pct": _SUPPLY,
     "h2_db": ("h2_dbc",),
@@ -38,7 +39,8 @@ BEARS_ON = {
 }
 # These bear only on a stage that does not stand alone between 50 ohm.
 IN_MISMATCH: dict[str, tuple[str, ...]] = dict.fromkeys(("load_db", "far_load_db", "driven_s11", "load_s11"), _POWERS)
-IN_MISMATCH |= {"load_deg": ("am_pm_deg",), "far_load_deg": ("am_pm_deg",), "load_idd_pct": _SUPPLY}
+IN_MISMATCH |= dict.fromkeys(("load_deg", "far_load_deg"), ("am_pm_deg", "aclr_dbc", "evm_pct"))
+IN_MISMATCH |= {"load_idd_pct": _SUPPLY}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Validated:
         for row in (self.circuit, self.model):
             for problem in row["problems"]:
                 return f"{row['export']}: {problem.splitlines()[0].rstrip('.:')}"
-            for check in () if row is self.circuit and FIGURES[name].column else row["checks"]:
+            for check in (
+                () if row is self.circuit and (FIGURES[name].column or name in DELAY_FIGURES) else row["checks"]
+            ):
                 quantity = check["quantity"]
                 figures = (BEARS_ON | IN_MISMATCH).get(quantity, FIGURES)
                 if check["verdict"] == "fail" and name in figures and not (is_matched and quantity in IN_MISMATCH):

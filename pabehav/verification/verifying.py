@@ -12,20 +12,24 @@ import numpy as np
 from pabehav.errors import InputError
 from pabehav.simulators import ConvergenceError
 from pabehav.verification import linear
+from pabehav.verification.budget import budget_of
+from pabehav.verification.causes import with_cause
 from pabehav.verification.curves import Curves
+from pabehav.verification.delay import delay_sweep
 from pabehav.verification.design import Design, load_design
 from pabehav.verification.large_signal import LargeSignal
 from pabehav.verification.noise import noise_sweep
 from pabehav.verification.notes import notes_on
 from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked, worst_of
 from pabehav.verification.small_signal import small_signal_sweep
-from pabehav.verification.spec import Condition, Limit, read_spec
+from pabehav.verification.spec import DELAY_FIGURES, Condition, Limit, read_spec
 from pabehav.verification.stages import stage_records
 from pabehav.verification.supply_figures import quiescent_levels, quiescent_sweep
 from pabehav.verification.support import check_supported
 from pabehav.verification.units import builds
 
 FilePath = str | PathLike[str]
+SMALL_SIGNAL_SWEEPS = {"noise_figure_db": noise_sweep} | dict.fromkeys(DELAY_FIGURES, delay_sweep)
 
 
 def verify(
@@ -57,19 +61,23 @@ def verify(
     stated = read_spec(spec)
     paths = [Path(parts)] if isinstance(parts, str | PathLike) else [Path(part) for part in parts]
     by_unit: dict[str, list[Outcome]] = {}
+    designs: dict[str, Design] = {}
     notes: list[str] = []
     for unit, own_paths in builds(paths).items():
         serials = set(own_paths) - set(paths)
         design = load_design(own_paths, stated, simulator, Path(netlist) if netlist else None, subckt, serials)
-        judged = _Judge(design)
+        judged, designs[unit] = _Judge(design), design
         by_unit[unit] = [replace(each, unit=unit) for limit in stated.limits for each in judged.outcomes(limit)]
         notes += [*notes_on(design, [each for each in by_unit[unit] if each.verdict != "not checked"]), *judged.notes]
     units = tuple(filter(None, by_unit))
     outcomes = tuple(
         replace(worst_of(each), by_unit=each if units else ()) for each in zip(*by_unit.values(), strict=True)
     )
+    shown = min(outcomes, key=lambda each: each.verdict == "pass").unit
+    budget, budget_notes = budget_of(designs[shown], stated.budget, by_unit[shown])
+    notes = list(dict.fromkeys(notes + budget_notes))
     label = str(netlist) if netlist else " + ".join(map(str, paths))
-    result = Verification(label, design.simulator.title, outcomes, tuple(dict.fromkeys(notes)), allow_marginal, units)
+    result = Verification(label, design.simulator.title, outcomes, tuple(notes), allow_marginal, units, budget)
     if all(each.refused for own in by_unit.values() for each in own):
         raise NothingCheckedError(result)
     return result
@@ -93,7 +101,7 @@ class _Judge:
             by_bias = [sweeper.outcomes(limit) for sweeper in sweepers]
         except (InputError, ConvergenceError) as error:
             return [unchecked(limit, side, str(error), isinstance(error, InputError)) for side in limit.bounds]
-        outcomes = [worst_of(each) for each in zip(*by_bias, strict=True)]
+        outcomes = [with_cause(self._design, worst_of(each)) for each in zip(*by_bias, strict=True)]
         self.notes += [note for outcome in outcomes for note in outcome.sweep.notes]
         return outcomes
 
@@ -137,5 +145,5 @@ class _Sweeper:
             response = linear.from_data(design, *linear.refined_grid(design, limit.temp_c, limit.freq_hz))
         else:
             response = self._response(limit.temp_c, limit.freq_hz)
-        sweep = (noise_sweep if limit.name == "noise_figure_db" else small_signal_sweep)(design, limit, response)
-        return replace(sweep, stages=stage_records(quiescent_levels(design, response.temps_c)))
+        sweep = SMALL_SIGNAL_SWEEPS.get(limit.name, small_signal_sweep)(design, limit, response)
+        return replace(sweep, stages=stage_records(quiescent_levels(design, response.temps_c), []))
