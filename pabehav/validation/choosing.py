@@ -1,22 +1,31 @@
-"""Which of the data's points are simulated, where all would take too long."""
+"""Which of the data's points are simulated, where all would take too long.
+
+A simulator either searches the data for the circuit's worst points, or only confirms them where they are known: from
+the circuit's values in Python at the data that it was fitted to, or from a quicker simulator.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pabehav import tolerances
 from pabehav.bands import Bands, in_band
-from pabehav.dataset import Array, LoadPull, PowerSweep, SParameters
+from pabehav.dataset import Array, Dataset, LoadPull, PowerSweep, SParameters
+from pabehav.exports import Manifest
 from pabehav.interpolation import thinned
 from pabehav.metrics import wrap_deg
 from pabehav.validation.against_data import knee_points, mid_band_curves
-from pabehav.validation.differences import points
+from pabehav.validation.differences import LIMITS, PLACES, differences, points
+from pabehav.validation.harness import Harness
+from pabehav.validation.lookup import at_points
+from pabehav.validation.reference import Reference
 
 WORST_CURVES = 4
 GOLDEN = (5**0.5 - 1) / 2  # steps by this fraction never line up with a grid
-WEAK_WITH_CURRENT = 8  # see `Effort.weak_points`
 UNJUDGED_SHARE = 0.25  # of the loads, beside those of each zone that is judged
+WEAK_LOADS = 8  # as `Effort.weak_points`
+CURRENTS = ("idd_pct", "load_idd_pct")
 
 
 @dataclass(frozen=True)
@@ -26,10 +35,59 @@ class Effort:
     per_curve: int
     loads: int = 0  # curves up to 2:1, and as many up to 3:1
     weak_points: int = 4  # of the circuit's worst: two each in Pout, phase, S11, current and the harmonics
+    corners: bool = True  # also the model's worst points, weak harmonics, and all that settles P1dB and Psat
+
+    def for_supply_pin(self) -> "Effort":
+        """That circuit shares all but its supply with the other."""
+        fewer = {"other_curves": self.other_curves // 3, "loads": self.loads // 2}
+        return replace(self, **fewer, weak_points=max(self.weak_points, 8))
 
 
-BALANCE_EFFORT = Effort(mid_band_curves=7, other_curves=26, per_curve=8, loads=16, weak_points=12)
-TRANSIENT_EFFORT = Effort(mid_band_curves=0, other_curves=16, per_curve=1, loads=5)
+# By whether the simulator has harmonic balance.
+SEARCHING = {
+    True: Effort(mid_band_curves=7, other_curves=26, per_curve=8, loads=16, weak_points=12),
+    False: Effort(mid_band_curves=0, other_curves=16, per_curve=1, loads=5),
+}
+CONFIRMING = {
+    True: Effort(mid_band_curves=7, other_curves=9, per_curve=8, loads=6, weak_points=12),
+    False: Effort(mid_band_curves=0, other_curves=3, per_curve=1, loads=1, corners=False),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    effort: Effort
+    in_sweep: Array  # the circuit's worst points, with the first few columns of `points`
+    in_load_pull: Array
+
+
+def plan(harness: Harness, manifest: Manifest, reference: Reference, balanced: Dataset | None = None) -> Plan:
+    """`balanced` is what harmonic balance gave for the same circuit, if it has run."""
+    has_balance, data = harness.part.program.has_harmonic_balance, reference.data
+    recorded = manifest.circuit and manifest.circuit.at_data
+    known = at_points(recorded, data) if recorded and reference.is_own else None
+    known = known if has_balance else balanced or known
+    effort = (CONFIRMING if known else SEARCHING)[has_balance]
+    if data.sweep and data.sweep.from_datasheet:  # little of it is judged
+        effort = replace(effort, other_curves=2)
+    if harness.has_supply_pin:
+        effort = effort.for_supply_pin()
+    if known and not has_balance:
+        tables = Dataset(sweep=known.sweep), Dataset(load_pull=known.load_pull)
+        return Plan(effort, *(_worst_points(table, data, harness.has_supply_pin) for table in tables))
+    pulled = points(recorded.load_pull)[:WEAK_LOADS] if recorded and recorded.load_pull else np.empty(0)
+    return Plan(effort, manifest.weak_points[: effort.weak_points], pulled)
+
+
+def _worst_points(known: Dataset, data: Dataset, has_supply_pin: bool) -> Array:
+    """Where the known values are furthest from the data, as rows of `points`.
+
+    With a supply pin, only the current and Pout count. Harmonics and the loads that are not judged never do.
+    """
+    errors = differences(known, data)
+    names = {*CURRENTS, "pout_db"} if has_supply_pin else LIMITS.keys() - {*CURRENTS, "h2_db", "h3_db"}
+    worst = [found.where[np.argmax(found.values)] for name, found in errors.items() if name in names]
+    return np.reshape(worst, (-1, len(PLACES)))
 
 
 def spread_hz(blocks: Sequence[SParameters], bands_hz: Bands, most: int) -> Array:
@@ -42,33 +100,35 @@ def spread_hz(blocks: Sequence[SParameters], bands_hz: Bands, most: int) -> Arra
 def driven_rows(sweep: PowerSweep, modelled: PowerSweep, weak_points: Array, effort: Effort) -> Array:
     """The four corners, the worst points of the model and the circuit, those for P1dB and Psat, and a spread."""
     curves = sweep.curve_rows()
-    chosen = [
-        _worst_rows(sweep, modelled, curves),
-        _nearest_rows(sweep, weak_points[: effort.weak_points]),
-        *(rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)),
-    ]
+    knees = [rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)]
+    chosen = [_nearest_rows(sweep, weak_points), spread_rows(curves, effort.other_curves, effort.per_curve)]
+    if not (effort.corners or sweep.from_datasheet):  # the start, the knee and the top
+        knees = [rows[[0, min(2, len(rows) - 1), -1]] for rows in knees]
     whole = mid_band_curves(sweep, effort.mid_band_curves)
-    for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
-        at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
-        whole += [at_temp[0], at_temp[-1]]
-    chosen += [thinned(rows[::-1], effort.per_curve) for rows in whole]
-    return np.unique(np.concatenate([*chosen, spread_rows(curves, effort.other_curves, effort.per_curve)]))
+    if effort.corners:
+        chosen.append(_worst_rows(sweep, modelled, curves))
+        for temp_c in (sweep.temp_c.min(), sweep.temp_c.max()):
+            at_temp = [rows for rows in curves if sweep.temp_c[rows[0]] == temp_c]
+            whole += [at_temp[0], at_temp[-1]]
+    return np.unique(np.concatenate([*chosen, *knees, *(thinned(rows[::-1], effort.per_curve) for rows in whole)]))
 
 
 def supply_rows(sweep: PowerSweep, weak_points: Array, effort: Effort) -> Array:
-    """The circuit's worst points, the least and the most current, and a spread."""
+    """The circuit's worst points, the least and the most current, and a spread. Of a datasheet, its P1dB and Psat."""
+    if sweep.from_datasheet:
+        return np.unique(np.concatenate([rows[knee_points(sweep.take(rows))] for rows in mid_band_curves(sweep)]))
     ends = np.zeros(0, int) if sweep.idd_a is None else np.argsort(np.nan_to_num(sweep.idd_a))[[0, -1]]
     spread = spread_rows(sweep.curve_rows(), effort.other_curves, effort.per_curve)
-    return np.unique(np.concatenate([_nearest_rows(sweep, weak_points[: effort.weak_points]), ends, spread]))
+    return np.unique(np.concatenate([_nearest_rows(sweep, weak_points), ends, spread]))
 
 
-def harmonic_rows(sweep: PowerSweep, names: Sequence[str]) -> Array:
-    """For each of these columns, where it is strongest, and midway between there and where it is weak."""
+def harmonic_rows(sweep: PowerSweep, names: Sequence[str], effort: Effort) -> Array:
+    """For each of these columns, where it is strongest; in a search, also midway between there and where it is weak."""
     rows = []
     for name in names:
         size_dbc = np.nan_to_num(sweep.columns[name], nan=-np.inf)
         midway_dbc = (size_dbc.max() + tolerances.WEAK_HARMONIC_DBC) / 2
-        rows += [np.argmax(size_dbc), np.argmin(abs(size_dbc - midway_dbc))]
+        rows += [np.argmax(size_dbc), np.argmin(abs(size_dbc - midway_dbc))][: 1 + effort.corners]
     return np.unique(rows)
 
 

@@ -55,12 +55,13 @@ QUICK_STEPS = 32  # a period, which is within 0.01 dB and 0.2 degrees of a fine 
 FINE_STEPS = 96  # likewise for the third harmonic
 WEAK_DBM = -150.0
 COLDEST_C = -273.0  # that a simulator takes
-WEAK_LOADS = 4
 # The circuit with a supply pin shares all but its supply with the other, so it runs at fewer points.
 SUPPLY_BLOCKS, SUPPLY_FREQUENCIES, SUPPLY_PROBES = 3, 40, 2
 
 
-def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool) -> Row:
+def check_circuit(
+    row: Row, part: TwoPort, manifest: Manifest, reference: Reference, full: bool, balanced: Dataset | None
+) -> Row:
     """Simulates it against its own Python values, then against the model, then against the data."""
     if (record := manifest.circuit) is None:
         raise InputError("the manifest has no record of the circuit.")
@@ -72,10 +73,11 @@ def check_circuit(row: Row, part: TwoPort, manifest: Manifest, reference: Refere
     if row.verdict == "fail":  # a damaged circuit may oscillate, which a transient is slow to give up on
         return row
     drive = partial(Drive, steps_per_period=QUICK_STEPS)
+    plan = choosing.plan(harness, manifest, reference, balanced)
     measured = replace(
         _at_blocks(harness, reference, full),
-        sweep=_with_harmonics(harness, drive, manifest, reference, full),
-        load_pull=_at_loads(harness, drive, record, reference, full),
+        sweep=_with_harmonics(harness, drive, plan, reference, full),
+        load_pull=_at_loads(harness, drive, plan, reference, full),
     )
     delay_s = manifest.transmission_delay_s
     measured = _undelayed(measured, delay_s)
@@ -156,7 +158,7 @@ def check_baseband(row: Row, part: TwoPort, manifest: Manifest, reference: Refer
     most = 10**9 if full else max(3, BASEBAND_RUNS // max(len(blocks), 1))
     measured = Dataset(
         _baseband_gains(harness, blocks, choosing.spread_hz(blocks, model.bands_hz, most)),
-        _at_sweep(harness, Baseband, manifest, reference, full),
+        _at_sweep(harness, Baseband, choosing.plan(harness, manifest, reference), reference, full),
     )
     return compared(row, measured, reference, reference.causes.of_table)
 
@@ -248,62 +250,50 @@ def _at_blocks(harness: Harness, reference: Reference, full: bool) -> Dataset:
     return replace(at_points(own, Dataset(data.sparams)), quiescent=idle)
 
 
-def _effort(harness: Harness) -> choosing.Effort:
-    effort = choosing.BALANCE_EFFORT if harness.part.program.has_harmonic_balance else choosing.TRANSIENT_EFFORT
-    if harness.has_supply_pin:
-        fewer = {"other_curves": effort.other_curves // 3, "loads": effort.loads // 2}
-        return replace(effort, **fewer, weak_points=max(effort.weak_points, choosing.WEAK_WITH_CURRENT))
-    return effort
-
-
 def _at_sweep(
-    harness: Harness, analysis: Callable[..., AtPoints], manifest: Manifest, reference: Reference, full: bool
+    harness: Harness, analysis: Callable[..., AtPoints], plan: choosing.Plan, reference: Reference, full: bool
 ) -> PowerSweep | None:
     sweep, modelled = reference.data.sweep, reference.modelled.sweep
     if sweep is None or modelled is None:
         return None
-    effort = _effort(harness)
-    if sweep.from_datasheet:  # little of it is judged
-        effort = replace(effort, other_curves=2)
     if full:
         rows = np.arange(len(sweep.pin_dbm))
-    elif harness.has_supply_pin and not sweep.from_datasheet:
-        rows = choosing.supply_rows(sweep, manifest.weak_points, effort)
+    elif harness.has_supply_pin:
+        rows = choosing.supply_rows(sweep, plan.in_sweep, plan.effort)
     else:
-        rows = choosing.driven_rows(sweep, modelled, manifest.weak_points, effort)
+        rows = choosing.driven_rows(sweep, modelled, plan.in_sweep, plan.effort)
     return at_rows(harness.driven(sweep.take(rows), analysis), sweep)
 
 
 def _with_harmonics(
-    harness: Harness, drive: Callable[..., AtPoints], manifest: Manifest, reference: Reference, full: bool
+    harness: Harness, drive: Callable[..., AtPoints], plan: choosing.Plan, reference: Reference, full: bool
 ) -> PowerSweep | None:
     """A transient needs fine steps for a harmonic, so it finds them at only a few of the points where one is strong."""
     data = reference.data.sweep
     names = [name for name in ("h2_dbc", "h3_dbc") if data and name in data.columns and not harness.has_supply_pin]
     if not names:
-        return _at_sweep(harness, drive, manifest, reference, full)
+        return _at_sweep(harness, drive, plan, reference, full)
     recording = partial(Drive, steps_per_period=FINE_STEPS, recorded_harmonics=max(reference.model.harmonics))
     if full or harness.part.program.has_harmonic_balance:
-        return _at_sweep(harness, recording, manifest, reference, full)
-    sweep = _at_sweep(harness, drive, manifest, reference, full)
+        return _at_sweep(harness, recording, plan, reference, full)
+    sweep = _at_sweep(harness, drive, plan, reference, full)
     assert data and sweep
-    fine = at_rows(harness.driven(data.take(choosing.harmonic_rows(data, names)), recording), data)
+    fine = at_rows(harness.driven(data.take(choosing.harmonic_rows(data, names, plan.effort)), recording), data)
     assert fine
     return replace(sweep, columns=sweep.columns | {name: fine.columns[name] for name in names})
 
 
 def _at_loads(
-    harness: Harness, analysis: Callable[..., AtPoints], record: CircuitRecord, reference: Reference, full: bool
+    harness: Harness, analysis: Callable[..., AtPoints], plan: choosing.Plan, reference: Reference, full: bool
 ) -> LoadPull | None:
     """Each load is a resistor in series with an inductor or a capacitor."""
     if (pull := reference.data.load_pull) is None:
         return None
-    worked_out = record.at_data and record.at_data.load_pull
-    weakest = points(worked_out)[:WEAK_LOADS] if worked_out else np.empty(0)
-    chosen = pull if full else pull.take(choosing.pulled_rows(pull, weakest, _effort(harness)))
+    chosen = pull if full else pull.take(choosing.pulled_rows(pull, plan.in_load_pull, plan.effort))
     is_judged = (chosen.load_mag <= tolerances.FAR_LOAD_MAG) & reference.model.has_loads
     tables = [harness.driven(chosen.take(is_judged), analysis)] if is_judged.any() else []
-    if not is_judged.all() and (full or harness.part.program.has_harmonic_balance):  # a transient rings long there
+    reports_others = harness.part.program.has_harmonic_balance and not harness.has_supply_pin  # a transient rings long
+    if not is_judged.all() and (full or reports_others):
         with suppress(ConvergenceError):  # a load that is not judged cannot fail the circuit
             tables.append(harness.driven(chosen.take(~is_judged), analysis))
     if not tables:

@@ -27,6 +27,7 @@ class Reference:
     data: Dataset  # what the model can answer: S-parameters over its whole span, noise and the sweep in band
     causes: Causes
     notes: tuple[str, ...]
+    is_own: bool  # the data that the model was trained on
 
     @cached_property
     def modelled(self) -> Dataset:
@@ -71,7 +72,7 @@ def prepare(model: Model, given: Dataset | None) -> Reference:
     if not (sweep or load_pull or any(in_band(block.freq_hz, model.bands_hz).any() for block in data.sparams)):
         bands = format_bands(model.bands_hz)
         raise InputError(f"The data has nothing to compare within the export's band, {bands}. {' '.join(notes)}")
-    return Reference(model, data, Causes(whole, model.bands_hz), tuple(dict.fromkeys(notes)))
+    return Reference(model, data, Causes(whole, model.bands_hz), tuple(dict.fromkeys(notes)), is_own=given is None)
 
 
 def _on_the_models_axes(data: Dataset, model: Model, notes: list[str]) -> Dataset:

@@ -31,7 +31,7 @@ ADS_TABLES = {
     "p2d": "ADS P2D",
     "s2d": "ADS S2D",
 }
-WRAPPERS = "ADS kit"
+VERILOG_A, WRAPPERS = "Verilog-A", "ADS kit"
 SCRIPTS = {"ads": "ADS scripts", "spice": "SPICE benches", "custom": "Own templates"}
 
 
@@ -79,7 +79,7 @@ def _rows(folder: Path, manifest: Manifest) -> Iterator[Row]:
         for path in manifest.paths(kind):
             copies.setdefault(statements(folder / path) if (folder / path).is_file() else path, []).append(path)
         for paths in copies.values():
-            title = f"{'ADS ' * paths[0].startswith('ads/')}Verilog-A{suffix}"
+            title = f"{'ADS ' * paths[0].startswith('ads/')}{VERILOG_A}{suffix}"
             yield Row(title, tuple(paths), VERILOG_A_SIMULATOR.title, has_supply_pin=bool(suffix))
     yield from (Row("Baseband", (path,), VERILOG_A_SIMULATOR.title) for path in manifest.paths("baseband"))
     for dialect in DIALECTS.values():
@@ -146,7 +146,13 @@ class _Checker:
             if kind != RUN_DIALECT:
                 return _like_the_dialect_run(row, earlier)
         name = dc_name(self.manifest.name) if row.has_supply_pin else self.manifest.name
-        return circuits.check_circuit(row, TwoPort.from_file(path, name), *given, self.full)
+        return circuits.check_circuit(row, TwoPort.from_file(path, name), *given, self.full, _balanced(row, earlier))
+
+
+def _balanced(row: Row, earlier: list[Row]) -> Dataset | None:
+    """What the Verilog-A of the same circuit gave."""
+    same = (other for other in earlier if other.has_supply_pin == row.has_supply_pin)
+    return next((other.measured for other in same if other.export.startswith(VERILOG_A)), None)
 
 
 def _like_the_dialect_run(row: Row, earlier: list[Row]) -> Row:
