@@ -136,6 +136,7 @@ def _export_one(
             model = fit(source, **heat, **training)
         if port_delay_s is not None:
             model = _delayed(model, port_delay_s)
+        exports.check_reach(model, options)  # before the circuit, which is slow to fit
         exports.write(model, circuit.synthesize(model) if options.needs_circuit else None, stage.folder, options)
         stage.check()  # every name is known now, and the simulators are slow
         return _validate_one(None, stage.folder, **judging)

@@ -90,18 +90,33 @@ def parse_scaled(text: str, unit: str) -> float:
     return float(f"{parse_number(match[1]) * PREFIXES[match[2] or '']:.15g}")
 
 
+def parse_in(text: str, *spellings: str) -> float:
+    """A number that may be followed by its one unit, as in `25%`."""
+    return parse_number(re.sub(rf"(?i)(?<=[\d.])\s*({'|'.join(map(re.escape, spellings))})\s*$", "", text))
+
+
+def parse_bias(text: str) -> float:
+    if re.fullmatch(r"(?i)\s*([-+\d.]+)\s*[mu]?[va]\s*", text):
+        raise InputError(f"{text!r} has a unit. Give the number alone, in the data's unit, which `inspect` shows.")
+    return parse_number(text)
+
+
 def parse_load(text: str) -> complex:
     """The reflection against 50 ohm of `0.33/45`, a magnitude and degrees, or of `25+10j` or `25-j10`, in ohm."""
     remedy = "Write a reflection as MAG/DEG, like 0.33/45, or an impedance in ohm as R+Xj, like 25+10j."
-    size, slash, angle = text.partition("/")
+    typed = "".join(text.lower().split())
+    size, *angle = re.split("[/@<\u2220]", typed, maxsplit=1)
     try:
-        if slash:
-            load, is_passive = cmath.rect(float(size), math.radians(float(angle))), 0 <= float(size) <= 1
+        if angle:
+            angle_deg = float(re.sub("(deg(rees?)?|\u00b0)$", "", angle[0]))
+            load, is_passive = cmath.rect(float(size), math.radians(angle_deg)), 0 <= float(size) <= 1
         else:
-            ohm = complex(re.sub(r"j(.+)", r"\1j", "".join(text.lower().split()).removesuffix("ohm")))
+            ohm = complex(re.sub(r"j(.+)", r"\1j", re.sub("(ohms?|\u03c9)$", "", typed)))
             load, is_passive = (ohm - 50) / (abs(ohm.real) + ohm.imag * 1j + 50), ohm.real >= 0
     except ValueError:
-        load, is_passive = complex(math.nan), False
+        raise InputError(f"{text!r} is not a load. {remedy}") from None
+    if not angle and 0 < abs(ohm) < 1 and not typed.endswith(("ohm", "ohms", "\u03c9")):
+        raise InputError(f"{text!r} may be a reflection or an impedance. Write it as MAG/DEG, or add ohm to it.")
     if not cmath.isfinite(load) or not is_passive:
         raise InputError(f"{text!r} is not a passive load. {remedy}")
     return load

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pabehav.cli.fit import echo_model, given, training_options
-from pabehav.cli.params import NUMBERS, data_options
+from pabehav.cli.params import BIASES, NUMBERS, data_options
 from pabehav.cli.validate import echo_lot, echo_validation
 
 
@@ -23,7 +23,7 @@ from pabehav.cli.validate import echo_lot, echo_validation
     help="Repeatable.  [default: all]",
 )
 @click.option("--temps", "temps_c", type=NUMBERS, help="Of the Touchstone set: -10,55,105 or -40:120:10.")
-@click.option("--bias", "biases", type=NUMBERS, help="Of the Touchstone set, in the data's unit: 24,28 or 22:34:2.")
+@click.option("--bias", "biases", type=BIASES, help="Of the Touchstone set, in the data's unit: 24,28 or 22:34:2.")
 @click.option("--pin", "pins_dbm", type=NUMBERS, help="Add a Touchstone set at each of these drives, in dBm.")
 @click.option("--extrapolate", is_flag=True, help="Allow tables beyond the measured temperatures and biases.")
 @click.option("--templates", type=click.Path(exists=True, file_okay=False), help="A folder of your own templates.")

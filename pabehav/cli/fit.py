@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pabehav.cli.params import BAND, NUMBER, NUMBERS, PORT_DELAY, Command, Parsed, data_options, noise_figure_option
-from pabehav.units import format_band, format_span, parse_list, parse_scaled
+from pabehav.cli.params import BAND, PORT_DELAY, Command, Parsed, data_options, noise_figure_option
+from pabehav.units import format_band, format_span, parse_in, parse_list, parse_scaled
 
 if TYPE_CHECKING:
     from pabehav.surrogates import Model
@@ -32,9 +32,18 @@ _OPTIONS = (
         type=Parsed("current", partial(parse_scaled, unit="A")),
         help="Datasheet quiescent current: 350mA.",
     ),
-    click.option("--pae", "pae_pct", type=NUMBER, metavar="PERCENT", help="Datasheet PAE at Psat."),
     click.option(
-        "--rth", "rth_c_per_w", type=NUMBERS, help="From channel to case, in C/W. A list is a Foster network."
+        "--pae",
+        "pae_pct",
+        type=Parsed("number", lambda text: parse_in(text, "%")),
+        metavar="PERCENT",
+        help="Datasheet PAE at Psat.",
+    ),
+    click.option(
+        "--rth",
+        "rth_c_per_w",
+        type=Parsed("list", partial(parse_list, parse=lambda text: parse_in(text, "C/W", "\u00b0C/W", "K/W"))),
+        help="From channel to case, in C/W. A list is a Foster network.",
     ),
     click.option(
         "--tau",

@@ -26,6 +26,7 @@ class Parsed(click.ParamType):
 
 NUMBER = Parsed("number", units.parse_number)
 NUMBERS = Parsed("list", units.parse_list)
+BIASES = Parsed("list", lambda text: units.parse_list(text, units.parse_bias))
 FREQUENCY = Parsed("frequency", units.parse_freq_hz)
 FREQUENCIES = Parsed("list", lambda text: units.parse_list(text, units.parse_freq_hz))
 BAND = Parsed("low:high", units.parse_band_hz)

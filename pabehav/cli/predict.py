@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pabehav.cli.params import FREQUENCIES, NUMBERS, Parsed
+from pabehav.cli.params import BIASES, FREQUENCIES, NUMBERS, Parsed
 from pabehav.units import parse_load
 
 ROWS_AT_ONCE = 50_000
@@ -20,7 +20,7 @@ LOADS = Parsed("list", lambda text: [parse_load(item) for item in text.split(","
 @click.option("--freq", "freqs_hz", required=True, type=FREQUENCIES, help="2GHz,3GHz or 2GHz:3GHz:100MHz.")
 @click.option("--temp", "temps_c", required=True, type=NUMBERS, help="Celsius: -10,55,105 or -40:120:10.")
 @click.option("--pin", "pins_dbm", type=NUMBERS, help="Available input power in dBm.  [default: small signal]")
-@click.option("--bias", "biases", type=NUMBERS, help="In the data's unit.  [default: the middle measured one]")
+@click.option("--bias", "biases", type=BIASES, help="In the data's unit.  [default: the middle measured one]")
 @click.option(
     "--load", "load_lists", type=LOADS, multiple=True, help="MAG/DEG or R+Xj: 0.33/45,25+10j.  [default: 50 ohm]"
 )
@@ -46,7 +46,8 @@ def predict(
     unset: list[Any] = [None]
     settings = list(product(biases or unset, loads or unset))
     # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
-    names = list(model.tabulate([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=settings[0][0], load=settings[0][1]))
+    least_bias = min(biases or unset)
+    names = list(model.tabulate([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=least_bias, load=settings[0][1]))
     each_load = np.array(loads)[:, None] if loads else None
     for note in extrapolation.notes(model, freq_hz, temp_c, is_driven=bool(pins_dbm), bias=biases, load=each_load):
         click.echo(f"Note: {note}", err=True)

@@ -43,7 +43,12 @@ def _bias_notes(data: Dataset) -> Iterator[str]:
     if len(biases) == 2:
         yield "Two biases give a straight line between them, whose error cannot be told. A third would show it."
     if data.sweep is not None and data.sweep.from_datasheet:
-        yield "The datasheet's powers are taken to hold at every bias."
+        assert data.datasheet
+        own = stated.rows_stating(data.datasheet, POWERS).columns.get(BIAS.name, np.empty(0))
+        if len(own := np.unique(own[np.isfinite(own)])) < 2:
+            yield "The datasheet's powers are taken to hold at every bias."
+        else:
+            yield f"The datasheet's powers are held beyond {data.bias.name} {format_span(own)} {data.bias.unit}."
     elif data.sweep is not None and np.ptp(data.sweep.bias) < np.ptp(biases):
         yield (
             f"Power was swept only at {data.bias.name} {format_span(data.sweep.bias)} {data.bias.unit}. Beyond that, "

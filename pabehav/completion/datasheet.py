@@ -28,13 +28,17 @@ def with_datasheet_sweep(data: Dataset, sheet: Datasheet) -> Dataset:
     """With a curve through the stated powers at each temperature and frequency. A missing one gets its usual value."""
     sheet = stated.rows_stating(sheet, POWERS)
     temps_c, freq_hz = stated.grid_temps_c(data, sheet), _frequencies(data, sheet)
-    given = {name: stated.on_grid(sheet, name, temps_c, freq_hz) for name in POWERS if stated.states(sheet, name)}
+    biases = stated.biases(data)
+    given = {
+        name: stated.on_grid(sheet, name, temps_c, freq_hz, biases) for name in POWERS if stated.states(sheet, name)
+    }
     numbers = _with_usual_values(*map(given.get, POWERS))
     curves = []
-    for (row, temp_c), bias in product(enumerate(temps_c), stated.biases(data)):
+    for (row, temp_c), (layer, bias) in product(enumerate(temps_c), enumerate(biases)):
         place = {"temp_c": temp_c, **bias}
         for column, gain_db in enumerate(gain_db_at(data.sparams, freq_hz, place)):
-            here = numbers[0][row, column], numbers[1][row, column], numbers[2][row, column]
+            at = layer, row, column
+            here = numbers[0][at], numbers[1][at], numbers[2][at]
             _check(*here, place=f"{format_freq(freq_hz[column])}, {temp_c:g} C" if len(sheet.temp_c) > 1 else "")
             linear_dbm, pout_dbm = compression_curve(*here)
             curves.append(np.broadcast_arrays(*place.values(), freq_hz[column], linear_dbm - gain_db, pout_dbm))

@@ -181,10 +181,11 @@ def _joining_notes(data: Dataset, pull: LoadPull) -> Iterator[str]:
         for name, values in data.conditions.items()
         if np.ptp(pull.columns[name]) < np.ptp(values)
     ]
-    if np.ptp(pull.freq_hz) < np.ptp(data.sweep.freq_hz):
+    if np.ptp(pull.freq_hz) < np.ptp(data.freq_range_hz):
         narrower.append(format_band((pull.freq_hz.min(), pull.freq_hz.max())))
     if narrower:
         yield (
             f"Loads were pulled only at {', '.join(narrower)}. Elsewhere a load is assumed to change the compression "
-            "as it does there, at the same drive past its onset."
+            "as the same reflection does there, at the same drive past its onset. A real amplifier's best load moves, "
+            "above all with frequency, so the error stated for loads holds only where they were pulled."
         )

@@ -40,11 +40,12 @@ def with_datasheet_noise(data: Dataset, sheet: Datasheet) -> Dataset:
     data = stated.at_stated_temperatures(data, sheet)
     temps_c = stated.grid_temps_c(data, sheet)
     freq_hz = np.union1d(data.sparams[0].freq_hz, [*stated.stated_freq_hz(data, sheet), *data.freq_range_hz])
-    figures_db = stated.on_grid(sheet, "nf_db", temps_c, freq_hz).clip(min=0)
+    biases = stated.biases(data)
+    figures_db = stated.on_grid(sheet, "nf_db", temps_c, freq_hz, biases).clip(min=0)
     noise = [
         _noise({"temp_c": float(temp_c), **bias}, freq_hz, nf_db)
-        for temp_c, nf_db in zip(temps_c, figures_db, strict=True)
-        for bias in stated.biases(data)
+        for temp_c, by_bias in zip(temps_c, figures_db.swapaxes(0, 1), strict=True)
+        for bias, nf_db in zip(biases, by_bias, strict=True)
     ]
     return replace(data, noise=tuple(noise)).noting(
         f"The noise figure is the table's, {format_span(figures_db.ravel(), '.4g')} dB, held beyond the "

@@ -13,6 +13,7 @@ from pabehav.errors import InputError
 from pabehav.units import format_band
 
 TITLES = {"p1db_dbm": "P1dB", "psat_dbm": "Psat", "oip3_dbm": "OIP3", "nf_db": "the noise figure"}
+_ALL_TITLES = TITLES | {"idq_a": "the current", "pae_pct": "the PAE"}
 
 
 def rows_stating(sheet: Datasheet, names: Iterable[str]) -> Datasheet:
@@ -57,18 +58,34 @@ def stated_freq_hz(data: Dataset, sheet: Datasheet) -> Array:
     return within_hz
 
 
-def on_grid(sheet: Datasheet, name: str, temps_c: Array, freq_hz: Array) -> Array:
-    """One number, shape (temperatures, frequencies).
+def on_grid(sheet: Datasheet, name: str, temps_c: Array, freq_hz: Array, places: list[dict[str, float]]) -> Array:
+    """One number at each of `biases`, shape (biases, temperatures, frequencies)."""
+    sheet = rows_stating(sheet, [name])
+    at = sheet.columns.get(BIAS.name, np.full(len(sheet.temp_c), np.nan))
+    if 0 < np.isnan(at).sum() < len(at):
+        raise InputError(f"Give {_ALL_TITLES[name]} a bias in every row of the table, or in none.")
+    own, which = np.unique(np.nan_to_num(at), return_inverse=True)
+    grids = [_at_one_bias(sheet.take(which == index), name, temps_c, freq_hz) for index in range(len(own))]
+    return _smooth(own, np.array(grids), np.array([place.get(BIAS.name, 0.0) for place in places]))
+
+
+def at_point(sheet: Datasheet, name: str, place: dict[str, float], freq_hz: float) -> float:
+    return float(on_grid(sheet, name, np.array([place["temp_c"]]), np.array([freq_hz]), [place]).item())
+
+
+def _at_one_bias(sheet: Datasheet, name: str, temps_c: Array, freq_hz: Array) -> Array:
+    """Shape (temperatures, frequencies).
 
     value(T, f) = shape(f) + offset(T, f), where `shape` is the table at the temperature with the most rows. So a
     temperature with few rows follows that shape.
     """
-    sheet = rows_stating(sheet, [name])
     if any(0 < np.isnan(axis).sum() < len(axis) for axis in (sheet.temp_c, sheet.freq_hz)):
-        raise InputError(f"Give {TITLES[name]} a frequency and a temperature in every row of the table, or in none.")
+        raise InputError(
+            f"Give {_ALL_TITLES[name]} a frequency and a temperature in every row of the table, or in none."
+        )
     at_c, at_hz, values = np.nan_to_num(sheet.temp_c), np.nan_to_num(sheet.freq_hz), getattr(sheet, name)
     if len(np.unique(at_c + 1j * at_hz)) < len(values):
-        raise InputError(f"The table states {TITLES[name]} twice at one frequency and temperature. Keep one row.")
+        raise InputError(f"The table states {_ALL_TITLES[name]} twice at one frequency and temperature. Keep one row.")
     stated_c, counts = np.unique(at_c, return_counts=True)
     fullest = at_c == stated_c[np.argmax(counts)]
     offsets_db = values - _smooth(at_hz[fullest], values[fullest], at_hz)

@@ -13,7 +13,8 @@ import numpy as np
 
 from pabehav.axes import BIAS, condition_columns
 from pabehav.completion.conditions import at_conditions, places_of
-from pabehav.dataset import Array, Dataset, PowerSweep, Quiescent
+from pabehav.completion.stated import at_point, states
+from pabehav.dataset import Array, Dataset, Datasheet, PowerSweep, Quiescent
 from pabehav.errors import InputError
 from pabehav.metrics import low_power_value, watts
 from pabehav.sweep_start import START_DB
@@ -57,7 +58,17 @@ def with_supply(data: Dataset, stated: StatedSupply) -> Dataset:
             raise InputError(f"--idq gives one current, but the data is at several of {data.bias.name}. Leave it out.")
         idq_a = {tuple(block.conditions.values()): stated.idq_a for block in data.sparams}
         data = data.noting(f"{STATED_IDQ} {stated.idq_a:g} A under all conditions.")
+    elif (sheet := _table_with(data, "idq_a")) and not (data.bias and data.bias.unit.endswith("A")):
+        middle_hz = float(np.mean(data.freq_range_hz))
+        conditions = [dict(block.conditions) for block in data.sparams]
+        idq_a = {tuple(place.values()): at_point(sheet, "idq_a", place, middle_hz) for place in conditions}
+        for each_a in idq_a.values():
+            if not 0 <= each_a <= MAX_CURRENT_A:
+                raise InputError(f"The table's current of {each_a:g} A cannot be right. Check its unit and sign.")
+        data = data.noting(f"{STATED_IDQ} {format_span(idq_a.values(), '.3g')} A, from the datasheet's table.")
     if not idq_a:
+        if _table_with(data, "pae_pct"):
+            data = data.noting("The table's PAE is not used without a quiescent current. Give that with --idq.")
         if stated != StatedSupply():
             raise InputError("--pae and --vdd need a quiescent current, and the data has none. Give it with --idq.")
         return replace(data, quiescent=None)
@@ -73,6 +84,10 @@ def with_supply(data: Dataset, stated: StatedSupply) -> Dataset:
     if data.sweep is None and stated.pae_pct is not None:
         raise InputError("--pae is the efficiency at Psat, which the data lacks. Add a power sweep, or give --psat.")
     return data if is_measured or data.sweep is None else _with_assumed_current(data, data.sweep, idle, stated.pae_pct)
+
+
+def _table_with(data: Dataset, name: str) -> Datasheet | None:
+    return data.datasheet if data.datasheet and states(data.datasheet, name) else None
 
 
 def _by_conditions(table: PowerSweep | Quiescent | None, column: str) -> Rows:
@@ -115,7 +130,8 @@ def _volts(data: Dataset, places: list[dict[str, float]], stated_v: float | None
     if stated_v is not None:
         return [stated_v] * len(places)
     if not (known := _by_conditions(data.quiescent, "vdd_v") | _by_conditions(data.sweep, "vdd_v")):
-        return None
+        sheet = _table_with(data, "vdd_v")
+        return [float(np.nanmedian(sheet.vdd_v))] * len(places) if sheet else None
     volts = np.array([known[key] for key in sorted(known)])
     return [float(at_conditions(_places(data, known), volts, place, extend=False)) for place in places]
 
@@ -123,16 +139,19 @@ def _volts(data: Dataset, places: list[dict[str, float]], stated_v: float | None
 def _with_assumed_current(data: Dataset, sweep: PowerSweep, idle: Quiescent, pae_pct: float | None) -> Dataset:
     places, _ = places_of(idle.conditions)
     idd_a, pout_w, pin_w = np.empty(len(sweep.pin_dbm)), watts(sweep.pout_dbm), watts(sweep.pin_dbm)
-    curves = sweep.curve_rows()
+    curves, sheet, used_pct = sweep.curve_rows(), _table_with(data, "pae_pct") if pae_pct is None else None, []
     for rows in curves:
         place = {name: column[rows[0]] for name, column in sweep.conditions.items()}
         idq_a, vdd_v = at_conditions(places, np.column_stack([idle.idd_a, idle.vdd_v]), place, extend=False)
         if data.bias and data.bias.is_supply:
             vdd_v = place[BIAS.name]
         least_a = pout_w[rows] / abs(vdd_v)  # at a drain efficiency of 100%
+        if sheet and (pae_pct := at_point(sheet, "pae_pct", place, sweep.freq_hz[rows[0]])) < 1:
+            raise InputError(f"The table's PAE of {pae_pct:g} cannot be right. Give it in percent.")
         if pae_pct is None:
             needed_a = np.maximum(least_a / CLASS_A_EFFICIENCY, idq_a)
         else:
+            used_pct.append(pae_pct)
             added = np.maximum(1 - pin_w[rows] / pout_w[rows], LEAST_ADDED)
             needed_a = least_a * np.maximum(added / (pae_pct / 100), 1)
         idd_a[rows] = _class_ab_a(pout_w[rows], idq_a, needed_a)
@@ -141,7 +160,8 @@ def _with_assumed_current(data: Dataset, sweep: PowerSweep, idle: Quiescent, pae
         law = f"it rises only as far as a drain efficiency of {CLASS_A_EFFICIENCY:.0%} needs, and is {top_a} A at full "
         law += "drive. Give the PAE at Psat with --pae for a truer one"
     else:
-        law = f"it moves as in class AB to {top_a} A, which gives the stated PAE of {pae_pct:g}% in saturation"
+        pae = format_span(used_pct, ".4g")
+        law = f"it moves as in class AB to {top_a} A, which gives the stated PAE of {pae}% in saturation"
     note = f"The current under drive is assumed: from the quiescent {format_span(idle.idd_a, '.3g')} A {law}."
     return replace(data, sweep=sweep.with_columns(idd_a=idd_a)).noting(note)
 

@@ -167,7 +167,7 @@ def tabulated_s(model: Model, at: dict[str, Array]) -> Array:
 
 
 def choose(model: Model, options: Options) -> Grids:
-    _check_reach(model, options)
+    check_reach(model, options)
     listed_c = distinct([] if options.temps_c is None else options.temps_c)
     temps_c = _round_temps(model, listed_c, options.extrapolate)
     measured_hz = distinct(*(block.freq_hz for block in model.data.sparams))
@@ -236,7 +236,7 @@ def _check_biases(model: Model, biases: Sequence[float], extrapolate: bool) -> N
         )
 
 
-def _check_reach(model: Model, options: Options) -> None:
+def check_reach(model: Model, options: Options) -> None:
     low_c, high_c = model.temp_range_c
     listed_c = [] if options.temps_c is None else options.temps_c
     outside_c = [temp_c for temp_c in listed_c if not model.temp_axis.covers(temp_c)]

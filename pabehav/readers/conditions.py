@@ -101,6 +101,8 @@ def split_by_conditions(
         is_declared = column.swept or any(same_name(name, column.title) for name in where_names)
         set_points, *finer = _set_points_and_readings(column)
         counts_rows = len(set_points.names) >= max(count, 2)  # as a column "Sample" may
+        if counts_rows and "pin_dbm" not in values and _is_bias(column):  # a datasheet may have one row for each
+            counts_rows = group_codes(axes, count).max() + 1 == count
         is_named = is_declared or (column in named and not counts_rows)
         for own in (set_points, *finer):
             if (is_named and own is set_points) or _marks_passes(own, curves, swept=axes[-1]):
@@ -119,6 +121,10 @@ def _counts_points(column: Column) -> bool:
     return bool(
         re.fullmatch(r"i(gamma(l1?)?|power)|(load|gamma|point)?(index|idx|point|no|id)?", compact(column.title))
     )
+
+
+def _is_bias(column: Column) -> bool:
+    return compact(column.title) == "bias" or quantity_named(column.title) in ("vdd_v", "idq_a")
 
 
 def _is_current(column: Column) -> bool:

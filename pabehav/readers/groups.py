@@ -204,6 +204,11 @@ def _spread(values: list[float]) -> float:
     return 1 - min(values) / max(values) if any(values) else 0.0
 
 
+def _are_numbers(records: list[DataRecord], title: str) -> bool:
+    """Whether a label's values have no unit."""
+    return bool(np.isfinite(to_floats([record.labels.get(title, NONE) for record in records])).any())
+
+
 def _list_groups(records: list[DataRecord], titles: list[str]) -> str:
     families = {key: {record.family for record in group} for key, group in _grouped(records, titles).items()}
     # A sweep that all the groups share is not a group of its own.
@@ -218,6 +223,12 @@ def _list_groups(records: list[DataRecord], titles: list[str]) -> str:
         lines.append(f"  and {len(groups) - _MAX_LISTED} more.")
     if serial_titles(records):
         lines.append("Or take them all: `export` makes one model of each unit, and `read_units` reads each.")
+    elif bare := [title for title in titles if title.lower() == "bias" and _are_numbers(records, title)]:
+        lines.append(
+            f'Or take them all, by saying what {bare[0]!r} is: --column "{bare[0]}=vdd_v" for a supply in volts, '
+            f'--column "{bare[0]}=idq_ma" for a current in mA, or --column "{bare[0]}=control_v".'
+        )
+        return "\n".join(lines)
     elif any(title == "bias" or role_named(title) for title in titles):
         lines.append(
             "Biases make one model if just one voltage or current is varied, at the same temperature, on the same "

@@ -52,6 +52,7 @@ def serial_number(text: str) -> str:
 def header_labels(comments: Sequence[tuple[int, str]]) -> dict[str, str]:
     lines = header_lines(comments).values()
     supplies = [token for line in lines for token in tokenise(line) if token.key == "supply" and token.sign != "-"]
+    supplies = [token for token in supplies if not token.after.lower().startswith("db")]  # the titles Vdd (V),P1dB
     text = "\n".join(lines)
     return _stated(model=_MODEL.findall(text)[:1], serial=_UNIT.findall(text)[:1], bias=_biases(supplies)[:2])
 

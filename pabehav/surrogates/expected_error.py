@@ -23,7 +23,7 @@ class ExpectedError:
             parts.append(f"at an unmeasured bias: {biases}")
         if loads := _words(None, None, self.load_pout_db):
             phase = "" if self.load_phase_deg is None else f" and phase within {self.load_phase_deg:.2g} deg"
-            parts.append(f"between the pulled loads: {loads}{phase}")
+            parts.append(f"between loads, where they were pulled: {loads}{phase}")
         return "; ".join(parts)
 
     def stored(self) -> dict[str, float | None]:

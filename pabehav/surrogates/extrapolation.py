@@ -46,6 +46,11 @@ def notes(
             yield "the model has no load-pull data, so compression into a load is extrapolated from that into 50 ohm."
     elif not model.is_pulled(load, freq_hz).all():
         yield "loads outside the pulled region are extrapolated."
+    elif np.any(load) and (pull := model.data.load_pull):
+        asked = {"temp_c": temp_c, "bias": model.bias_axis.default if bias is None and model.bias_axis else bias}
+        wanted = ((np.asarray(asked[name]), own) for name, own in pull.conditions.items())
+        if any(((values < own.min()) | (values > own.max())).any() for values, own in wanted):
+            yield "loads were not pulled at that temperature or bias, so what they do there is assumed."
 
 
 def warn(found: Iterable[str]) -> None:

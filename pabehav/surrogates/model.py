@@ -463,6 +463,8 @@ class Model(Plotted):
     ) -> Point:
         defaults = {axis.name: axis.default for axis in self.axes}
         others = {name: value for name, value in others.items() if value is not None}
+        if BIAS.name in others.keys() - defaults:
+            raise InputError("--bias needs data at several biases, and this model has one. Leave it out.")
         if unknown := sorted(others.keys() - defaults):
             raise InputError(f"The model has no axis {unknown[0]!r}, only {', '.join(defaults)}. Leave it out.")
         given = {**defaults, **others, "freq_hz": in_hz(freq_hz), "temp_c": temp_c, "pin_dbm": pin_dbm}
@@ -520,6 +522,8 @@ class Model(Plotted):
             raise InputError("An input power is not a number. Give it in dBm, or leave it out for small signal.")
         if not np.isfinite(point.get(BIAS.name, 0)).all():
             raise InputError("A bias is not a number. Give it in the data's unit, or leave it out.")
+        if (bias := self.data.bias) and bias.is_supply and np.any(point.get(BIAS.name, 1) <= 0):
+            raise InputError(f"The bias is the supply, {bias.name}, so it must be above 0 V.")
 
 
 def load(path: str | PathLike[str]) -> Model:

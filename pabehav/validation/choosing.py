@@ -39,8 +39,9 @@ class Effort:
 
     def for_supply_pin(self) -> "Effort":
         """That circuit shares all but its supply with the other."""
-        fewer = {"other_curves": self.other_curves // 3, "loads": self.loads // 2}
-        return replace(self, **fewer, weak_points=max(self.weak_points, 8))
+        return replace(
+            self, other_curves=self.other_curves // 3, loads=self.loads // 2, weak_points=max(self.weak_points, 8)
+        )
 
 
 # By whether the simulator has harmonic balance.

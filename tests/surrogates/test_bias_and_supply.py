@@ -19,6 +19,7 @@ from pabehav.errors import InputError
 from pabehav.metrics import db, watts
 from pabehav.primitives import Parameter
 from pabehav.surrogates.expansion import determined_basis
+from pabehav.units import parse_load
 from tests.surrogates import powered
 
 FULL = list(product([-40, 25, 85], [22, 26, 34]))
@@ -174,7 +175,17 @@ def test_the_command_adds_its_columns_and_flags_what_is_extrapolated(model, tmp_
     assert "outside the measured 22 to 34 V" in result.stderr and "no load-pull" in result.stderr
 
 
-@pytest.mark.parametrize("load", ["1.2/0", "-5+3j", "short", "nan", "0.3/"])
+@pytest.mark.parametrize("load", ["1.2/0", "-5+3j", "short", "nan", "0.3/", "0.3"])
 def test_the_command_refuses_a_load_that_is_not_one(load):
     result = CliRunner().invoke(main, ["predict", __file__, "--freq", "2GHz", "--temp", "25", "--load", load])
-    assert result.exit_code == 2 and "is not a passive load" in result.stderr
+    assert result.exit_code == 2 and "MAG/DEG" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["0.3/-45", "0.3/-45deg", "0.3 \u2220 -45\u00b0", "0.3@315"])
+def test_a_reflection_may_be_spelt_in_the_usual_ways(text):
+    assert parse_load(text) == pytest.approx(0.3 * (1 - 1j) / np.sqrt(2))
+
+
+def test_a_supply_of_no_volts_is_refused(model):
+    with pytest.raises(InputError, match="above 0 V"):
+        model.predict(2.5e9, 25, 10, bias=0)
