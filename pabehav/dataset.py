@@ -313,7 +313,7 @@ def _in_order(given: Iterable[_Block], kind: type[_Block]) -> tuple[_Block, ...]
         raise InputError(f"A Dataset takes one {kind.__name__} for each temperature. `read` takes files and networks.")
     blocks.sort(key=_place)
     for first, second in pairwise(blocks):
-        if not _place(first) < _place(second):
+        if not _place(first) < _place(second) or np.isnan(first.temp_c) != np.isnan(second.temp_c):
             raise InputError(
                 f"The Dataset has {kind.__name__} at {describe(first.conditions)} and at "
                 f"{describe(second.conditions)}. Give each its own temperature, or join them."

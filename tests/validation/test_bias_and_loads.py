@@ -174,6 +174,20 @@ def test_the_supply_pin_is_run_against_the_data_and_at_zero_volts(biased, simula
     assert [row.check(*each).verdict for each in wanted] == ["pass"] * 4
 
 
+@each_simulator
+def test_other_data_is_simulated_at_its_own_points(biased, tmp_path, simulator):
+    folder, kind = shutil.copytree(biased[1], tmp_path / "copy"), {"vacask": "veriloga"}.get(simulator, simulator)
+    record = json.loads((folder / "manifest.json").read_text())
+    record["files"] = {path: file for path, file in record["files"].items() if file["kind"] in ("model", kind)}
+    (folder / "manifest.json").write_text(json.dumps(record | {"has_supply_pin": False}))
+    sweep = samples.biased_data([35.0], [4.75, 5.25]).sweep.with_columns(h2_dbc=None)
+    is_off = (sweep.bias == 5.25) & (sweep.pin_dbm > 8)
+    row = validate(folder, Dataset(sweep=sweep.with_columns(pout_dbm=sweep.pout_dbm + is_off))).rows[1]
+    check = row.check("data", "pout_db")
+    assert (row.method.lower(), check.bias) == (simulator, 5.25)
+    assert check.error == pytest.approx(1, abs=0.2)
+
+
 def test_data_at_one_unseen_bias_is_compared_there(biased):
     other = samples.biased_data([35.0], [5.45])
     blocks = [replace(block, other_conditions={}) for block in other.sparams]
