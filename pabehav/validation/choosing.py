@@ -40,7 +40,7 @@ class Effort:
     def for_supply_pin(self) -> "Effort":
         """That circuit shares all but its supply with the other."""
         return replace(
-            self, other_curves=self.other_curves // 3, loads=self.loads // 2, weak_points=max(self.weak_points, 8)
+            self, other_curves=self.other_curves // 3, loads=(self.loads + 1) // 2, weak_points=max(self.weak_points, 8)
         )
 
 
