@@ -43,6 +43,8 @@ def test_everything_follows_the_load(model):
 def test_a_load_pull_at_one_temperature_serves_the_others(model):
     assert errors(model, temp_c=80)["pout_dbm"] < 0.06
     assert any("pulled only at 25 C" in note for note in model.notes)
+    with pytest.warns(Warning, match="not pulled at that temperature"):
+        model.predict(2.5e9, 80, 10, load=0.1)
 
 
 @pytest.mark.parametrize("pin_dbm", [None, -80])
