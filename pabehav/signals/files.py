@@ -21,11 +21,14 @@ NPY_ALIGNMENT = 64
 ROWS_AT_ONCE = 50_000
 RATE_NAMES = ("sampleratehz", "samplerate", "fs")
 _REMEDY = "Move it, or give another -o"
-_CSV_NUMBER = r"[-+]\d\.\d{8}e[-+]\d\d"  # the file has no room for a mark, so its way of writing numbers is the proof
+# A CSV file has no room for a comment. Its mark is this many further zeros in I and Q of the first rows, which change
+# no value, and which no other program writes.
+CSV_MARK = ((7, 2), (2, 3), (4, 2), (8, 1))
+_CSV_ROW = r"[-+]\d\.\d{8}0{%d}e[-+]\d\d,[-+]\d\.\d{8}0{%d}e[-+]\d\d\r?\n"
 PURPOSES = {
     suffix: Purpose("a waveform", opening, _REMEDY)
     for suffix, opening in {
-        ".csv": rf"I,Q\r?\n(?:{_CSV_NUMBER},{_CSV_NUMBER}\r?\n){{8}}",
+        ".csv": r"I,Q\r?\n" + "".join(_CSV_ROW % zeros for zeros in CSV_MARK),
         ".npy": r".NUMPY.{4}\{[^}]*\} # pabehav \S+ apply",
         ".mat": r"MATLAB 5\.0 MAT-file, pabehav \S+ apply",
         sigmf.META: r'\{\s*"global":\s*\{\s*"core:recorder":\s*"pabehav \S+ apply"',
@@ -139,7 +142,11 @@ def write(path: Path, samples: Array, sample_rate_hz: float, freq_hz: float) -> 
 
 def _write_csv(file: BinaryIO, samples: Array) -> None:
     file.write(b"I,Q\n")
-    for start in range(0, len(samples), ROWS_AT_ONCE):
+    for sample, zeros in zip(samples.tolist(), CSV_MARK, strict=False):
+        texts = (f"{value:+.8e}" for value in (sample.real, sample.imag))
+        marked = (text.replace("e", "0" * count + "e") for text, count in zip(texts, zeros, strict=True))
+        file.write(f"{','.join(marked)}\n".encode())
+    for start in range(len(CSV_MARK), len(samples), ROWS_AT_ONCE):
         values = samples[start : start + ROWS_AT_ONCE].view("<f4")
         file.write(b"%+.8e,%+.8e\n" * (len(values) // 2) % tuple(values.tolist()))
 

@@ -94,6 +94,14 @@ def test_each_format_is_written_and_replaces_only_its_own(run, tmp_path, name):
     assert "in the way" in run(f"in.csv --sample-rate 1MHz -o {name}").output
 
 
+@pytest.mark.parametrize("form", ["%+.8e", "%+.15e", "%.8e"])
+def test_a_users_table_in_the_same_notation_is_not_replaced(run, tmp_path, form):
+    np.savetxt(tmp_path / "mine.csv", np.ones((20, 2)), form, delimiter=",", header="I,Q", comments="")
+    before = (tmp_path / "mine.csv").read_bytes()
+    assert "in the way" in run("in.csv --sample-rate 1MHz -o mine.csv").output
+    assert (tmp_path / "mine.csv").read_bytes() == before
+
+
 def test_the_command_prints_its_figures(run):
     assert all(word in run("ofdm:bandwidth=20MHz").output for word in ("ACLR", "EVM", "Efficiency", "peak"))
     assert "Droop" in run("pulse:width=100us,period=1ms --load 25+10j").output
