@@ -23,6 +23,7 @@ from pabehav.surrogates.surface import Surface
 
 REACH_C = 250.0  # a cold part at the start of a pulse acts as if it were far colder than any data
 LAGS = 17  # odd, so that no lag is among them
+DRIVE_STRIDE = 4
 SETTLED_C = 0.02
 MOST_ROUNDS = 60
 RUNAWAY = "The channel temperature does not settle: with this --rth the part runs away. Check its value, in C/W."
@@ -59,7 +60,10 @@ class Thermal:
 
     @classmethod
     def of(cls, model: Model, evaluate: Callable[[Array], dict[str, Array]], usual: Array) -> Self:
-        """`evaluate` takes changes of temperature, and gives arrays (drives, changes). `usual` drives set the span."""
+        """`evaluate` takes changes of temperature, and gives arrays (drives, changes). `usual` drives set the span.
+
+        Both are at every `DRIVE_STRIDE`th drive of the curve.
+        """
         assert model.heat is not None
         rth_c_per_w, tau_s = np.array(model.heat.rth_c_per_w), np.array(model.heat.tau_s)
         steady_c = rth_c_per_w.sum() * evaluate(np.zeros(1))["pdiss_w"]
@@ -74,7 +78,7 @@ class Thermal:
         below, rows = np.minimum(places.astype(int), LAGS - 2), np.arange(len(places))[:, None]
 
         def at_lags(table: Array) -> Array:
-            return table[rows, below] + (places - below) * (table[rows, below + 1] - table[rows, below])
+            return _at_each_drive(table[rows, below] + (places - below) * (table[rows, below + 1] - table[rows, below]))
 
         steady = slice(LAGS // 2, LAGS // 2 + 1)
         gain, supply_w = found["gain"], found["vdd_v"] * found["idd_a"]
@@ -123,6 +127,12 @@ class Thermal:
     def periodic(self, start_c: Array, end_c: Array, period_s: float) -> Array:
         """The rises that one period would lead back to, given where it led from `start_c`."""
         return start_c + (end_c - start_c) / -np.expm1(-period_s / self.tau_s)
+
+
+def _at_each_drive(table: Array) -> Array:
+    steps = np.diff(table, axis=0, append=table[-1:])
+    shares = np.arange(DRIVE_STRIDE)[:, None] / DRIVE_STRIDE
+    return (table[:, None] + shares * steps[:, None]).reshape(-1, LAGS)
 
 
 class _Lookup:

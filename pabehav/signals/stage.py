@@ -16,14 +16,15 @@ from scipy import fft
 from pabehav.dataset import Array
 from pabehav.metrics import delivered_db, from_db, power_dbm
 from pabehav.signals.frames import Envelope, power
-from pabehav.signals.heat import Thermal, continued, held_range_c
+from pabehav.signals.heat import DRIVE_STRIDE, Thermal, continued, held_range_c
 from pabehav.surrogates import Model
 
 STEP_DB = 0.05  # linear interpolation is then within 0.0001 dB
 SPAN_DB = (-90.0, 30.0)  # around the top of the sweep. Below it the gain holds, and above it the output.
 USUAL_OVERDRIVE_DB = 3.0
 LINEAR_TOP_DBM = 200.0  # never reached
-SLOPE_CHUNK = 16384
+USABLE_SHARE = 0.6  # of the sample rate, within which the slope is exact
+SLOPE_POINTS = 2049  # across the rate; a delay of 10 samples is then within 0.001 dB between them
 ONE_VOLT_DBM = float(power_dbm(1.0))
 
 
@@ -123,8 +124,18 @@ class Stage:
         size, rate_hz = len(envelope.spectrum), envelope.rate_hz
         if (size, rate_hz) not in self._filters:
             self._filters.clear()
-            self._filters[size, rate_hz] = self.slope(fft.fftfreq(size, 1 / rate_hz)).astype(np.complex64)
+            self._filters[size, rate_hz] = _joined(self.slope(fft.fftfreq(size, 1 / rate_hz)))
         return Envelope(rate_hz, spectrum=envelope.spectrum * self._filters[size, rate_hz])
+
+
+def _joined(response: Array) -> Array:
+    """Its two ends led to their mean. A step between them would make a pulse's edge ring all through its top."""
+    size = len(response)
+    beyond = (2 * abs(fft.fftfreq(size)) - USABLE_SHARE) / (1 - USABLE_SHARE)
+    ends, outer = response[(size - 1) // 2 :][:2].mean(), beyond > 0
+    joined = response.astype(np.complex64)
+    joined[outer] += np.sin(np.pi / 2 * beyond[outer]) ** 2 * (ends - response[outer])
+    return joined
 
 
 def has_thermal_memory(model: Model) -> bool:
@@ -141,13 +152,13 @@ def stage_of(model: Model, freq_hz: float, temp_c: float, bias: float | None = N
     curve = Curve(top_dbm, found["gain"] * from_db(delivered_db(load)), supply_w)
 
     def slope(offset_hz: Array) -> Array:
-        pieces = np.array_split(freq_hz + offset_hz, 1 + len(offset_hz) // SLOPE_CHUNK)
-        return np.concatenate([evaluate(piece_hz, temp_c)["gain"] for piece_hz in pieces]) / at_carrier
+        known_hz = abs(offset_hz).max() * np.linspace(-1, 1, SLOPE_POINTS)
+        return np.interp(offset_hz, known_hz, evaluate(freq_hz + known_hz, temp_c)["gain"] / at_carrier)
 
     def heated(changes_c: Array) -> dict[str, Array]:
         temps_c = np.clip(temp_c, *held_range_c(model)) + changes_c
-        return continued(model).evaluate(freq_hz, temps_c, pins_dbm[:, None], bias=bias, load=load)
+        return continued(model).evaluate(freq_hz, temps_c, pins_dbm[::DRIVE_STRIDE, None], bias=bias, load=load)
 
-    usual = pins_dbm <= top_dbm + USUAL_OVERDRIVE_DB
+    usual = pins_dbm[::DRIVE_STRIDE] <= top_dbm + USUAL_OVERDRIVE_DB
     thermal = Thermal.of(model, heated, usual) if has_thermal_memory(model) else None
     return Stage(curve, slope if np.ptp(model.freq_range_hz) else None, thermal)

@@ -15,12 +15,12 @@ from pabehav.signals.evm import Constellation, waveform_evm_pct
 from pabehav.signals.frames import LEAST_MARGIN, Envelope, Frame, power, resized
 from pabehav.signals.heat import MOST_ROUNDS, RUNAWAY, SETTLED_C
 from pabehav.signals.spectra import Channel, Spectrum
-from pabehav.signals.stage import Response, Stage
+from pabehav.signals.stage import USABLE_SHARE, Response, Stage
 from pabehav.signals.waveform import Waveform
 from pabehav.units import format_freq
 
 RATE_IN_BANDWIDTHS = 5.5  # then no product up to the seventh order folds back into an adjacent channel
-RATE_SHARE = 0.999  # of the power, in the bandwidth that sets the rate
+RATE_SHARE, PULSE_RATE_SHARE = 0.999, 0.9  # of the power, in the bandwidth that sets the rate
 MOST_FACTOR = 16
 MARGIN_IN_BANDWIDTHS, MOST_MARGIN = 128, 16384  # a window's slope must be long beside 1 / bandwidth, or it leaks
 WARMING_SAMPLES = 50_000
@@ -97,9 +97,10 @@ def transmit(waveform: Waveform, stages: Sequence[Stage], pin_dbm: float) -> Tra
 
 
 def _rate_factor(waveform: Waveform) -> int:
-    low_hz, high_hz = waveform.spectrum.occupied_hz(RATE_SHARE)
+    low_hz, high_hz = waveform.spectrum.occupied_hz(PULSE_RATE_SHARE if waveform.pulse else RATE_SHARE)
     # Flat pulses make no intermodulation, and samples put between those of a sharp edge would ring.
     needed_hz = 0 if waveform.pulse else abs(low_hz + high_hz) + RATE_IN_BANDWIDTHS * (high_hz - low_hz)
+    needed_hz = max(needed_hz, 2 * max(-low_hz, high_hz) / USABLE_SHARE)
     needed_hz = max(needed_hz, 2 * waveform.channel.reach_hz if waveform.channel else 0)
     if needed_hz > MOST_FACTOR * waveform.sample_rate_hz:
         raise InputError(

@@ -30,3 +30,9 @@ def with_supply():
 
 def heated(rth_c_per_w=(20.0,), tau_s=(20e-6,)):
     return replace(with_supply(), blocks=(*with_supply().blocks, Heat(rth_c_per_w, tau_s)))
+
+
+@cache
+def biased():
+    """With heat, and its supply as a bias axis."""
+    return samples.trained(samples.biased_data()).with_heat(Heat((20.0,), (20e-6,)))

@@ -11,7 +11,7 @@ import pabehav
 from pabehav.metrics import db, peak_volts
 from pabehav.signals import Channel, Waveform, as_waveform, built_in, transmit
 from tests.exports import samples
-from tests.signals.amplifiers import cubic, heated, with_supply
+from tests.signals.amplifiers import biased, cubic, heated, with_supply
 
 CUBED = 0.02
 PIN_DBM = 10.0  # an rms of 1 V
@@ -115,6 +115,29 @@ def test_a_carrier_equals_predict(model, pin_dbm, load):
     assert ("beyond the sweep" in "".join(result.notes)) == (pin_dbm > 20)
     if pin_dbm < 30:
         assert result.pae_pct == pytest.approx(wanted["pae_pct"], abs=0.01)
+
+
+def test_a_carrier_equals_predict_at_a_bias_and_into_a_pulled_load():
+    pulled = samples.trained(samples.pulled_data())
+    for model, given in ((biased(), {"bias": 4.6}), (biased(), {"bias": 5.5}), (pulled, {"load": 0.2 - 0.3j})):
+        result = model.apply(np.ones(64), 2e9, 25, 9.13, sample_rate_hz=1e6, **given)
+        wanted = model.evaluate(2e9, 25, 9.13, **given)
+        assert result.pout_dbm == pytest.approx(wanted["pout_dbm"], abs=0.002)
+        assert result.pae_pct == pytest.approx(wanted["pae_pct"], rel=0.002)
+        assert abs(np.angle(result.samples / wanted["gain"])).max() < 1e-3
+    assert "load-pull" in " ".join(pulled.apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, load=0.9).notes)
+    assert "bias of 6" in " ".join(biased().apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, bias=6).notes)
+
+
+def test_a_sharp_edge_does_not_ring_through_the_top():
+    output = with_supply().apply(np.pad(np.ones(200), 20), 2e9, 25, -30, sample_rate_hz=500e6).samples
+    assert np.ptp(20 * np.log10(abs(output[35:205]))) < 0.002
+
+
+def test_a_tone_near_half_the_rate_gets_the_gain_at_its_own_frequency():
+    tone = np.exp(2j * np.pi * 0.47 * np.arange(100))
+    result = with_supply().apply(tone, 2e9, 25, -50, sample_rate_hz=1e9)
+    np.testing.assert_allclose(result.samples / tone, 1e-3 * with_supply().evaluate(2.47e9, 25)["gain"], rtol=1e-4)
 
 
 def test_a_weak_tone_off_the_carrier_gets_the_gain_at_its_own_frequency():
