@@ -41,6 +41,20 @@ def context(model: Model, carrier_hz: float) -> dict[str, Any]:
     }
 
 
+def complex_delay_s(model: Model, carrier_hz: float, temp_c: float) -> complex:
+    """d = -d(ln S21) / d(j omega), as the module works it out. Its real part is the group delay."""
+    centre_hz = np.clip(carrier_hz, *model.freq_range_hz)
+    sides_hz = np.clip([centre_hz * (1 - SLOPE_STEP), centre_hz * (1 + SLOPE_STEP) + 1], *model.freq_range_hz)
+    below, above = model.evaluate(sides_hz, temp_c)["gain"]
+    return complex(np.log(below / above) / (2j * np.pi * np.ptp(sides_hz)))
+
+
+def one_pole_slope(delay_s: complex, offset_hz: Array) -> Array:
+    """The module's S21 / S21(carrier). Its gain and phase have the right slope, and a pure delay is Pade's all-pass."""
+    s = 2j * np.pi * offset_hz
+    return 1 - s * delay_s / (1 + s * np.hypot(abs(delay_s), LEAST_LAG_S) / 2)
+
+
 def _held(text: str, bounds: tuple[float, float]) -> str:
     return f"min(max({text}, {literal(bounds[0])}), {literal(bounds[1])})"
 
@@ -142,10 +156,7 @@ class _Module:
         return gain_db, self.formula(f"{name}_deg", delayed)
 
     def slope(self, model: Model) -> tuple[str, str]:
-        """With the complex delay d = -d(ln S21) / d(j omega), S21 / S21(carrier) = 1 - s d / (1 + s |d| / 2).
-
-        That has the right slope of gain and phase, and for a pure delay it is Pade's all-pass.
-        """
+        """`complex_delay_s` and `one_pole_slope`."""
         self.section("Slope across the band: S21 just below and above the carrier gives a complex delay")
         centre, step = _held("{carrier}", model.freq_range_hz), literal(SLOPE_STEP)
         low = self.formula("low_hz", _held(f"{centre} * (1 - {step})", model.freq_range_hz))

@@ -51,6 +51,7 @@ NAMES = {
     "load_idd_pct": "the current into a load, in percent,",
     "off_gain": "the gain at 0 V (relative)",
     "off_current": "the current at 0 V (relative)",
+    "waveform": "a modulated burst (rms, relative)",
     "p1db_db": "P1dB",
     "psat_db": "Psat",
     "s": "S (relative)",

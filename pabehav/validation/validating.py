@@ -22,6 +22,7 @@ from pabehav.validation.against_data import compared, figures
 from pabehav.validation.reference import Reference, prepare
 from pabehav.validation.results import Row, Validation, Verdict, worst
 from pabehav.validation.texts import RUN_DIALECT
+from pabehav.validation.waveforms import check_waveform
 
 ADS_TABLES = {
     "mdif": "ADS MDIF",
@@ -119,9 +120,10 @@ class _Checker:
                     row, self.folder / "ads", self.manifest, self.reference.model, self.tables
                 )
             problems = tuple(found for path in row.files for found in texts.problems(self.folder, path, files[path]))
-            return (
-                replace(row, problems=problems) if problems else self._by_kind(row, files[row.files[0]].kind, earlier)
-            )
+            if problems:
+                return replace(row, problems=problems)
+            row = self._by_kind(row, files[row.files[0]].kind, earlier)
+            return check_waveform(row, self.folder, self.manifest, self.reference.model)
         except SimulatorMissingError as error:
             return replace(row, best="not run", remark=str(error))
         except NetlistError as error:
