@@ -21,7 +21,7 @@ from pabehav.surrogates.compression import gate
 from pabehav.surrogates.supply import LEAST_VOLTS, Supply
 from pabehav.surrogates.surface import Surface
 
-SLOPE_STEP = 1e-3  # of the carrier, to each side
+SLOPE_STEP = 1e-3  # to each side: of the carrier, or of the span of the data if that is less
 LEAST_LAG_S = 1e-12
 STATE_FARAD = 1e-9
 NEPER, RADIAN = literal(np.log(10) / 20), literal(np.pi / 180)  # of a dB, and of a degree
@@ -44,7 +44,8 @@ def context(model: Model, carrier_hz: float) -> dict[str, Any]:
 def complex_delay_s(model: Model, carrier_hz: float, temp_c: float) -> complex:
     """d = -d(ln S21) / d(j omega), as the module works it out. Its real part is the group delay."""
     centre_hz = np.clip(carrier_hz, *model.freq_range_hz)
-    sides_hz = np.clip([centre_hz * (1 - SLOPE_STEP), centre_hz * (1 + SLOPE_STEP) + 1], *model.freq_range_hz)
+    step_hz = SLOPE_STEP * min(centre_hz + 1, np.ptp(model.freq_range_hz))
+    sides_hz = np.clip([centre_hz - step_hz, centre_hz + step_hz], *model.freq_range_hz)
     below, above = model.evaluate(sides_hz, temp_c)["gain"]
     return complex(np.log(below / above) / (2j * np.pi * np.ptp(sides_hz)))
 
@@ -158,9 +159,10 @@ class _Module:
     def slope(self, model: Model) -> tuple[str, str]:
         """`complex_delay_s` and `one_pole_slope`."""
         self.section("Slope across the band: S21 just below and above the carrier gives a complex delay")
-        centre, step = _held("{carrier}", model.freq_range_hz), literal(SLOPE_STEP)
-        low = self.formula("low_hz", _held(f"{centre} * (1 - {step})", model.freq_range_hz))
-        high = self.formula("high_hz", _held(f"{centre} * (1 + {step}) + 1", model.freq_range_hz))
+        centre, span = _held("{carrier}", model.freq_range_hz), literal(float(np.ptp(model.freq_range_hz)))
+        step = self.formula("step_hz", f"{literal(SLOPE_STEP)} * min({centre} + 1, {span})")
+        low = self.formula("low_hz", _held(f"{centre} - {step}", model.freq_range_hz))
+        high = self.formula("high_hz", _held(f"{centre} + {step}", model.freq_range_hz))
         low_db, low_deg = self.small_signal("low", model, low, TEMPERATURE.name)
         high_db, high_deg = self.small_signal("high", model, high, TEMPERATURE.name)
         omega = f"({literal(2 * np.pi)} * ({high} - {low}))"

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pabehav.dataset import Dataset, SParameters
 from pabehav.exports import baseband
 from pabehav.exports.rendering import Templates
 from pabehav.metrics import db, from_db, peak_volts, power_dbm
 from pabehav.simulators import Baseband, TwoPort, Waveform, measure, play
 from tests.amplifiers.waveforms import multisine
+from tests.exports import samples
 from tests.signals.amplifiers import biased, heated, with_supply
 from tests.simulators_available import needs_vacask
 
@@ -67,3 +69,13 @@ def test_its_heat_is_that_of_apply(model, has_bias, temp_c, tmp_path):
         for own in (model, replace(model, blocks=model.blocks[:-1]))
     )
     assert abs(db(found[is_on] / wanted)).max() < 0.05 * abs(db(steady / wanted)).max()
+
+
+def test_the_slope_of_a_band_far_narrower_than_its_carrier(tmp_path):
+    freq_hz, delay_s = 1e9 + np.linspace(-2e5, 2e5, 41), 2e-6
+    s = samples.true_s(freq_hz, 25) * np.exp(-2j * np.pi * (freq_hz - 1e9) * delay_s)[:, None, None]
+    model = samples.trained(Dataset((SParameters(25.0, freq_hz, s),)))
+    tone = np.exp(2j * np.pi * np.arange(16) / 16)
+    found = play(module(tmp_path, module_text(model)), Waveform(25, 1e9, tone, 16e4))
+    np.testing.assert_allclose(found / tone, s[21, 1, 0], rtol=0.003)
+    assert baseband.complex_delay_s(model, 1e9, 25) == pytest.approx(delay_s, rel=0.01)
