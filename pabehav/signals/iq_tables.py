@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pabehav.dataset import Array
-from pabehav.readers.cells import complex_values, is_complex, real_values
+from pabehav.readers.cells import complex_values, is_complex, is_number, real_values
 from pabehav.readers.input_file import InputFile
 from pabehav.readers.raw_table import Column, RawTable
 from pabehav.readers.spreadsheet import read_delimited, read_workbook
@@ -15,6 +15,7 @@ from pabehav.readers.titles import Meaning
 
 ANY_SCALE = Meaning("sample", "", {"": lambda values: values})
 TITLES = (r"i|re|real|in ?phase", r"q|im|imag|imaginary|quadrature")
+_COMMENT = re.compile(r"\s*([!%/]|#(?!\S+[!?]))")  # but not a spreadsheet's error, such as #REF!
 
 
 def read(path: Path) -> tuple[Array, None]:
@@ -30,19 +31,31 @@ def read(path: Path) -> tuple[Array, None]:
     else:
         i, q = (real_values(table, column, ANY_SCALE) for column in _i_and_q(table))
         samples = np.column_stack([i, q]).astype(float).view(complex)[:, 0]
-    if not np.isfinite(samples).all():
-        line = table.lines[np.argmin(np.isfinite(samples))]
-        raise file.error("I or Q is missing, or is not a finite number. Correct the row.", line)
+    if damaged := [*table.lines[~np.isfinite(samples)][:1], *_passed_over(table)]:
+        raise file.error("I or Q is missing, or is not a finite number. Correct the row.", min(damaged))
     return samples, None
+
+
+def _passed_over(table: RawTable) -> list[int]:
+    """Lines under the titles that hold a number, but were taken for text. A lost sample would shift all the rest."""
+    title = table.columns[-1].alias.split()[:1]
+    titles_line = max((line for line, text in table.comments if {*title} & {*text.split()}), default=table.lines[0])
+    is_workbook, rows = table.file.suffix == ".xlsx", set(table.lines.tolist())
+    return [
+        line
+        for line, text in (table.comments if is_workbook else enumerate(table.file.read_lines(), 1))
+        if line > titles_line and line not in rows and not _COMMENT.match(text)
+        if any(map(is_number, re.split(r"[,;|\s]+", text)))
+    ]
 
 
 def _plain(path: Path) -> Array | None:
     """The quick way, which needs no memory for the text: numbers and commas, under `I,Q` or no title."""
     with path.open(encoding="utf-8-sig", errors="replace") as text, warnings.catch_warnings(action="ignore"):
-        if text.readline(100).replace(" ", "").strip().lower() != "i,q":
+        if text.readline(100).replace(" ", "").strip("#\n").lower() != "i,q":
             text.seek(0)
         try:
-            values = np.loadtxt(text, delimiter=",", ndmin=2)
+            values = np.loadtxt(text, delimiter=",", comments=None, ndmin=2)
         except ValueError:
             return None
     return values.view(complex)[:, 0] if values.shape[1] == 2 and np.isfinite(values).all() else None

@@ -60,6 +60,9 @@ def test_files_of_other_programs(tmp_path):
     [
         ("w.csv", "I,Q\n1,2\n3,x\n5,6\n", "line 3"),
         ("w.csv", "I,Q\n1,2\nnan,1\n5,6\n", "line 3"),
+        ("w.csv", "I,Q\n,2\n3,4\n5,6\n", "line 2"),
+        ("w.csv", "I,Q\n#ERROR!,2\n3,4\n5,6\n", "line 2"),
+        ("w.csv", "I,Q\n1,2\nabout 3,4\n5,6\n", "line 3"),
         ("w.csv", "mag,deg\n1,2\n3,4\n", "Title one"),
         ("w.csv", "I,Q\n" + "0,0\n" * 20, "all zeros"),
         ("w.csv", "I,Q\n", "no rows"),
