@@ -14,7 +14,7 @@ from pabehav.basis import Basis
 from pabehav.dataset import Array
 from pabehav.exports import netlists
 from pabehav.primitives import Formula, Node, Parameter, Primitive, Sum, literal
-from pabehav.signals.heat import continued, held_range_c
+from pabehav.signals.heat import continued_basis, held_range_c
 from pabehav.signals.stage import ONE_VOLT_DBM, has_thermal_memory
 from pabehav.surrogates import Model
 from pabehav.surrogates.compression import gate
@@ -23,6 +23,7 @@ from pabehav.surrogates.surface import Surface
 
 SLOPE_STEP = 1e-3  # to each side: of the carrier, or of the span of the data if that is less
 LEAST_LAG_S = 1e-12
+ACTING = "acting_c"  # the case temperature at which the part would act in CW as it does now
 STATE_FARAD = 1e-9
 NEPER, RADIAN = literal(np.log(10) / 20), literal(np.pi / 180)  # of a dB, and of a degree
 
@@ -93,11 +94,8 @@ class _Module:
             *(Parameter(axis.name, axis.default) for axis in model.axes[1:]),
         ]
         sloped = self.slope(model) if np.ptp(model.freq_range_hz) else ("{in_i}", "{in_q}")
-        temp, has_heat = TEMPERATURE.name, has_thermal_memory(model)
-        if has_heat:
-            self.section("The case temperature at which the part would act in CW as it does now")
-            self.formula("acting_c", f"{_held('{temp_c}', held_range_c(model))} + {{lag_c}}")
-            model, temp = continued(model), "acting_c"
+        has_heat = has_thermal_memory(model)
+        temp = ACTING if has_heat else TEMPERATURE.name
 
         self.section("Small-signal gain at the carrier")
         gain_db, phase_deg = self.small_signal("s21", model, "{carrier}", temp)
@@ -128,7 +126,11 @@ class _Module:
         axis, basis = surface.freq_axis, surface.basis
         if (basis, temp) not in self.bases:
             self.bases[basis, temp] = f"{name}_"
-            self.parts += _renamed(basis, f"{name}_", temp)
+            if temp == ACTING:
+                self.formula(f"{name}_{ACTING}", f"{_held('{temp_c}', held_range_c(basis))} + {{lag_c}}")
+                self.parts += _renamed(continued_basis(basis), f"{name}_", f"{name}_{ACTING}")
+            else:
+                self.parts += _renamed(basis, f"{name}_", temp)
         offset, lowest = literal(axis.offset_hz), literal(axis.range_hz[0] + axis.offset_hz)
         self.formula(f"{name}_freq", f"ln(({_held(freq, axis.range_hz)} + {offset}) / {lowest})")
         signals = [f"{name}_freq", *drive]

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 from scipy.signal import lfilter
 
-from pabehav.axes import TEMPERATURE
+from pabehav.basis import Basis
 from pabehav.dataset import Array
 from pabehav.errors import InputError
 from pabehav.surrogates import Model
@@ -29,22 +29,30 @@ MOST_ROUNDS = 60
 RUNAWAY = "The channel temperature does not settle: with this --rth the part runs away. Check its value, in C/W."
 
 
-def continued(model: Model) -> Model:
-    """The model with its slope in temperature continued to `REACH_C`. Holding the edge would hide the droop."""
+def held_range_c(basis: Basis) -> tuple[float, float]:
+    """The case temperatures beyond which it holds. They differ from surface to surface, as their data does."""
+    axis = basis.axes[0]
+    return axis.range[0] - axis.reach, axis.range[1] + axis.reach
+
+
+def continued_basis(basis: Basis, shift_c: float = 0.0) -> Basis:
+    """With its slope in temperature continued to `REACH_C`, since holding the edge would hide the droop."""
+    axis, *others = basis.axes
+    shifted_c = axis.range[0] + shift_c, axis.range[1] + shift_c
+    return replace(basis, axes=(replace(axis, range=shifted_c, reach=REACH_C), *others))
+
+
+def continued(model: Model, temp_c: float) -> Model:
+    """Equal to the model at `temp_c`, even where that holds, and sloping on from there."""
 
     def further(surface: Surface) -> Surface:
-        temp_axis, *others = surface.basis.axes
-        return replace(surface, basis=replace(surface.basis, axes=(replace(temp_axis, reach=REACH_C), *others)))
+        shift_c = temp_c - float(np.clip(temp_c, *held_range_c(surface.basis)))
+        return replace(surface, basis=continued_basis(surface.basis, shift_c))
 
     def surfaces(block: object) -> dict[str, Surface]:
         return {name: further(member) for name, member in vars(block).items() if isinstance(member, Surface)}
 
     return replace(model, blocks=tuple(replace(block, **surfaces(block)) for block in model.blocks))
-
-
-def held_range_c(model: Model) -> tuple[float, float]:
-    """The case temperatures beyond which the model itself holds."""
-    return model.temp_range_c[0] - TEMPERATURE.reach, model.temp_range_c[1] + TEMPERATURE.reach
 
 
 @dataclass(frozen=True, eq=False)

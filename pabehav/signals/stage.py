@@ -16,7 +16,7 @@ from scipy import fft
 from pabehav.dataset import Array
 from pabehav.metrics import delivered_db, from_db, power_dbm
 from pabehav.signals.frames import Envelope, power
-from pabehav.signals.heat import DRIVE_STRIDE, Thermal, continued, held_range_c
+from pabehav.signals.heat import DRIVE_STRIDE, Thermal, continued
 from pabehav.surrogates import Model
 
 STEP_DB = 0.05  # linear interpolation is then within 0.0001 dB
@@ -156,8 +156,8 @@ def stage_of(model: Model, freq_hz: float, temp_c: float, bias: float | None = N
         return np.interp(offset_hz, known_hz, evaluate(freq_hz + known_hz, temp_c)["gain"] / at_carrier)
 
     def heated(changes_c: Array) -> dict[str, Array]:
-        temps_c = np.clip(temp_c, *held_range_c(model)) + changes_c
-        return continued(model).evaluate(freq_hz, temps_c, pins_dbm[::DRIVE_STRIDE, None], bias=bias, load=load)
+        drives = pins_dbm[::DRIVE_STRIDE, None]
+        return continued(model, temp_c).evaluate(freq_hz, temp_c + changes_c, drives, bias=bias, load=load)
 
     usual = pins_dbm[::DRIVE_STRIDE] <= top_dbm + USUAL_OVERDRIVE_DB
     thermal = Thermal.of(model, heated, usual) if has_thermal_memory(model) else None

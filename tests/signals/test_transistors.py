@@ -9,7 +9,8 @@ import pabehav
 from pabehav.metrics import db
 from pabehav.signals import Channel, Spectrum
 from pabehav.signals.evm import waveform_evm_pct
-from pabehav.simulators import Waveform, play
+from pabehav.signals.heat import continued
+from pabehav.simulators import Baseband, Waveform, measure, play
 from tests.amplifiers import MULTISINES, PULSES, RTH_C_PER_W, SELF_HEATED_CW, TAU_S
 from tests.signals.test_baseband import module, module_text
 from tests.simulators_available import needs_vacask
@@ -83,3 +84,13 @@ def test_the_droop_on_a_sharp_knee(pulse_errors_db):
     """Between the sweep's drives there, the steady gain itself is 0.05 dB off, so only its change is judged."""
     errors_db, limit_db = pulse_errors_db(PULSES[1])
     assert np.ptp(errors_db) < limit_db
+
+
+@needs_vacask
+def test_the_module_equals_predict_where_its_networks_hold_at_different_temperatures(tmp_path):
+    """The temperatures of the knee's network end sooner than those of the others."""
+    model = self_heated()
+    assert model.compression.onset.basis.axes[0].range != model.temp_range_c
+    own = measure(module(tmp_path, module_text(model)), Baseband([[115], [135], [200]], 2.4e9, [10, 26])).sweep
+    np.testing.assert_allclose(own.pout_dbm, model.evaluate(2.4e9, own.temp_c, own.pin_dbm)["pout_dbm"], atol=1e-5)
+    assert continued(model, 200).evaluate(2.4e9, 200, 26)["pout_dbm"] == pytest.approx(own.pout_dbm[-1], abs=1e-5)
