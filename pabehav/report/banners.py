@@ -51,7 +51,7 @@ def verification_shortfalls(result: Verification) -> Iterator[str]:
         for own in (worst, *(o for o in worst.by_unit if o.reason and o.unit != worst.unit))
     ]
     for verdict in ("fail", "not checked", "marginal"):
-        yield from (_sentence(outcome) for outcome in outcomes if outcome.verdict == verdict)
+        yield from (f"{_sentence(own)} {cause_in_words(own)}".strip() for own in outcomes if own.verdict == verdict)
 
 
 def limit_in_words(outcome: Outcome) -> str:
@@ -59,6 +59,10 @@ def limit_in_words(outcome: Outcome) -> str:
     _name, _sign, _bound, *conditions = outcome.label.split(" ")
     bound = f"{outcome.bound:g} {outcome.limit.figure.unit}".strip()
     return " ".join(["at least" if outcome.side == "min" else "at most", bound, *conditions])
+
+
+def cause_in_words(outcome: Outcome) -> str:
+    return outcome.cause[:1].upper() + outcome.cause[1:]
 
 
 def _sentence(outcome: Outcome) -> str:

@@ -1,22 +1,45 @@
 """Each limit of a specification, with the values that were swept against it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from pabehav.report.banners import limit_in_words
-from pabehav.report.plots import MOST_TEMPERATURES, FrequencyScale, LimitLine, Plot, PlotGroup, PlotTrace, spread
+from pabehav.report import signal_plots
+from pabehav.report.banners import cause_in_words, limit_in_words
+from pabehav.report.plots import (
+    MOST_TEMPERATURES,
+    CaptionedTable,
+    FrequencyScale,
+    LimitLine,
+    Plot,
+    PlotGroup,
+    PlotTrace,
+    spread,
+)
 from pabehav.report.summary import TextTable
 from pabehav.units import format_band, format_freq, format_span
 from pabehav.verification import Outcome, Verification
+from pabehav.verification.tables import further_tables
 
-MOST_LIMITS = 40
+MOST_LIMITS, MOST_UNITS = 40, 10
+TITLES = ("Worst", "At", "Measured", "Margin", "Model error", "Step", "Verdict")
+# By the name in a stage's record: the column's title, and its format.
+OF_A_STAGE = {
+    "pin_dbm": ("In dBm", ".1f"),
+    "pout_dbm": ("Out dBm", ".1f"),
+    "vdd_v": ("Supply V", ".3g"),
+    "idd_a": ("Current A", ".4f"),
+    "pdiss_w": ("Pdiss W", ".3f"),
+    "case_temp_c": ("Case C", ".1f"),
+    "channel_temp_c": ("Channel C", ".1f"),
+    "share_pct": ("Share of the figure, %", ".0f"),
+}
 
 
 def verification_table(result: Verification) -> TextTable:
-    titles = ["Limit", "Worst", "At", "Measured", "Margin", "Model error", "Step", "Verdict"]
-    return titles, list(map(_row, result.outcomes))
+    return ["Limit", *TITLES], list(map(_row, result.outcomes))
 
 
 def _row(outcome: Outcome) -> list[str]:
@@ -39,10 +62,10 @@ def limit_sections(result: Verification) -> list[PlotGroup]:
     checked = [outcome for outcome in result.outcomes if outcome.verdict != "not checked"]
     limits = [list(sides) for _, sides in groupby(checked, key=lambda outcome: id(outcome.sweep))]
     shown = sorted(limits, key=lambda sides: all(side.verdict == "pass" for side in sides))[:MOST_LIMITS]
-    return [_section(sides) for sides in limits if sides in shown]
+    return [_section(sides, result) for sides in limits if sides in shown]
 
 
-def _section(sides: list[Outcome]) -> PlotGroup:
+def _section(sides: list[Outcome], result: Verification) -> PlotGroup:
     limit, sweep = sides[0].limit, sides[0].sweep
     y_title = limit.figure.title + (f" ({limit.figure.unit})" if limit.figure.unit else "")
     limits = tuple(LimitLine(s.bound, s.model_error + limit.guard, 1 if s.side == "min" else -1) for s in sides)
@@ -58,9 +81,44 @@ def _section(sides: list[Outcome]) -> PlotGroup:
     plots = [Plot(title, x, y_title, own, limits=limits, least_span=0.0, remark=remark) for title, x, own in views]
     load = f" Over all phases of a {limit.load_vswr:g}:1 load." if limit.load_vswr > 1 else ""
     caption = f"{format_span(limit.temp_c.span)} °C, {format_band(limit.freq_hz.span)}.{load}"
-    return PlotGroup(
-        limit.figure.title, caption, plots, verdicts=[(side.verdict, limit_in_words(side)) for side in sides]
-    )
+    if curves := sweep.signal:
+        plots += signal_plots.against_output(curves, limit.name, sides[0].bound)
+        plots += signal_plots.at_one_level(curves, curves.temp_c)
+        caption += " Against output, each temperature is at its worst carrier. The spectrum is at the worst point."
+    tables = list(further_tables(replace(result, outcomes=tuple(sides), budget=())))
+    tables += [table for side in sides for table in (*_stage_table(side), *_unit_table(side))]
+    verdicts = [(side.verdict, limit_in_words(side)) for side in sides]
+    causes = [cause_in_words(side) for side in sides if side.cause]
+    return PlotGroup(limit.figure.title, caption, plots, verdicts=verdicts, findings=causes, tables=tables)
+
+
+def _stage_table(side: Outcome) -> Iterator[CaptionedTable]:
+    """Left out for one amplifier without a current, at the ambient temperature: the limit's row says it all."""
+    stages = [{name: float(stage.values.get(name, np.nan)) for name in OF_A_STAGE} for stage in side.stages]
+    if len(stages) < 2 and all(
+        np.isnan(own["idd_a"]) and np.isclose(own["case_temp_c"], side.temp_c) for own in stages
+    ):
+        return
+    shown = [name for name in OF_A_STAGE if any(np.isfinite(own[name]) for own in stages)]
+    shown = [name for name in shown if name != "share_pct" or len(stages) > 1]
+    rows = [
+        [f"{stage.number} {stage.label}"]
+        + [format(own[name], f"z{OF_A_STAGE[name][1]}") if np.isfinite(own[name]) else "-" for name in shown]
+        for stage, own in zip(side.stages, stages, strict=True)
+    ]
+    caption = f"At the worst point of {side.label}: {side.place}"
+    yield caption, ["Amplifier", *(OF_A_STAGE[name][0] for name in shown)], rows
+
+
+def _unit_table(side: Outcome) -> Iterator[CaptionedTable]:
+    if side.by_unit:
+        units = sorted(side.by_unit, key=lambda own: np.nan_to_num(own.margin, nan=-np.inf))[:MOST_UNITS]
+        rest = f", of {len(side.by_unit)}" * (len(side.by_unit) > len(units))
+        yield (
+            f"The units against {side.label}, the worst first{rest}",
+            ["Unit", *TITLES],
+            [[own.unit, *_row(own)[1:]] for own in units],
+        )
 
 
 def _name(side: Outcome) -> str:
@@ -89,4 +147,5 @@ def _over_temperature(sides: list[Outcome]) -> Iterator[PlotTrace]:
 
 def _worst(side: Outcome, x: float) -> PlotTrace:
     place = "" if side.freq_hz is None else f", {format_freq(side.freq_hz)}"
+    place += "" if side.load_deg is None else f", load at {side.load_deg:.0f}°"
     return PlotTrace("worst", f"{side.worst:.4g} at {side.temp_c:.4g} °C{place}", np.array([x]), np.array([side.worst]))

@@ -11,10 +11,11 @@ from pabehav.units import HZ_PER_UNIT, format_freq
 
 MOST_TEMPERATURES = 7  # in one plot: more colours cannot be told apart
 
+CaptionedTable = tuple[str, list[str], list[list[str]]]  # the caption, the columns' titles, and the rows
 Role = Literal["data", "model", "fitted", "export", "simulated", "worst"]
 # A `mark` is one point that the key explains, and `flags` are points that are labelled with their x.
 # A `cloud` is many small dots in no order, on a `plane`, whose two axes have one scale.
-Shape = Literal["curve", "points", "mark", "flags", "contour", "outline", "cloud"]
+Shape = Literal["curve", "points", "mark", "flags", "contour", "outline", "cloud", "bars"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ class Plot:
     x_title: str
     y_title: str
     traces: list[PlotTrace]
-    kind: Literal["lines", "log", "smith", "loads", "map", "plane"] = "lines"  # a map has a trace for each row
+    # A map has a trace for each of its rows. Over `parts`, x is a whole number.
+    kind: Literal["lines", "log", "smith", "loads", "map", "plane", "parts"] = "lines"
     limits: tuple[LimitLine, ...] = ()
     least_span: float = 0.5  # of y, so that a hundredth of a dB does not fill the frame
     band: tuple[float, ...] = ()  # the two edges of each pass band; x outside them is shaded
@@ -73,6 +75,8 @@ class PlotGroup:
     plots: list[Plot]
     chosen: Mapping[str, Choice] = field(default_factory=dict)  # what its lists open with
     verdicts: list[tuple[str, str]] = field(default_factory=list)  # a verdict, and of what
+    findings: list[str] = field(default_factory=list)  # sentences above the plots
+    tables: list[CaptionedTable] = field(default_factory=list)  # below them
 
 
 @dataclass(frozen=True)

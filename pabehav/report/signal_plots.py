@@ -1,17 +1,20 @@
 """What becomes of a modulated signal: its spectrum and constellation, and its figures against output power."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from pabehav.report.plots import FrequencyScale, Plot, PlotTrace
+from pabehav.report.plots import FrequencyScale, LimitLine, Plot, PlotTrace
 from pabehav.signals import Spectrum, Transmission
+from pabehav.units import format_band
 from pabehav.verification.records import SignalCurves
 
 SPECTRUM_LINES = 400
 SPECTRUM_DEPTH_DB = 100.0  # under the peak; a built-in signal's own floor is only rounding
 BEYOND_CHANNELS = 1.15  # how much wider than the adjacent channels a spectrum is drawn
 MOST_SYMBOLS = 2000
+FIGURES = {"aclr_dbc": ("ACLR", "ACLR (dBc)"), "evm_pct": ("EVM", "EVM (%)"), "droop_db": ("Droop", "Droop (dB)")}
 
 
 def at_one_level(signal: Transmission | SignalCurves, temp_c: float | None = None) -> list[Plot]:
@@ -57,3 +60,22 @@ def _constellation(signal: Transmission | SignalCurves, temp_c: float | None, re
     ]
     remark = "; ".join(filter(None, [remark, f"EVM {symbols.evm_pct:.2f} %"]))
     yield Plot("Constellation", "I", "Q", traces, "plane", remark=remark)
+
+
+def against_output(curves: SignalCurves, limited: str, bound: float) -> Iterator[Plot]:
+    """The figure that is `limited` has its limit, and a mark at the highest output that meets it."""
+    carriers = format_band((curves.freq_hz.min(), curves.freq_hz.max()))
+    for name, (title, y_title) in FIGURES.items():
+        traces = []
+        for temp_c, pout_dbm, values, highest_dbm in zip(
+            curves.temps_c.tolist(), curves.pout_dbm, getattr(curves, name), curves.highest_pout_dbm, strict=True
+        ):
+            curve = PlotTrace("simulated", title, pout_dbm, values, temp_c)
+            traces.append(curve)
+            if name == limited and (known := np.isfinite(pout_dbm + values)).any():
+                at_dbm = np.array([highest_dbm])
+                there = np.interp(at_dbm, np.maximum.accumulate(pout_dbm[known]), values[known])
+                traces.append(replace(curve, x=at_dbm, y=there, shape="mark", label="Highest output"))
+        limits = (LimitLine(bound, 0.0, -1),) * (name == limited)
+        heading = f"{title} against output"
+        yield Plot(heading, "Mean output (dBm)", y_title, traces, limits=limits, least_span=0.0, remark=carriers)

@@ -13,6 +13,7 @@ from pabehav.output.ownership import VALIDATION_PAGE, VERIFY_PAGE
 from pabehav.output.staging import write_file
 from pabehav.report import accuracy, banners, large_signal, loads, small_signal, summary
 from pabehav.report.limits import limit_sections, verification_table
+from pabehav.report.line_up import line_up_section
 from pabehav.report.overlay import overlay
 from pabehav.report.packing import pack
 from pabehav.report.plots import PlotGroup
@@ -51,7 +52,7 @@ def write_verification(result: Verification, path: str | PathLike[str]) -> None:
 
 
 def verification_sections(result: Verification) -> list[PlotGroup]:
-    return limit_sections(result)
+    return [*limit_sections(result), line_up_section(result)]
 
 
 def validation_sections(result: Validation, model: Model) -> list[PlotGroup]:
