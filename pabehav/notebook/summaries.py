@@ -12,6 +12,7 @@ import numpy as np
 from pabehav.axes import BIAS, describe
 from pabehav.capturing.sweeping import Capture
 from pabehav.dataset import Array, Dataset, Measurements, NoiseParameters, SParameters
+from pabehav.report.banners import cause_in_words
 from pabehav.report.summary import unit_cells
 from pabehav.serials import Lot
 from pabehav.signals import Transmission
@@ -148,17 +149,17 @@ def _lot(lot: Lot) -> Summary:
 @summary.register
 def _verification(result: Verification) -> Summary:
     outcomes = sorted(result.outcomes, key=lambda outcome: outcome.verdict == "pass")
-    return Summary(result.summary, [(outcome.label, _finding(outcome)) for outcome in outcomes], result.notes)
+    return Summary(result.summary, [(outcome.verdict, _finding(outcome)) for outcome in outcomes], result.notes)
 
 
 @summary.register
 def _outcome(outcome: Outcome) -> Summary:
-    return Summary(f"{outcome.label}: {_finding(outcome)}")
+    return Summary(f"{outcome.verdict}: {_finding(outcome)}")
 
 
 def _finding(outcome: Outcome) -> str:
     worst = f"{outcome.worst:.4g} {outcome.limit.figure.unit} at {outcome.place}."
-    return " ".join([f"{outcome.verdict}.", outcome.reason or worst, outcome.cause])
+    return " ".join([f"{outcome.label}:", outcome.reason or worst, cause_in_words(outcome)])
 
 
 @summary.register

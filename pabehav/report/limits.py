@@ -34,7 +34,7 @@ OF_A_STAGE = {
     "pdiss_w": ("Pdiss W", ".3f"),
     "case_temp_c": ("Case C", ".1f"),
     "channel_temp_c": ("Channel C", ".1f"),
-    "share_pct": ("Share of the figure, %", ".0f"),
+    "share_pct": ("Share %", ".0f"),
 }
 
 
@@ -87,7 +87,7 @@ def _section(sides: list[Outcome], result: Verification) -> PlotGroup:
         caption += " Against output, each temperature is at its worst carrier. The spectrum is at the worst point."
     tables = list(further_tables(replace(result, outcomes=tuple(sides), budget=())))
     tables += [table for side in sides for table in (*_stage_table(side), *_unit_table(side))]
-    verdicts = [(side.verdict, limit_in_words(side)) for side in sides]
+    verdicts: list[tuple[str, str]] = [(side.verdict, limit_in_words(side)) for side in sides]
     causes = [cause_in_words(side) for side in sides if side.cause]
     return PlotGroup(limit.figure.title, caption, plots, verdicts=verdicts, findings=causes, tables=tables)
 
@@ -114,11 +114,8 @@ def _unit_table(side: Outcome) -> Iterator[CaptionedTable]:
     if side.by_unit:
         units = sorted(side.by_unit, key=lambda own: np.nan_to_num(own.margin, nan=-np.inf))[:MOST_UNITS]
         rest = f", of {len(side.by_unit)}" * (len(side.by_unit) > len(units))
-        yield (
-            f"The units against {side.label}, the worst first{rest}",
-            ["Unit", *TITLES],
-            [[own.unit, *_row(own)[1:]] for own in units],
-        )
+        rows = [[own.unit, *_row(own)[1:]] for own in units]
+        yield f"The units against {side.label}, the worst first{rest}", ["Unit", *TITLES], rows
 
 
 def _name(side: Outcome) -> str:

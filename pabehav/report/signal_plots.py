@@ -50,13 +50,12 @@ def _spectrum(signal: Transmission | SignalCurves, temp_c: float | None, remark:
 def _constellation(signal: Transmission | SignalCurves, temp_c: float | None, remark: str) -> Iterator[Plot]:
     if (symbols := signal.constellation) is None:
         return
-    received = np.ravel(symbols.received)
-    if len(received) > MOST_SYMBOLS:  # at random, since an even step could pick a few subcarriers only
-        received = np.random.default_rng(0).choice(received, MOST_SYMBOLS, replace=False)
-    sent = np.unique(np.round(symbols.sent, 2))[:MOST_SYMBOLS]
+    # At random, since an even step could pick a few subcarriers only.
+    rows = np.random.default_rng(0).permutation(symbols.sent.size)[:MOST_SYMBOLS]
+    sent, received = np.ravel(symbols.sent)[rows], np.ravel(symbols.received)[rows]
     traces = [
-        PlotTrace("simulated", "Output", received.real, received.imag, temp_c, "cloud"),
         PlotTrace("fitted", "Input", sent.real, sent.imag, None, "cloud"),
+        PlotTrace("simulated", "Output", received.real, received.imag, temp_c, "cloud"),
     ]
     remark = "; ".join(filter(None, [remark, f"EVM {symbols.evm_pct:.2f} %"]))
     yield Plot("Constellation", "I", "Q", traces, "plane", remark=remark)
@@ -70,7 +69,7 @@ def against_output(curves: SignalCurves, limited: str, bound: float) -> Iterator
         for temp_c, pout_dbm, values, highest_dbm in zip(
             curves.temps_c.tolist(), curves.pout_dbm, getattr(curves, name), curves.highest_pout_dbm, strict=True
         ):
-            curve = PlotTrace("simulated", title, pout_dbm, values, temp_c)
+            curve = PlotTrace("simulated", "Output", pout_dbm, values, temp_c)
             traces.append(curve)
             if name == limited and (known := np.isfinite(pout_dbm + values)).any():
                 at_dbm = np.array([highest_dbm])
