@@ -173,7 +173,7 @@ def _transmission(result: Transmission) -> Summary:
         ("Efficiency", result.efficiency_pct, "%"),
         ("Droop", result.droop_db, "dB"),
     ]
-    lines = [(label, f"{value:.2f} {unit}") for label, value, unit in figures if value is not None]
+    lines = [(label, f"{value:z.2f} {unit}") for label, value, unit in figures if value is not None]
     return Summary(f"Transmission of {_counted(len(result.samples), 'sample')}", lines, result.notes)
 
 

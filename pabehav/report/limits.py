@@ -95,9 +95,8 @@ def _section(sides: list[Outcome], result: Verification) -> PlotGroup:
 def _stage_table(side: Outcome) -> Iterator[CaptionedTable]:
     """Left out for one amplifier without a current, at the ambient temperature: the limit's row says it all."""
     stages = [{name: float(stage.values.get(name, np.nan)) for name in OF_A_STAGE} for stage in side.stages]
-    if len(stages) < 2 and all(
-        np.isnan(own["idd_a"]) and np.isclose(own["case_temp_c"], side.temp_c) for own in stages
-    ):
+    is_plain = all(np.isnan(own["idd_a"]) and np.isclose(own["case_temp_c"], side.temp_c) for own in stages)
+    if len(stages) < 2 and is_plain:
         return
     shown = [name for name in OF_A_STAGE if any(np.isfinite(own[name]) for own in stages)]
     shown = [name for name in shown if name != "share_pct" or len(stages) > 1]

@@ -10,7 +10,7 @@ from pabehav.signals import Spectrum, Transmission
 from pabehav.units import format_band
 from pabehav.verification.records import SignalCurves
 
-SPECTRUM_LINES = 400
+SPECTRUM_LINES, FEW_LINES = 400, 40
 SPECTRUM_DEPTH_DB = 100.0  # under the peak; a built-in signal's own floor is only rounding
 BEYOND_CHANNELS = 1.15  # how much wider than the adjacent channels a spectrum is drawn
 MOST_SYMBOLS = 2000
@@ -31,7 +31,10 @@ def _spectrum(signal: Transmission | SignalCurves, temp_c: float | None, remark:
     def density(spectrum: Spectrum) -> tuple[np.ndarray, np.ndarray]:
         near = abs(spectrum.offset_hz) <= reach_hz
         shown = Spectrum(spectrum.offset_hz[near], spectrum.power_w[near]).coarse(SPECTRUM_LINES)
-        return axis(shown.offset_hz), shown.power_w / spectrum.power_w.sum() / shown.step_hz
+        x, y = axis(shown.offset_hz), shown.power_w / spectrum.power_w.sum() / shown.step_hz
+        if len(x) <= FEW_LINES:  # such as two tones and their products, with nothing between them
+            return np.repeat(x, 3), np.outer(y, [0, 1, 0]).ravel()
+        return x, y
 
     (in_x, sent), (out_x, received) = density(signal.input_spectrum), density(signal.spectrum)
     sent_db, received_db = (
