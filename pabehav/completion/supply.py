@@ -25,6 +25,7 @@ LEAST_ADDED = 0.75  # of Pout. Under 6 dB of gain, as at the edge of the band, a
 SETTLED = 0.02  # of the current: a curve that has moved less is still at its low-power end
 MAX_CURRENT_A, MAX_VOLTS = 1000.0, 50_000.0
 STATED_IDQ = "The quiescent current is the stated"  # opens the note by which the validator knows of it
+STATED_PAE = "the stated PAE"  # likewise for `verify`. Saved models hold both, so neither may change.
 Rows = dict[tuple[float, ...], float]  # by the values of the conditions
 
 
@@ -161,7 +162,7 @@ def _with_assumed_current(data: Dataset, sweep: PowerSweep, idle: Quiescent, pae
         law += "drive. Give the PAE at Psat with --pae for a truer one"
     else:
         pae = format_span(used_pct, ".4g")
-        law = f"it moves as in class AB to {top_a} A, which gives the stated PAE of {pae}% in saturation"
+        law = f"it moves as in class AB to {top_a} A, which gives {STATED_PAE} of {pae}% in saturation"
     note = f"The current under drive is assumed: from the quiescent {format_span(idle.idd_a, '.3g')} A {law}."
     return replace(data, sweep=sweep.with_columns(idd_a=idd_a)).noting(note)
 

@@ -16,6 +16,7 @@ BASEBAND_PINS = 5
 
 _BUILT_IN_SOURCES = ("vsource", "isource", "vcvs", "vccs", "ccvs", "cccs", "mutual")
 _BUNDLED_DEVICES = ("resistor", "capacitor", "inductor", "diode", "tline_ideal")
+_EXPORTED_PINS = ("rf_in", "rf_out", "ref")
 LOADED_VERILOG_A = re.compile(r'^[ \t]*load\s+"([^"\n]+\.va)"', re.M)
 _MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*\(([^)]*)\)", re.M)
 _FIRST_STATEMENT = r"[ \t]*(\.|/\*|(subckt|load|model|include|parameters|global|ground)\b)"
@@ -146,13 +147,17 @@ def _choose(
 ) -> tuple[str, tuple[str, ...]]:
     text = re.sub(r"\n\s*\+", " ", re.sub(r"(^[ \t]*\*|//|\s[;$]\s).*", "", text, flags=re.M))  # comments, then wraps
     pins = {found: tuple(re.findall(r"[^\s,()]+", nodes)) for found, nodes in definition.findall(text)}
-    pins = pins if name else {found: own for found, own in pins.items() if found not in library}
+    # Our libraries hold each circuit again with a supply pin. Unless it is named, that one counts as the first.
+    twins = {f"{found}_dc": found for found, own in pins.items() if pins.get(f"{found}_dc") == (*own, "vdd")}
+    twins = {twin: found for twin, found in twins.items() if pins[found] == _EXPORTED_PINS}
+    used = {found for twin, found in twins.items() if is_placed(twin, text)}
+    pins = pins if name else {found: own for found, own in pins.items() if found not in (*library, *twins)}
     if not pins:
         raise InputError(
             f"{path} defines no two-port. Wrap the amplifier in `.subckt NAME in out` for ngspice, or in "
             "`subckt NAME (in out)` for VACASK."
         )
-    outermost = [found for found in pins if not is_placed(found, text)]
+    outermost = [found for found in pins if found not in used and not is_placed(found, text)]
     named = [found for found in pins if found.lower() == (name or "").lower()]
     candidates = named if name else list(pins) if len(pins) == 1 else outermost
     if len(candidates) != 1:

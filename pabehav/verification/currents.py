@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pabehav.completion.supply import STATED_PAE
 from pabehav.dataset import Array, Quiescent
 from pabehav.verification.bends import Readings
 from pabehav.verification.between import beyond, relative_distance
@@ -66,4 +67,4 @@ def assumed_share(export: Export) -> float:
     if is_current_measured(export):
         return 0.0
     # The model keeps its data as it was read, so only its notes tell of a PAE that was stated beside that.
-    return WITH_PAE_SHARE if any("the stated PAE" in note for note in export.model.notes) else WITHOUT_PAE_SHARE
+    return WITH_PAE_SHARE if any(STATED_PAE in note for note in export.model.notes) else WITHOUT_PAE_SHARE

@@ -24,6 +24,7 @@ from pabehav.verification import netlists
 from pabehav.verification.network import chain_wiring
 from pabehav.verification.parts import ADD_CURRENT, Export, Part, has_current, is_export, is_passive, load_part
 from pabehav.verification.spec import EVERY_PART, SINK, Condition, Spec
+from pabehav.verification.supply_pins import SupplyPins
 
 MAX_PARTS = 20
 MAX_BIASES = 200  # combinations of the parts' biases, for one limit
@@ -148,13 +149,14 @@ def load_design(
             )
     if simulator not in (None, *SIMULATORS):
         raise InputError(f"{simulator!r} is not a simulator. Choose from: {', '.join(SIMULATORS)}.")
-    own = None
+    own = pins = None
     if netlist:
         if trise_c or len(manifests) < len(set(paths)):
             raise InputError(
                 f"With {netlist}, name only the exports that it uses, and set trise in the netlist itself."
             )
-        own = netlists.read_netlist(netlist, subckt, manifests)
+        pins = SupplyPins.of(netlists.read_netlist(netlist, subckt, manifests), manifests)
+        own = pins.netlist
         if simulator not in (None, own.simulator):
             raise InputError(f"{netlist} is written for {own.simulator}, not {simulator}.")
     program = own.program if own else SIMULATORS[simulator] if simulator else _simulator_for(manifests.values())
@@ -162,13 +164,16 @@ def load_design(
     loaded = {path: load_part(path, program) for path in dict.fromkeys(paths)}
     parts = _each_with([loaded[path] for path in paths], "trise_c", trise_c or [0.0] * len(paths))
     parts = _on_sinks(parts, sinks or 0.0)
-    if not (netlist and own):
+    if not (netlist and own and pins):
         return Design(parts, program)
     exports = {path.resolve(): part for path, part in zip(paths, parts, strict=True) if isinstance(part, Export)}
     for path in set(paths) & set(serials):
         own = netlists.with_unit(own, path, exports[path.resolve()])
     is_changed = bool(np.any(sinks)) or any(limit.bias for limit in spec.limits)
-    return _placed(netlist, own, list(exports.values()), is_changed)
+    is_changed |= bool(pins.lines) and any(export.bias is not None for export in exports.values())
+    design = _placed(netlist, own, list(exports.values()), is_changed)
+    assert design.surroundings
+    return design.at(pins.biases(design.surroundings, design.exports, all(limit.bias for limit in spec.limits)))
 
 
 def _each_with(parts: Sequence[Part], name: str, values: Sequence[Any]) -> tuple[Part, ...]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pabehav.errors import InputError
-from pabehav.exports.manifest import Manifest, dc_name
+from pabehav.exports.manifest import Manifest
 from pabehav.serials import unit_folders
 from pabehav.simulators import TwoPort
 from pabehav.simulators.surroundings import Placement, Surroundings
@@ -14,7 +14,7 @@ from pabehav.simulators.two_port import is_placed, verilog_a_text
 from pabehav.verification.parts import Export
 
 _EXPORTED_CIRCUIT = re.compile(r"\bt_edge\b.*\bout_of_range\b", re.S)  # signals that every written circuit has
-_COMMENT = re.compile(r"(//|;|\s\$\s).*")
+COMMENT = re.compile(r"(//|;|\s\$\s).*")
 _VALUE = r"""\s*=\s*(\{[^}]*\}|'[^']*'|\([^)]*\)|[^\s)]+)"""
 _MULTIPLIED = re.compile(r"^[ \t]*x.*(\n\+.*)*\bm\s*=|\$mfactor\s*=", re.M | re.I)
 # In ngspice: a device, a behavioural source, or an expression in a voltage or a current. In VACASK: a further module.
@@ -36,14 +36,7 @@ def read_netlist(path: Path, subckt: str | None, manifests: Mapping[Path, Manife
             )
     kinds, names = ("veriloga", "veriloga_dc"), [manifest.name for manifest in manifests.values()]
     modules = [at.absolute() / name for at, own in manifests.items() for kind in kinds for name in own.paths(kind)]
-    netlist = TwoPort.from_file(path, subckt, modules=modules, library=[*names, *map(dc_name, names)])
-    for name in names:
-        if is_placed(dc_name(name), netlist.netlist):
-            raise InputError(
-                f"{path} places {dc_name(name)}, whose supply `verify` cannot follow. Place {name} instead: its "
-                "current and heat are still checked, and bias is a condition."
-            )
-    return netlist
+    return TwoPort.from_file(path, subckt, modules=modules, library=names)
 
 
 def with_unit(netlist: TwoPort, folder: Path, export: Export) -> TwoPort:
@@ -78,14 +71,19 @@ def surroundings_of(path: Path, netlist: TwoPort, exports: Sequence[Export]) -> 
     return surroundings
 
 
+def masters_of(name: str, text: str) -> list[str]:
+    """The names by which a netlist may place this circuit: its own, and those of VACASK models of it."""
+    return [name, *re.findall(rf"^[ \t]*model\s+(\w+)\s+{re.escape(name)}\b", text, re.M | re.I)]
+
+
 def with_parameters(netlist: TwoPort, settings: Sequence[tuple[Placement, str, Mapping[str, float]]]) -> TwoPort:
     """Each setting is a placement, the name of what it places, and the values for its line."""
     text = netlist.netlist
     for placement, name, values in settings:
         instance = re.escape(re.split(r"[.:]", placement.path)[-2])
-        masters = [name, *re.findall(rf"^[ \t]*model\s+(\w+)\s+{re.escape(name)}\b", text, re.M | re.I)]
+        masters = masters_of(name, text)
         for line in reversed(list(re.finditer(rf"^[ \t]*{instance}[ \t(].*(\n\+.*)*", text, re.M | re.I))):
-            bare = _COMMENT.sub("", line[0])
+            bare = COMMENT.sub("", line[0])
             if any(is_placed(master, bare) for master in masters):
                 bare = re.sub(rf"\b({'|'.join(values)}){_VALUE}", "", bare, flags=re.I)
                 words = "".join(f" {key}={float(value)!r}" for key, value in values.items())
@@ -118,4 +116,4 @@ def is_linear_around(surroundings: Surroundings) -> bool:
     rest = surroundings.probed
     if rest.program.needs_models:
         return all(Path(name).stem in _LINEAR_MODULES for name in _LOADED.findall(rest.netlist))
-    return not _NOT_LINEAR.search(_COMMENT.sub("", rest.netlist))
+    return not _NOT_LINEAR.search(COMMENT.sub("", rest.netlist))

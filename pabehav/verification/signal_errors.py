@@ -22,8 +22,8 @@ WIDE = 0.01  # of the carrier: the unit of the signal's bandwidth
 # Bias memory adds a share of the stage's own distortion, and a change of gain that is this large at full output.
 OWN_SHARE, OWN_SHARE_PER_WIDTH = 0.19, 0.25
 MEMORY, MEMORY_PER_WIDTH = 0.02, 0.08
-# Likewise at full output, in neper or radian.
-UNMEASURED_PHASE, ASSUMED_GAIN = 0.25, 0.25
+# Likewise at full output, in radian and in neper. Datasheet numbers do not show that class AB expands.
+UNMEASURED_PHASE, ASSUMED_GAIN = 0.25, 0.7
 UNDER_SWEEP_SHARE = 1.0  # of the distortion, for a signal that lies wholly under the sweep's first drive
 LEVEL_STEP_DB = 5.0
 

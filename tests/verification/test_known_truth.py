@@ -11,9 +11,10 @@ from pabehav.dataset import Dataset
 from pabehav.simulators import Drive, SmallSignal, TwoPort, measure
 from pabehav.simulators.equivalent import equivalent
 from pabehav.verification.network import cascade
-from tests.amplifiers import CLASS_AB, TWO_STAGE
+from tests.amplifiers import CLASS_AB, MULTISINES, TWO_STAGE
 from tests.simulators_available import needs_vacask
 from tests.verification.conftest import export_circuits, mismatch, outcomes, write_two_port
+from tests.verification.test_signals import at_true_figures
 
 pytestmark = needs_vacask
 
@@ -155,3 +156,11 @@ def test_nine_in_ten_pass_that_the_data_meets_by_a_db(amplifiers):
     others = [row for row in found if row[2] != "pass"]
     print(f"{len(found) - len(others)} of {len(found)} pass")
     assert len(others) <= len(found) / 10, others
+
+
+@pytest.mark.parametrize("case", MULTISINES, ids=lambda case: case.name)
+def test_a_multisine_does_not_pass_at_its_true_figures(amplifiers, case, tmp_path):
+    np.save(path := tmp_path / "sent.npy", case.input)
+    out = amplifiers[1 if case.amplifier is CLASS_AB else 2].folder
+    found = at_true_figures(out, path, case.input, case.output, case.temp_c, case.freq_hz, case.pin_dbm)
+    assert {each.verdict for each in found} <= {"marginal", "fail"}

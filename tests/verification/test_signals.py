@@ -12,6 +12,7 @@ from pabehav import metrics
 from pabehav.cli import main
 from pabehav.dataset import Dataset, PowerSweep
 from pabehav.errors import InputError
+from pabehav.simulators import TwoPort
 from tests.simulators_available import needs_ngspice, needs_vacask
 from tests.verification.conftest import export_circuits, flat_data, judged, write_two_port
 
@@ -199,6 +200,19 @@ def test_a_netlist_is_followed_along_one_linear_path(cubic, tmp_path, elements, 
     assert judged(cubic, limit, board, **AT).outcomes[0].worst == pytest.approx(chain.worst, abs=0.1)
 
 
+def test_a_board_may_feed_the_supply_pin(cubic, tmp_path):
+    library, board = cubic / "spice" / "pa.ngspice.lib", tmp_path / "board.cir"
+    text = '.include "{}"\n.subckt board in out\nv1 rail 0 10\nr1 rail v {}\nx1 in out 0\n+ v pa_dc trise=10\n.ends\n'
+    board.write_text(text.format(library, 0.05))
+    assert [TwoPort.from_file(path).name for path in (library, board)] == ["pa", "board"]
+    limits = {"gain_db": {"min": 19}, "pdiss_w": {"max": 4}, "aclr_dbc": {"max": -9, "pin_dbm": 3, "signal": TONES}}
+    found = [each.worst for each in judged(cubic, limits, board, **AT).outcomes]
+    assert found == pytest.approx([19.8, 3, tones_aclr_dbc(3)], abs=0.1)
+    board.write_text(text.format(library, 2))
+    with pytest.raises(InputError, match=r"x1 gets .* to 9\.4\d* V"):
+        judged(cubic, limits, board, **AT)
+
+
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
@@ -217,14 +231,9 @@ def test_a_signal_that_cannot_be_judged_is_refused(cubic, limit, message):
         judged(cubic, {name: {"pin_dbm": 0} | own for name, own in limit.items()}, **AT)
 
 
-@needs_vacask
-@pytest.mark.parametrize("pin_dbm", [12, 17])
-def test_the_transistors_waveform_lies_within_the_error(pa, shared_data, pin_dbm):
-    folder = shared_data / "reference-pa" / "waveform"
-    sent, received = (
-        np.fft.fft(np.loadtxt(folder / name, delimiter=",", skiprows=1) @ [1, 1j])
-        for name in ("input.csv", f"output_{pin_dbm}dBm.csv")
-    )
+def at_true_figures(out, path, sent, received, temp_c, freq_hz, pin_dbm):
+    """The outcomes of limits that equal the ACLR and EVM of a received multisine."""
+    sent, received = np.fft.fft([sent, received])
     offset_hz = np.fft.fftfreq(len(sent), 1 / 320e6)
     lower, own, upper = (abs(offset_hz - centre_hz) <= 21e6 for centre_hz in (-43e6, 0, 43e6))
     power = abs(received) ** 2
@@ -233,7 +242,19 @@ def test_the_transistors_waveform_lies_within_the_error(pa, shared_data, pin_dbm
     matched = abs(delayed.conj() @ received[own]).max() ** 2 / (abs(sent[own]) ** 2).sum()
     true_pct = 100 * np.sqrt(power[own].sum() / matched - 1)
     limits = {"aclr_dbc": {"max": true_dbc, "pin_dbm": pin_dbm}, "evm_pct": {"max": true_pct, "pin_dbm": pin_dbm}}
-    signal = {"signal": str(folder / "input.csv"), "sample_rate": 320e6, "bandwidth": 42e6, "spacing": 43e6}
-    aclr, evm = judged(pa, limits, temp_c=85, freq=2.5e9, **signal).outcomes
-    assert (aclr.worst, evm.worst) == (pytest.approx(true_dbc, abs=1.5), pytest.approx(true_pct, abs=0.3))
-    assert "pass" not in (aclr.verdict, evm.verdict)
+    signal = {"signal": path, "sample_rate": 320e6, "bandwidth": 42e6, "spacing": 43e6}
+    return judged(out, limits, temp_c=temp_c, freq=freq_hz, **signal).outcomes
+
+
+@needs_vacask
+@pytest.mark.parametrize("pin_dbm", [12, 17])
+def test_the_transistors_waveform_lies_within_the_error(pa, shared_data, pin_dbm):
+    folder = shared_data / "reference-pa" / "waveform"
+    sent, received = (
+        np.loadtxt(folder / name, delimiter=",", skiprows=1) @ [1, 1j]
+        for name in ("input.csv", f"output_{pin_dbm}dBm.csv")
+    )
+    aclr, evm = at_true_figures(pa, folder / "input.csv", sent, received, 85, 2.5e9, pin_dbm)
+    assert abs(aclr.margin) < 1.5
+    assert abs(evm.margin) < 0.3
+    assert {aclr.verdict, evm.verdict} <= {"marginal", "fail"}

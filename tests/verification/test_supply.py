@@ -154,3 +154,17 @@ def test_the_error_between_biases_covers_a_smooth_curve(seed):
         miss = np.polyval(np.polyfit(known, values, len(known) - 1), bias) - 10 * np.tanh(knee * (bias - 2))
         assert abs(miss) <= between_biases(traces, bias, 25 * one_hz, one_hz, 0.0)[0, 0]
     assert between_biases(traces, 3, 25 * one_hz, one_hz, 2.0)[0, 0] == 0
+
+
+@needs_vacask
+def test_the_supply_pin_sets_the_bias_unless_the_feed_lets_it_sag(biased, tmp_path):
+    board, limits = tmp_path / "board.inc", {"gain_db": {"min": 0}, "idd_a": {"max": 1, "pin_dbm": 10}}
+    text = "subckt b (in out)\nv1 (rail 0) vsource dc=24.1\nr1 (rail v) resistor r={}\nx1 (in out 0 v) pa_dc\nends\n"
+    board.write_text(text.format(0.01))
+    true = truth(25, 24.1, 10)
+    found = [each.worst for each in judged(biased, limits, board, **AT).outcomes]
+    assert found == pytest.approx([true["gain_db"], true["idd_a"]], rel=0.01)
+    board.write_text(text.format(2))
+    with pytest.raises(InputError, match=r"Add bias = \[23\.\d+, 23\.9"):
+        judged(biased, limits, board, **AT)
+    assert judged(biased, limits, board, bias=28, **AT).outcomes[0].worst == pytest.approx(20, abs=0.05)
