@@ -78,6 +78,8 @@ def against_output(curves: SignalCurves, limited: str, bound: float) -> Iterator
                 at_dbm = np.array([highest_dbm])
                 there = np.interp(at_dbm, np.maximum.accumulate(pout_dbm[known]), values[known])
                 traces.append(replace(curve, x=at_dbm, y=there, shape="mark", label="Highest output"))
-        limits = (LimitLine(bound, 0.0, -1),) * (name == limited)
+        # A pulse may rise as well as droop, and the limit is on the size of either.
+        both = (LimitLine(bound, 0.0, -1), LimitLine(-bound, 0.0, 1))
+        limits, span = (both[: 1 + (name == "droop_db")], 0.0) if name == limited else ((), 0.5)
         heading = f"{title} against output"
-        yield Plot(heading, "Mean output (dBm)", y_title, traces, limits=limits, least_span=0.0, remark=carriers)
+        yield Plot(heading, "Mean output (dBm)", y_title, traces, limits=limits, least_span=span, remark=carriers)

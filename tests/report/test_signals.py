@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pabehav.report.signal_plots import against_output
 from pabehav.signals import Channel, Spectrum
 from pabehav.signals.evm import Constellation
 from pabehav.verification import Sweep, Verification
@@ -64,6 +65,12 @@ def test_the_plots_hold_the_signals_values(page_file):
     assert len(i) == 2000 and np.hypot(i, q) == pytest.approx(1.02, abs=1e-3)
     assert len(set(zip(i > 0, q > 0, strict=True))) == 4
     assert not any(title.startswith(("Droop", "Share of the added noise")) for title in plots(page_file))
+
+
+def test_a_droops_limit_is_drawn_both_ways():
+    rising = replace(curves(), droop_db=-0.01 * curves().pout_dbm)
+    aclr, _, droop = against_output(rising, "droop_db", 0.3)
+    assert (aclr.limits, [(line.y, line.sign) for line in droop.limits]) == ((), [(0.3, -1), (-0.3, 1)])
 
 
 def test_the_page_names_the_cause_and_answers_the_mouse(page_file, visit):
