@@ -8,19 +8,25 @@ import pytest
 import pabehav
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Drive, SmallSignal, TwoPort, large_signal, measure, supplied
+from tests.amplifiers import CLASS_AB_SUPPLY, TWO_STAGE_LOADS, TWO_STAGE_SUPPLY
 from tests.circuit.benches import circuit_of, two_port
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 
 pytestmark = needs_vacask
 
 
+OWN_SETS = {each.name: each for each in (TWO_STAGE_SUPPLY, CLASS_AB_SUPPLY, TWO_STAGE_LOADS)}
+
+
 @pytest.fixture(scope="module")
-def sets(shared_data):
+def sets(request):
     """By name, a circuit and the data between its training points."""
 
     @cache
     def circuit_and_check(name):
-        folder = shared_data / "reference-pa" / name
+        if name in OWN_SETS:
+            return circuit_of(OWN_SETS[name].train()), OWN_SETS[name].check()
+        folder = request.getfixturevalue("shared_data") / "reference-pa" / name
         return circuit_of(folder / "train"), pabehav.read(folder / "check")
 
     return circuit_and_check
@@ -54,8 +60,19 @@ def test_gain_current_and_harmonics_between_the_supply_voltages(sets, tmp_path):
         assert own.columns[name][~strong].max() < -30
 
 
-def test_real_loads_between_the_measured_ones(sets, tmp_path):
-    circuit, check = sets("load-pull")
+@pytest.mark.parametrize("name", ["two_stage_supply", "class_ab_supply"])
+def test_other_amplifiers_between_their_supply_voltages(sets, tmp_path, name):
+    circuit, check = sets(name)
+    truth = some_curves(check.sweep, 2)
+    assert_within(simulated(two_port(circuit, "vacask", tmp_path, supply_pin=True), truth), truth, 0.3, 2.5, 0.04)
+    model = circuit.model.evaluate(truth.freq_hz, truth.temp_c, truth.pin_dbm, bias=truth.bias)
+    assert model["pout_dbm"] == pytest.approx(truth.pout_dbm, abs=0.1)
+    assert model["idd_a"] == pytest.approx(truth.idd_a, rel=0.015)
+
+
+@pytest.mark.parametrize("name", ["load-pull", "two_stage_loads"])
+def test_real_loads_between_the_measured_ones(sets, tmp_path, name):
+    circuit, check = sets(name)
     truth = some_curves(check.load_pull, 7)
     own = simulated(two_port(circuit, "vacask", tmp_path, supply_pin=True), truth)
     beyond_2_to_1 = truth.load_mag > 0.34
@@ -102,7 +119,9 @@ def test_harmonics_that_were_not_measured_are_no_stronger_than_the_transistors(r
 
 
 @needs_ngspice
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(["supply", "load-pull"])))
+@pytest.mark.parametrize(
+    ("seed", "name"), list(enumerate(["supply", "load-pull", "class_ab_supply", "two_stage_loads"]))
+)
 def test_it_settles_far_past_full_drive_between_any_ends(sets, tmp_path, monkeypatch, seed, name):
     circuit, rng = sets(name)[0], np.random.default_rng(seed)
     freq_hz, temp_c = rng.uniform(*circuit.model.sweep_range_hz), rng.uniform(*circuit.model.temp_range_c)
@@ -111,7 +130,7 @@ def test_it_settles_far_past_full_drive_between_any_ends(sets, tmp_path, monkeyp
 
     def waves_dbm(simulator, stages):
         parts = [two_port(circuit, simulator, tmp_path)] * stages
-        drive = Drive(temp_c, freq_hz, top_dbm + np.array([0, 10]), load=loads, source=source)
+        drive = Drive(temp_c, freq_hz, top_dbm + np.array([0, 10]), load=loads, source=source, steps_per_period=32)
         found = measure(parts, drive).load_pull
         return found.pout_dbm - 10 * np.log10(1 - found.load_mag**2)
 
