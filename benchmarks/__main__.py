@@ -3,7 +3,7 @@
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, circuits, exported, fleet, networks, signals, speed
+from benchmarks import accuracy, circuits, exported, fleet, networks, signals, speed, supplied
 
 # Each section yields rows. A new one needs only an entry here.
 SECTIONS = {
@@ -11,6 +11,7 @@ SECTIONS = {
     "networks": networks.rows,
     "accuracy": accuracy.rows,
     "exports": exported.rows,
+    "supplies": supplied.rows,
     "circuits": circuits.rows,
     "signals": signals.rows,
     "api": speed.api_rows,

@@ -11,7 +11,7 @@ import skrf
 from skrf.vectorFitting import VectorFitting
 
 import pabehav
-from benchmarks.common import REFERENCE_PA, Row, measured_files
+from benchmarks.common import REFERENCE_PA, SUPPLIED_PA, Row, measured_files
 from pabehav import tolerances
 from pabehav.circuit import Circuit, synthesize
 from pabehav.simulators import Drive, TwoPort, measure, run_deck
@@ -39,7 +39,9 @@ def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         for name in [name for name in ("reference-pa", "ERA-3SM+", "QPA2962") if name in sets]:
             yield _ac_row(name, synthesize(pabehav.fit(sets[name])), Path(folder))
-        yield _balance_row(Path(folder))
+        yield _balance_row("without load data", REFERENCE_PA / "train", (0.25e9, 4.95e9), 1.2, Path(folder))
+        if (train := SUPPLIED_PA / "load-pull" / "train").is_dir():
+            yield _balance_row("with load data", train, (2e9, 3e9), 2, Path(folder))
 
 
 def _best_of_three_s(work: Callable[[], object]) -> float:
@@ -99,15 +101,15 @@ def _write_peer(circuit: Circuit, path: Path) -> tuple[int, bool]:
     return 1 + 2 * pairs, matched
 
 
-def _balance_row(folder: Path) -> Row:
-    (folder / "pa.va").write_text(veriloga_text(synthesize(pabehav.fit(REFERENCE_PA / "train")).primitives))
-    drive = Drive(60, np.linspace(0.25e9, 4.95e9, 12)[:, None], np.arange(31))
+def _balance_row(name: str, train: Path, band_hz: tuple[float, float], most: float, folder: Path) -> Row:
+    (folder / "pa.va").write_text(veriloga_text(synthesize(pabehav.fit(train)).primitives))
+    drive = Drive(60, np.linspace(*band_hz, 12)[:, None], np.arange(31))
     parts = TwoPort.from_file(folder / "pa.va"), TwoPort.from_file(REFERENCE_PA / "circuit" / "wideband.inc")
     ours_s, transistor_s = (_best_of_three_s(lambda part=part: measure(part, drive)) for part in parts)
     return Row(
-        "Harmonic balance in VACASK, 372 points, 11 harmonics",
+        f"Harmonic balance in VACASK, 372 points, 11 harmonics, {name}",
         f"the transistor circuit: {transistor_s:.2f} s",
         f"{ours_s:.2f} s, {ours_s / transistor_s:.2f} times as long",
-        "at most 1.5 times",
-        ours_s <= 1.5 * transistor_s,
+        f"at most {most} times",
+        ours_s <= most * transistor_s,
     )

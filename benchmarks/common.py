@@ -9,6 +9,7 @@ from typing import TypeVar
 ROOT = Path(__file__).parent.parent
 REFERENCE_PA = ROOT / "examples" / "reference-pa"
 MEASURED = ROOT.parent / "shared" / "data" / "measured"  # makers' files, which are not ours to ship
+SUPPLIED_PA = MEASURED.parent / "reference-pa"  # has the reference amplifier's supply and load-pull sets
 MEASURED_SETS = {
     "QPA2962": "QPA2962/*",
     "ZX60-V63+": "ZX60-V63+/*",

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import pabehav
-from benchmarks.common import REFERENCE_PA, Row, measured_files, timed
+from benchmarks.common import REFERENCE_PA, SUPPLIED_PA, Row, measured_files, timed
 
 POINTS = 1_000_000
 GIGABYTE = 1e9
@@ -79,6 +79,9 @@ def command_rows() -> Iterator[Row]:
         ]
         if files := measured_files().get("QPA2962"):
             commands.append(("`export`, QPA2962", ["export", *files, "-o", out], 30))
+        for kind, limit_s in (("supply", 60), ("load-pull", 90)):
+            if (train := SUPPLIED_PA / kind / "train").is_dir():
+                commands.append((f"`export`, reference-pa/{kind}/train", ["export", train, "-o", out], limit_s))
         for what, arguments, limit_s in commands:
             yield _row(what, _run(*arguments), limit_s)
 

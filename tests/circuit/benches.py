@@ -2,6 +2,7 @@ import numpy as np
 
 import pabehav
 from pabehav.circuit import synthesize
+from pabehav.metrics import db, peak_volts
 from pabehav.simulators import TwoPort, run_deck
 from tests.netlist_texts import spice_text, veriloga_text
 
@@ -42,3 +43,37 @@ quit
     result = run_deck("ngspice", deck)["ring"]
     assert result["time"][-1] > 0.99 * stop_s
     return np.ptp(result["out"][result["time"] > 0.9 * stop_s]) / np.ptp(result["out"])
+
+
+def spur_dbc(library, stages, temp_c, freq_hz, pin_dbm, source, load, periods=80):
+    """Drive a cascade between two reflections. Over the second half of the run, the largest line of the first stage's
+    incident waves that is no harmonic of the drive."""
+
+    def end(name, first, last, reflection):
+        ohm, radians_per_s = 50 * (1 + 0.999999 * reflection) / (1 - 0.999999 * reflection), 2 * np.pi * freq_hz
+        kind, value = ("c", -1 / ohm.imag) if ohm.imag < -1e-4 else ("l", max(ohm.imag, 1e-4))
+        return f"r{name} {first} {name} {max(ohm.real, 1e-4)}\n{kind}{name} {name} {last} {value / radians_per_s}"
+
+    step_s, volts = 1 / (32 * freq_hz), 2 * peak_volts(pin_dbm) / abs(1 - 0.999999 * source)
+    cascade = "\n".join(f"x{n} n{n} n{n + 1} 0 pa" for n in range(stages))
+    deck = f"""spurs
+.include "{library.as_posix()}"
+.temp {temp_c}
+v1 drive 0 sin(0 {volts} {freq_hz})
+{end("source", "drive", "n0", source)}
+{cascade}
+{end("load", f"n{stages}", "0", load)}
+.control
+save x0.a1 x0.a2
+tran {step_s} {periods / freq_hz} 0 {step_s}
+write spurs.raw x0.a1 x0.a2
+quit
+.endc
+.end
+"""
+    waves = dict(run_deck("ngspice", deck)["spurs"])
+    time_s, half = waves.pop("time"), periods // 2
+    assert time_s[-1] * freq_hz > periods - 1
+    late_s = (half + np.arange(64 * half) / 64) / freq_hz
+    lines = abs(np.fft.rfft([np.interp(late_s, time_s, wave) for wave in waves.values()]))
+    return db(np.max(np.delete(lines, np.s_[::half], axis=1).max(axis=1) / lines[:, half]))

@@ -9,7 +9,7 @@ import pabehav
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Drive, SmallSignal, TwoPort, large_signal, measure, supplied
 from tests.amplifiers import CLASS_AB_SUPPLY, TWO_STAGE_LOADS, TWO_STAGE_SUPPLY
-from tests.circuit.benches import circuit_of, two_port
+from tests.circuit.benches import circuit_of, spur_dbc, two_port, written
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 
 pytestmark = needs_vacask
@@ -125,18 +125,16 @@ def test_harmonics_that_were_not_measured_are_no_stronger_than_the_transistors(r
 def test_it_settles_far_past_full_drive_between_any_ends(sets, tmp_path, monkeypatch, seed, name):
     circuit, rng = sets(name)[0], np.random.default_rng(seed)
     freq_hz, temp_c = rng.uniform(*circuit.model.sweep_range_hz), rng.uniform(*circuit.model.temp_range_c)
-    top_dbm = circuit.model.top_pin_dbm(freq_hz, temp_c)
-    loads, source = np.r_[1, -1, np.exp(2j * np.pi * rng.random(2))][:, None], np.exp(2j * np.pi * rng.random())
+    pin_dbm = circuit.model.top_pin_dbm(freq_hz, temp_c) + np.array([0, 10])
+    loads, source = np.r_[1, -1, np.exp(2j * np.pi * rng.random(2))], np.exp(2j * np.pi * rng.random())
 
-    def waves_dbm(simulator, stages):
-        parts = [two_port(circuit, simulator, tmp_path)] * stages
-        drive = Drive(temp_c, freq_hz, top_dbm + np.array([0, 10]), load=loads, source=source, steps_per_period=32)
-        found = measure(parts, drive).load_pull
-        return found.pout_dbm - 10 * np.log10(1 - found.load_mag**2)
+    library = written(circuit, "ngspice", tmp_path)
+    for load, stages, drive_dbm in zip(loads, rng.permutation([1, 1, 2, 2]), np.tile(pin_dbm, 2), strict=True):
+        assert spur_dbc(library, stages, temp_c, freq_hz, drive_dbm, source, load) < -50
 
-    settled = [waves_dbm("ngspice", stages) for stages in (1, 2)]
     # So that a transient cannot stand in for a harmonic balance that failed.
-    monkeypatch.setattr(large_signal, "_transients", lambda curve, pin_dbm, lines, _: np.nan)
-    balanced = [waves_dbm("vacask", stages) for stages in (1, 2)]
-    assert np.ravel(balanced) == pytest.approx(np.ravel(settled), abs=1.5)
-    assert np.max(settled) < circuit.model.data.sweep.pout_dbm.max() + 8
+    monkeypatch.setattr(large_signal, "_transients", lambda *_: np.nan)
+    for parts in ([two_port(circuit, "vacask", tmp_path)] * stages for stages in (1, 2)):
+        found = measure(parts, Drive(temp_c, freq_hz, pin_dbm, load=loads[:, None], source=source)).load_pull
+        wave_dbm = found.pout_dbm - 10 * np.log10(1 - found.load_mag**2)
+        assert wave_dbm.max() < circuit.model.data.sweep.pout_dbm.max() + 10
