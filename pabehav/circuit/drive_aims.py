@@ -23,7 +23,7 @@ UNKNOWN_PHASE_SLACK = 2.0
 MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5
 LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)
 UNPULLED_TOLERANCE = 0.3
-IM3_RELATIVE, IM3_ABSOLUTE = 0.1, 4e-5  # the tolerance of IM3 is their sum
+IM3_RELATIVE, IM3_ABSOLUTE = 0.05, 4e-5  # the tolerance of IM3 is their sum
 S11_TOLERANCE, S11_MARGIN_SHARE, LEAST_S11_MARGIN = 0.035, 0.7, 0.1
 CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.02, 0.2, 0.03  # the last of the largest current
 # A harmonic's size is met to a fraction, and its phasor so many times more loosely. A weak one need only stay weak.
@@ -37,7 +37,7 @@ HARMONIC_TOLERANCE, PHASOR_SLACK, WEAK_HARMONIC, FAINT_HARMONIC, GUESSED_HARMONI
 UNMEASURED_LEVELS, DEEPEST_FALL, UNMEASURED_IMPORTANCE = {3: 0.35, 5: 0.15}, 0.15, 0.3
 FOLDING = [((12, 20), 3.0), ((13, 21), 1.0)]  # for even and odd neurons: the harmonics that stand for all, and a weight
 HARD_FROM = SWEPT.stop // 2  # the point of a curve from which high harmonics matter
-IM3_COUNTS, HARMONICS_COUNT = 0.5, 0.8  # when sizes are compared: they are aimed at more closely than they need be
+IM3_COUNTS, HARMONICS_COUNT = 0.3, 0.8  # when sizes are compared: they are aimed at more closely than they need be
 GUESS_IMPORTANCE, MARGIN_IMPORTANCE = 0.2, 0.3  # these give way to what was measured
 
 

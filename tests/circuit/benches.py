@@ -45,9 +45,9 @@ quit
     return np.ptp(result["out"][result["time"] > 0.9 * stop_s]) / np.ptp(result["out"])
 
 
-def spur_dbc(library, stages, temp_c, freq_hz, pin_dbm, source, load, periods=80):
-    """Drive a cascade between two reflections. Over the second half of the run, the largest line of the first stage's
-    incident waves that is no harmonic of the drive."""
+def spurs_dbc(library, stages, temp_c, freq_hz, pin_dbm, source, load, periods=80):
+    """Drive a cascade between two reflections. In the waves that come back from the source and from the load, over the
+    second half of the run, the largest line that is no harmonic. The slow tail of the DC blocks is left out."""
 
     def end(name, first, last, reflection):
         ohm, radians_per_s = 50 * (1 + 0.999999 * reflection) / (1 - 0.999999 * reflection), 2 * np.pi * freq_hz
@@ -64,9 +64,9 @@ v1 drive 0 sin(0 {volts} {freq_hz})
 {cascade}
 {end("load", f"n{stages}", "0", load)}
 .control
-save x0.a1 x0.a2
+save x0.a1 x{stages - 1}.a2
 tran {step_s} {periods / freq_hz} 0 {step_s}
-write spurs.raw x0.a1 x0.a2
+write spurs.raw x0.a1 x{stages - 1}.a2
 quit
 .endc
 .end
@@ -76,4 +76,4 @@ quit
     assert time_s[-1] * freq_hz > periods - 1
     late_s = (half + np.arange(64 * half) / 64) / freq_hz
     lines = abs(np.fft.rfft([np.interp(late_s, time_s, wave) for wave in waves.values()]))
-    return db(np.max(np.delete(lines, np.s_[::half], axis=1).max(axis=1) / lines[:, half]))
+    return db(np.delete(lines, np.r_[: half // 10, : lines.shape[1] : half], axis=1).max(axis=1) / lines[:, half])

@@ -9,7 +9,7 @@ import pabehav
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Drive, SmallSignal, TwoPort, large_signal, measure, supplied
 from tests.amplifiers import CLASS_AB_SUPPLY, TWO_STAGE_LOADS, TWO_STAGE_SUPPLY
-from tests.circuit.benches import circuit_of, spur_dbc, two_port, written
+from tests.circuit.benches import circuit_of, spurs_dbc, two_port, written
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
 
 pytestmark = needs_vacask
@@ -130,7 +130,8 @@ def test_it_settles_far_past_full_drive_between_any_ends(sets, tmp_path, monkeyp
 
     library = written(circuit, "ngspice", tmp_path)
     for load, stages, drive_dbm in zip(loads, rng.permutation([1, 1, 2, 2]), np.tile(pin_dbm, 2), strict=True):
-        assert spur_dbc(library, stages, temp_c, freq_hz, drive_dbm, source, load) < -50
+        # A lossless load that resonates with S22 raises the time steps' jitter by up to 30 dB.
+        assert (spurs_dbc(library, stages, temp_c, freq_hz, drive_dbm, source, load) < [-50, -30]).all()
 
     # So that a transient cannot stand in for a harmonic balance that failed.
     monkeypatch.setattr(large_signal, "_transients", lambda *_: np.nan)
