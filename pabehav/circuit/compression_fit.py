@@ -21,7 +21,7 @@ from pabehav.surrogates import Model
 MOVED = 0.02  # the change of gain at which the neurons start
 LOWEST_CENTRE, HIGHEST_CENTRE = (0.1, 0.4), (2, 20)  # two ranges in knees
 RIDGE = 0.3  # keeps the weights near 1, so that no neurons cancel
-LOAD_RIDGE = 0.5
+LOAD_RIDGE = 0.5  # more, since those weights close a loop through the load
 FIRST_SPREAD = 0.3  # of the hidden weights
 TRIAL_STEPS, FURTHER_STEPS = 20, 80
 CONVERGED_STEPS, CONVERGED_FALL = 10, 0.04  # so many steps that together lower the cost by less than this fraction
@@ -40,7 +40,7 @@ class Size:
     load: int
     back: int
     harmonic: int
-    price: float  # in tolerances of error, for slowing the simulation. An output state costs twice what another does.
+    price: float  # in tolerances of error, for slowing the simulation. States do that, and neurons hardly.
 
 
 LARGE_SIZES = (Size(24, 6, 2, 6, 2, 2, price=1.0), Size(28, 8, 6, 8, 4, 4, price=2.2))
@@ -80,6 +80,8 @@ class Bank:
 
 
 class Training:
+    """One size of network, from its first weights on. `s` is the linear circuit's, on each curve."""
+
     def __init__(self, model: Model, samples: DriveSamples, drift: DriftBasis, s: Array, size: Size) -> None:
         self.samples, self.drift = samples, drift
         self.banks = _banks(model, samples, drift, float(abs(s[: samples.known, 1, 0]).mean()), size)

@@ -21,19 +21,15 @@ OVERDRIVE_TOLERANCE, LOOSEST = 0.12, 0.4
 UNKNOWN_PHASE_SLACK = 2.0
 # Causality may not allow the swept AM/PM at other frequencies too. There the tolerances grow by these times it.
 MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5
-LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)
+LOADED_TOLERANCE = (0.01, 0.03, 0.03), (0.02, 0.03, 0.05)  # of magnitude and phase, into the measured loads
 UNPULLED_TOLERANCE = 0.3
 IM3_RELATIVE, IM3_ABSOLUTE = 0.05, 4e-5  # the tolerance of IM3 is their sum
 S11_TOLERANCE, S11_MARGIN_SHARE, LEAST_S11_MARGIN = 0.035, 0.7, 0.1
 CURRENT_TOLERANCE, GUESSED_CURRENT_TOLERANCE, LEAST_CURRENT = 0.02, 0.2, 0.03  # the last of the largest current
 # A harmonic's size is met to a fraction, and its phasor so many times more loosely. A weak one need only stay weak.
-HARMONIC_TOLERANCE, PHASOR_SLACK, WEAK_HARMONIC, FAINT_HARMONIC, GUESSED_HARMONIC_TOLERANCE = (
-    0.18,
-    3.0,
-    0.018,
-    0.002,
-    0.15,
-)
+HARMONIC_TOLERANCE, PHASOR_SLACK, GUESSED_HARMONIC_TOLERANCE = 0.18, 3.0, 0.15
+WEAK_HARMONIC, FAINT_HARMONIC = 0.018, 0.002  # -35 and -54 dBc
+# By order, a hard limiter's harmonics; then the most that they are asked to fall by, and how much that matters.
 UNMEASURED_LEVELS, DEEPEST_FALL, UNMEASURED_IMPORTANCE = {3: 0.35, 5: 0.15}, 0.15, 0.3
 FOLDING = [((12, 20), 3.0), ((13, 21), 1.0)]  # for even and odd neurons: the harmonics that stand for all, and a weight
 HARD_FROM = SWEPT.stop // 2  # the point of a curve from which high harmonics matter
@@ -65,12 +61,8 @@ def _input_match(samples: DriveSamples, features: Features, s: Array) -> Aim:
 
 def _current(samples: DriveSamples, features: Features, idd_a: Array, idle_a: Array) -> Aim:
     size_a = np.maximum(idd_a, LEAST_CURRENT * idd_a.max()) + 1e-12
-    scales = (
-        1
-        / (size_a * np.where(samples.measured, CURRENT_TOLERANCE * np.sqrt(samples.slack), GUESSED_CURRENT_TOLERANCE))[
-            :, None
-        ]
-    )
+    tolerance = np.where(samples.measured, CURRENT_TOLERANCE * np.sqrt(samples.slack), GUESSED_CURRENT_TOLERANCE)
+    scales = 1 / (size_a * tolerance)[:, None]
     importance = np.where(samples.measured, 1, GUESS_IMPORTANCE * (samples.slack < OUT_OF_BAND_SLACK))[:, None]
     return Aim(CURRENT, features(CURRENT, 0), 0, samples.points, idd_a, scales, samples.measured, idle_a, importance)
 
@@ -119,27 +111,16 @@ def _output(model: Model, samples: DriveSamples, features: Features) -> Iterator
     point = np.arange(samples.drive.shape[1])
     bounded = (samples.slack == OUT_OF_BAND_SLACK) | (point >= SWEPT.stop) & (point < AT_50_OHM.stop)
     importance = np.where(samples.measured | bounded, 1, GUESS_IMPORTANCE)[:, None]
-    yield from _with_folding(
-        Aim(ODD, through, 1, samples.points, wanted, scales, samples.measured, limited, importance), samples
-    )
+    fundamental = Aim(ODD, through, 1, samples.points, wanted, scales, samples.measured, limited, importance)
+    yield from _with_folding(fundamental, samples)
 
     known = np.s_[: samples.known, SWEPT]
     mix = _im3_mix(samples.drive[known])
     size = np.maximum.accumulate(abs(mix @ wanted[known][..., None])[..., 0], axis=1)  # a null is not chased
     scales = RECTANGULAR / (IM3_RELATIVE * size + IM3_ABSOLUTE)[:, None]
     measured = np.broadcast_to(samples.measured[: samples.known, :1], size.shape)
-    yield Aim(
-        ODD,
-        through[: samples.known],
-        1,
-        SWEPT,
-        wanted[known],
-        scales,
-        IM3_COUNTS * measured,
-        limited[known],
-        measured[:, None],
-        mix,
-    )
+    judged, importance = IM3_COUNTS * measured, measured[:, None]
+    yield Aim(ODD, through[: samples.known], 1, SWEPT, wanted[known], scales, judged, limited[known], importance, mix)
 
 
 def _measured_harmonic(samples: DriveSamples, order: int, features: Features, has_phase: bool) -> Iterator[Aim]:

@@ -23,8 +23,7 @@ OVERDRIVE_CEILING_DB = 1.8  # over the sweep's highest output
 SWEPT, AT_50_OHM = slice(0, len(STEPS)), slice(0, len(STEPS) + len(OVERDRIVE_DB))  # the points of a curve
 # Into loads: so many points among the measured loads, and so many over the whole chart and into overdrive.
 PULLED_POINTS, FURTHER_POINTS, LOAD_CANDIDATES, FURTHEST_LOAD, FURTHER_OVERDRIVE_DB = 72, 24, 1024, 0.97, 10
-RIM_SHARE, TOP_SHARE = 0.7, 0.15
-INTO_LOADS = slice(AT_50_OHM.stop, AT_50_OHM.stop + PULLED_POINTS + FURTHER_POINTS)
+RIM_SHARE, TOP_SHARE = 0.7, 0.15  # how much chance mixes inner loads among the outer; the share at the top drive
 MOST_CURVES = 160  # at swept frequencies, beyond which they take turns with the conditions
 SATURATING_DB = 10  # past the top
 MILD_EXPANSION = 1.4
@@ -38,7 +37,7 @@ ROLL_OFF_CORNER, ROLL_OFF_DAMPING, ROLL_OFF_SPAN = 1.2, 0.6, 3.0
 
 @dataclass(frozen=True)
 class DriveSamples:
-    """Curves, the best known first. The points of each are `AT_50_OHM`, rising in drive, and then any `INTO_LOADS`.
+    """Curves, the best known first. The points of each are `AT_50_OHM`, rising in drive, and then any into loads.
 
     Waves are phasors in knees, with S21 a1 as the phase of zero. The arrays after `slack` are (curves, points).
     """
@@ -72,7 +71,8 @@ def sample_drive(model: Model, drift: DriftBasis) -> DriveSamples:
     each_hz, each_slack = _frequencies(model, model.sweep_range_hz)
     known_hz = each_hz[each_slack == SWEPT_SLACK]
     expansion = _expansion(model, known_hz, drift)
-    log_knee, roll_off = _log_knee(model, drift, known_hz, expansion), _roll_off(model)
+    top_hz = max(widened(model.band_hz)[1], known_hz.max())
+    log_knee, roll_off = _log_knee(model, drift, known_hz, expansion), _roll_off(top_hz)
     rows, conditions = _spread_conditions(drift, each_slack)
     freq_hz, slack = each_hz[rows], each_slack[rows, None]
     known = slack < UNSWEPT_SLACK
@@ -94,7 +94,7 @@ def sample_drive(model: Model, drift: DriftBasis) -> DriveSamples:
     ceiling = output[:, SWEPT].max() * from_db(OVERDRIVE_CEILING_DB).real
     ratio[:, past] *= np.clip(output[:, past], output[:, [SWEPT.stop - 1]], ceiling) / output[:, past]
     # Above the band, the output that it saturates at falls with the roll-off.
-    drive *= abs(roll_off(freq_hz) / roll_off(np.minimum(freq_hz, widened(model.band_hz)[1])))[:, None]
+    drive *= abs(roll_off(freq_hz) / roll_off(np.minimum(freq_hz, top_hz)))[:, None]
     fade = np.minimum(np.sqrt(freq_hz[:, None] / swept_hz), (swept_hz / freq_hz[:, None]) ** 2)
     return DriveSamples(
         *(log_knee, expansion, roll_off, freq_hz, conditions, slack),
@@ -163,9 +163,8 @@ def _spread_conditions(drift: DriftBasis, slack: Array) -> tuple[Array, dict[str
     return rows, {name: own[points] for name, own in grid.items()}
 
 
-def _roll_off(model: Model) -> RollOff:
-    corner_hz = ROLL_OFF_CORNER * widened(model.band_hz)[1]
-    pole_hz = corner_hz * complex(-ROLL_OFF_DAMPING, np.sqrt(1 - ROLL_OFF_DAMPING**2))
+def _roll_off(top_hz: float) -> RollOff:
+    pole_hz = ROLL_OFF_CORNER * top_hz * complex(-ROLL_OFF_DAMPING, np.sqrt(1 - ROLL_OFF_DAMPING**2))
     return RollOff(pole_hz, ROLL_OFF_SPAN * pole_hz)
 
 
