@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 
 import numpy as np
 
@@ -140,9 +140,14 @@ def _blocks(rows: Iterable[Row]) -> list[_TitledRows]:
         if not _is_data(cells, under_titles=bool(blocks)):
             text_rows.append((line, cells))
             continue
+        # Only a whole row shows where the data starts, and damaged ones may stand between it and the titles.
+        damaged: list[Row] = []
+        if not blocks:
+            damaged = [*takewhile(lambda row: _is_data(row[1], under_titles=True), reversed(text_rows))][::-1]
+            text_rows = text_rows[: len(text_rows) - len(damaged)]
         if (text_rows or not blocks) and (new := _block_under(text_rows, cells, blocks[-1] if blocks else None)):
             blocks.append(new)
-        blocks[-1].rows.append((line, cells))
+        blocks[-1].rows += [*damaged, (line, cells)]
         text_rows = []
     if blocks:  # a last row of data that has lost its numbers is no footnote
         blocks[-1].rows += [row for row in text_rows if not _is_comment(row[1]) and any(map(is_number, row[1]))]
@@ -160,6 +165,9 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 def _is_data(cells: list[str], under_titles: bool) -> bool:
     """Two numbers make a row of data. So does one, where the other cell is a gap that must not pass in silence."""
+    if under_titles and len(cells) == 1:  # perhaps a row with another separator
+        pieces = re.split(r"[\s;,|]+", cells[0])
+        cells = pieces if all(map(is_number, pieces)) else cells
     count = len(list(islice(filter(is_number, cells), 2)))
     goes_on = under_titles and (is_number(cells[0]) or count == sum(map(bool, cells)))
     return not _is_comment(cells) and count >= (1 if goes_on or _NO_VALUE.fullmatch(cells[0]) else 2)

@@ -96,6 +96,11 @@ REFUSED = {
     SWEEP.replace("\n-40,", "\n#DIV/0!,", 1): "line 2: '#DIV/0!' under 'temp_c'",
     "freq_ghz,gain_db\n#N/A,20\n2,19\n3,18": "line 2: '#N/A' under",
     "freq_ghz,gain_db\n1,20\n,19\n3,18": "line 3: 'freq_ghz' is empty",
+    f"{SWEEP_TITLES}\n-40,OVLD,,\n{BODY}": "line 2: ",
+    f"{SWEEP_TITLES}\n-40\n{BODY}": "line 2: this row has 1 cells",
+    f"{SWEEP_TITLES}\n-40;2400000000;-5;16\n{BODY}": "line 2: this row has 1 cells",
+    SWEEP.replace("\n85,", "\n85 2400000000 -5 14\n85,", 1): "line 5: this row has 1 cells",
+    "freq_ghz,gain_db\n,20\n2,19\n3,18": "line 2: 'freq_ghz' is empty",
     SWEEP_TITLES: "no rows of numbers",
 }
 
