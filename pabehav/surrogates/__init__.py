@@ -2,7 +2,8 @@
 
 from pabehav.surrogates.expected_error import ExpectedError
 from pabehav.surrogates.kinds import KINDS
-from pabehav.surrogates.model import Model, load
+from pabehav.surrogates.loading import load
+from pabehav.surrogates.model import Model
 from pabehav.surrogates.training import train
 
 __all__ = ["KINDS", "ExpectedError", "Model", "load", "train"]

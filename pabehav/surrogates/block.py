@@ -1,6 +1,7 @@
 """A block of a Model: one learnt quantity, which evaluates itself and saves itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
@@ -38,3 +39,9 @@ class Block(ABC):
     def restored(cls, block: schema.Block) -> Self:
         members: dict[str, Any] = {name: Surface.restored(surface) for name, surface in block.surfaces.items()}
         return cls(**members, **block.numbers)
+
+
+def evaluated(point: Point, blocks: Iterable[Block]) -> Point:
+    for block in blocks:
+        point = point | block.evaluate(point)
+    return point

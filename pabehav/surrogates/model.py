@@ -1,6 +1,6 @@
 """A trained amplifier: S-parameters and noise at any frequency, temperature and drive."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -19,10 +19,10 @@ from pabehav.display import Columns, Plotted
 from pabehav.errors import InputError
 from pabehav.keywords import in_pythons_words
 from pabehav.load_plane import Region
-from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
+from pabehav.metrics import db, delivered_db
 from pabehav.storage import datasets, model_file, schema
 from pabehav.storage.documents import recast
-from pabehav.surrogates.block import Block, Point
+from pabehav.surrogates.block import Block, Point, evaluated
 from pabehav.surrogates.compression import Compression
 from pabehav.surrogates.expected_error import ExpectedError
 from pabehav.surrogates.extrapolation import notes, warn
@@ -30,10 +30,11 @@ from pabehav.surrogates.figures import figures
 from pabehav.surrogates.harmonics import ORDERS, Harmonics
 from pabehav.surrogates.loads import Loads, terminated
 from pabehav.surrogates.noise import Noise
+from pabehav.surrogates.prediction import check, passive, table
 from pabehav.surrogates.small_signal import SmallSignal
 from pabehav.surrogates.supply import Heat, Supply, power_balance
 from pabehav.surrogates.surface import Surface
-from pabehav.units import format_band, format_freq, in_hz
+from pabehav.units import in_hz
 
 if TYPE_CHECKING:
     import skrf
@@ -42,14 +43,11 @@ if TYPE_CHECKING:
     from pabehav.signals.applying import Source
 
 Range = tuple[float, float]
-BLOCKS: dict[str, type[Block]] = {
-    kind.TAG: kind for kind in (SmallSignal, Compression, Noise, Supply, Harmonics, Loads, Heat)
-}
 SomeBlock = TypeVar("SomeBlock", bound=Block)
 CHUNK_POINTS = 16384  # long lists go through in chunks that stay in the processor's cache
 FIGURE_FREQUENCIES = 11  # across the band, where none was swept
 RESULTS = ("gain", "gamma_in", "pout_dbm", "vdd_v", "idd_a", "pae_pct", "pdiss_w", "channel_temp_c", *ORDERS)
-_STORED_AS_THEY_ARE = (
+STORED_AS_THEY_ARE = (
     *("kind", "band_hz", "stop_bands_hz", "port_delay_s", "pin_range_dbm"),
     *("from_datasheet", "has_phase", "notes", "history"),
 )
@@ -295,7 +293,7 @@ class Model(Plotted):
         import skrf
 
         freq_hz = np.atleast_1d(self.data_freq_hz if freq_hz is None else in_hz(freq_hz))
-        self._check(self._point(freq_hz, temp_c, pin_dbm, others))
+        check(self, self._point(freq_hz, temp_c, pin_dbm, others))
         warn(notes(self, freq_hz, temp_c, is_driven=pin_dbm is not None, bias=others.get(BIAS.name)))
         frequency = skrf.Frequency.from_f(freq_hz, unit="Hz")
         network = skrf.Network(
@@ -332,15 +330,15 @@ class Model(Plotted):
             >>> model.figures("2.4GHz", [-40, 25, 85])["p1db_dbm"]
         """
         if freq_hz is None:
-            swept = [table.freq_hz for table in (self.data.sweep, self.data.load_pull) if table]
+            swept = [own.freq_hz for own in (self.data.sweep, self.data.load_pull) if own]
             every_hz = np.concatenate(swept) if swept else np.linspace(*self.band_hz, FIGURE_FREQUENCIES)
             freq_hz = np.unique(into_band(every_hz, self.bands_hz))
         freq_hz = np.asarray(in_hz(freq_hz))
         if temp_c is None:
             further_axes = max(np.ndim(each) for each in (freq_hz, load, *others.values()) if each is not None)
             temp_c = np.reshape(self.data.temps_c, (-1,) + (1,) * further_axes)
-        point = self._point(freq_hz, temp_c, None, others) | ({} if load is None else {"load": _passive(load)})
-        self._check(point)
+        point = self._point(freq_hz, temp_c, None, others) | ({} if load is None else {"load": passive(load)})
+        check(self, point)
         found = figures(self, point)
         warn(notes(self, freq_hz, temp_c, is_driven=True, bias=others.get(BIAS.name), load=load))
         return found
@@ -386,28 +384,13 @@ class Model(Plotted):
     ) -> Columns:
         """`predict` without its warnings, for a caller that says itself what is extrapolated."""
         point = self._point(freq_hz, temp_c, pin_dbm, others)
-        self._check(point)
-        gamma = _passive(0 if load is None else load)
+        check(self, point)
+        gamma = passive(0 if load is None else load)
         added = [name for block in self.blocks for name in block.COLUMNS]
         results = self._in_chunks(point | {"load": gamma}, (*RESULTS, "s12", "s22", *added))
         delays = self._delays(point["freq_hz"])
-        s = {name: results[name] * delays[..., *S_INDEX[name]] for name in ("s12", "s22")}
-        s |= {"s11": results["gamma_in"], "s21": results["gain"]}
-
-        columns = {name: point.get(name, np.nan) for name in ("temp_c", "freq_hz", "pin_dbm")}
-        for name in S_INDEX:
-            columns |= {f"{name}_db": db(s[name]), f"{name}_deg": np.angle(s[name], deg=True)}
-        columns |= {"pout_dbm": results["pout_dbm"], "gain_db": columns["s21_db"] + delivered_db(gamma)}
-        columns |= {axis.name: point[axis.name] for axis in self.axes[1:]}
-        if load is not None or self.has_loads:
-            columns |= {"load_mag": abs(gamma), "load_deg": np.angle(gamma, deg=True)}
-        columns |= {name: results[name] for name in ("idd_a", "pae_pct", "pdiss_w") if name in results}
-        columns |= {
-            f"{name}_dbc": np.nan if pin_dbm is None else db(results[name]) for name in ORDERS if name in results
-        }
-        columns |= {name: results[name] for name in added}
-        shape = np.broadcast(gamma, *point.values()).shape
-        return Columns({name: np.full(shape, column, dtype=float) for name, column in columns.items()})
+        results |= {name: results[name] * delays[..., *S_INDEX[name]] for name in ("s12", "s22")}
+        return table(self, point, results, None if load is None else gamma)
 
     def apply(
         self, waveform: "Source", freq_hz: float | str, temp_c: float, pin_dbm: float, **options: Any
@@ -451,7 +434,7 @@ class Model(Plotted):
 
     def stored(self) -> schema.Model:
         return schema.Model(
-            **{name: getattr(self, name) for name in _STORED_AS_THEY_ARE},
+            **{name: getattr(self, name) for name in STORED_AS_THEY_ARE},
             axes=recast(self.axes, list[schema.Axis]),
             expected_error=self.expected_error.stored(),
             blocks=[block.stored() for block in self.blocks],
@@ -488,11 +471,11 @@ class Model(Plotted):
         """All that the blocks give into `point["load"]`, with that load and `RESULTS` at the moved planes."""
         delays = self._delays(point["freq_hz"])
         point = point | {"load": point["load"] * delays[..., 1, 1]}
-        point = _evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Loads | Heat)))
-        point = _evaluated(point | terminated(point), filter(None, [self.block(Loads)]))
+        point = evaluated(point, (block for block in self.blocks if not isinstance(block, Noise | Loads | Heat)))
+        point = evaluated(point | terminated(point), filter(None, [self.block(Loads)]))
         point["pout_dbm"] = point.get("pin_dbm", np.nan) + db(point["gain"]) + delivered_db(point["load"])
         if self.has_current:
-            point = _evaluated(point | power_balance(point), filter(None, [self.heat]))
+            point = evaluated(point | power_balance(point), filter(None, [self.heat]))
         through = delays[..., 1, 0]
         paths = {"gain": through, "gamma_in": delays[..., 0, 0]} | {name: through**n for name, n in ORDERS.items()}
         return point | {name: point[name] * path for name, path in paths.items() if name in point}
@@ -501,71 +484,12 @@ class Model(Plotted):
         return delay_factor(freq_hz, self.port_delay_s) if any(self.port_delay_s) else np.ones((2, 2))
 
     def _fill(self, s: Array, point: Point) -> None:
-        point = _evaluated(point, filter(None, (self.small_signal, self.compression)))
+        point = evaluated(point, filter(None, (self.small_signal, self.compression)))
         point["s21"] = np.exp(np.log(10) / 20 * point["gain_db"] + 1j * np.radians(point["phase_deg"]))
         for name, index in S_INDEX.items():
             s[..., *index] = point[name]
         if any(self.port_delay_s):
             s *= delay_factor(point["freq_hz"], self.port_delay_s)
-
-    def _check(self, point: Point) -> None:
-        freq_hz, temp_c = point["freq_hz"], point["temp_c"]
-        outside = ~in_band(np.ravel(freq_hz), self.freq_range_hz)
-        if outside.any():
-            raise InputError(
-                f"{format_freq(np.ravel(freq_hz)[outside][0])} is outside the model's data, "
-                f"{format_band(self.freq_range_hz)}. Ask for a frequency in that range; a bare number is in Hz."
-            )
-        if not np.all(np.isfinite(temp_c) & (temp_c >= -KELVIN_AT_0C)):
-            raise InputError("A temperature is not a number above absolute zero. Give it in degrees Celsius.")
-        if not np.isfinite(point.get("pin_dbm", 0)).all():
-            raise InputError("An input power is not a number. Give it in dBm, or leave it out for small signal.")
-        if not np.isfinite(point.get(BIAS.name, 0)).all():
-            raise InputError("A bias is not a number. Give it in the data's unit, or leave it out.")
-        if (bias := self.data.bias) and bias.is_supply and np.any(point.get(BIAS.name, 1) <= 0):
-            raise InputError(f"The bias is the supply, {bias.name}, so it must be above 0 V.")
-
-
-def load(path: str | PathLike[str]) -> Model:
-    """The model that `Model.save`, `fit` or `export` wrote to `path`. A damaged file raises `InputError`.
-
-    Example:
-        >>> model = pabehav.load("pa.model.json")
-    """
-    return model_file.read(Path(path), _restored)
-
-
-def _restored(stored: schema.Model) -> Model:
-    for block in stored.blocks:
-        if block.tag not in BLOCKS or block.version > BLOCKS[block.tag].VERSION:
-            raise model_file.NewerFileError(f"version {block.version} of the block {block.tag!r:.40}")
-    model = Model(
-        **{name: getattr(stored, name) for name in _STORED_AS_THEY_ARE},
-        axes=recast(stored.axes, tuple[Axis, ...]),
-        expected_error=ExpectedError(**stored.expected_error),
-        blocks=tuple(BLOCKS[block.tag].restored(block) for block in stored.blocks),
-        data=datasets.restored(stored.data),
-    )
-    # It is used once, so that parts that do not fit together count as damage too.
-    with np.errstate(all="ignore"):
-        point = model._point(model.band_hz, model.temp_range_c[0], 0.0, {})
-        results = _evaluated(model.into_load(point | {"load": np.array(0.1j)}), filter(None, [model.block(Noise)]))
-    if not all(np.isfinite(each).all() for each in results.values()):
-        raise ValueError("it does not give numbers")
-    return model
-
-
-def _passive(load: ArrayLike) -> Array:
-    gamma = np.asarray(load, dtype=complex)
-    if not np.all(abs(gamma) <= 1 + ROUNDING):
-        raise InputError("A load is not passive. Give its reflection against 50 ohm, with a magnitude up to 1.")
-    return gamma
-
-
-def _evaluated(point: Point, blocks: Iterable[Block]) -> Point:
-    for block in blocks:
-        point = point | block.evaluate(point)
-    return point
 
 
 def _describe(surface: Surface) -> str:

@@ -16,7 +16,7 @@ from pabehav.metrics import noise_figure_db
 from pabehav.storage.documents import checksum
 from pabehav.surrogates import load
 from pabehav.surrogates.block import Block
-from pabehav.surrogates.model import BLOCKS
+from pabehav.surrogates.loading import BLOCKS
 from tests.surrogates.analytic import Analytic, gain_errors
 
 # Files as each release wrote them, with what it predicted at POINTS. Every later release must load them as they are.

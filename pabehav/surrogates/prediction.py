@@ -1,0 +1,64 @@
+"""What `Model.predict` refuses, and the columns that it gives."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pabehav.axes import BIAS, ROUNDING
+from pabehav.bands import in_band
+from pabehav.dataset import S_INDEX, Array
+from pabehav.display import Columns
+from pabehav.errors import InputError
+from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
+from pabehav.surrogates.block import Point
+from pabehav.surrogates.harmonics import ORDERS
+from pabehav.units import format_band, format_freq
+
+if TYPE_CHECKING:
+    from pabehav.surrogates.model import Model
+
+
+def check(model: "Model", point: Point) -> None:
+    freq_hz, temp_c = point["freq_hz"], point["temp_c"]
+    outside = ~in_band(np.ravel(freq_hz), model.freq_range_hz)
+    if outside.any():
+        raise InputError(
+            f"{format_freq(np.ravel(freq_hz)[outside][0])} is outside the model's data, "
+            f"{format_band(model.freq_range_hz)}. Ask for a frequency in that range; a bare number is in Hz."
+        )
+    if not np.all(np.isfinite(temp_c) & (temp_c >= -KELVIN_AT_0C)):
+        raise InputError("A temperature is not a number above absolute zero. Give it in degrees Celsius.")
+    if not np.isfinite(point.get("pin_dbm", 0)).all():
+        raise InputError("An input power is not a number. Give it in dBm, or leave it out for small signal.")
+    if not np.isfinite(point.get(BIAS.name, 0)).all():
+        raise InputError("A bias is not a number. Give it in the data's unit, or leave it out.")
+    if (bias := model.data.bias) and bias.is_supply and np.any(point.get(BIAS.name, 1) <= 0):
+        raise InputError(f"The bias is the supply, {bias.name}, so it must be above 0 V.")
+
+
+def passive(load: ArrayLike) -> Array:
+    gamma = np.asarray(load, dtype=complex)
+    if not np.all(abs(gamma) <= 1 + ROUNDING):
+        raise InputError("A load is not passive. Give its reflection against 50 ohm, with a magnitude up to 1.")
+    return gamma
+
+
+def table(model: "Model", point: Point, results: Point, load: Array | None) -> Columns:
+    """`results` are the model's at `point` into `load`, with the port delay in them."""
+    gamma = np.zeros((), dtype=complex) if load is None else load
+    s = {"s11": results["gamma_in"], "s21": results["gain"], "s12": results["s12"], "s22": results["s22"]}
+    columns = {name: point.get(name, np.nan) for name in ("temp_c", "freq_hz", "pin_dbm")}
+    for name in S_INDEX:
+        columns |= {f"{name}_db": db(s[name]), f"{name}_deg": np.angle(s[name], deg=True)}
+    columns |= {"pout_dbm": results["pout_dbm"], "gain_db": columns["s21_db"] + delivered_db(gamma)}
+    columns |= {axis.name: point[axis.name] for axis in model.axes[1:]}
+    if load is not None or model.has_loads:
+        columns |= {"load_mag": abs(gamma), "load_deg": np.angle(gamma, deg=True)}
+    columns |= {name: results[name] for name in ("idd_a", "pae_pct", "pdiss_w") if name in results}
+    columns |= {
+        f"{name}_dbc": np.nan if "pin_dbm" not in point else db(results[name]) for name in ORDERS if name in results
+    }
+    columns |= {name: results[name] for block in model.blocks for name in block.COLUMNS}
+    shape = np.broadcast(gamma, *point.values()).shape
+    return Columns({name: np.full(shape, column, dtype=float) for name, column in columns.items()})
