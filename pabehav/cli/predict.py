@@ -46,8 +46,8 @@ def predict(
     unset: list[Any] = [None]
     settings = list(product(biases or unset, loads or unset))
     # Whatever the model would refuse lies at an end of its axis, and is refused before a row is printed.
-    least_bias = min(biases or unset)
-    names = list(model.tabulate([min(freqs_hz), max(freqs_hz)], min(temps_c), bias=least_bias, load=settings[0][1]))
+    ends = [min(freqs_hz), max(freqs_hz)], min(temps_c), min(pins_dbm or unset)
+    names = list(model.tabulate(*ends, bias=min(biases or unset), load=settings[0][1]))
     each_load = np.array(loads)[:, None] if loads else None
     for note in extrapolation.notes(model, freq_hz, temp_c, is_driven=bool(pins_dbm), bias=biases, load=each_load):
         click.echo(f"Note: {note}", err=True)

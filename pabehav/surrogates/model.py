@@ -338,7 +338,7 @@ class Model(Plotted):
             further_axes = max(np.ndim(each) for each in (freq_hz, load, *others.values()) if each is not None)
             temp_c = np.reshape(self.data.temps_c, (-1,) + (1,) * further_axes)
         point = self._point(freq_hz, temp_c, None, others) | ({} if load is None else {"load": passive(load)})
-        check(self, point)
+        check(self, point, is_driven=True)
         found = figures(self, point)
         warn(notes(self, freq_hz, temp_c, is_driven=True, bias=others.get(BIAS.name), load=load))
         return found

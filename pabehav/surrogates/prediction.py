@@ -13,13 +13,15 @@ from pabehav.errors import InputError
 from pabehav.metrics import KELVIN_AT_0C, db, delivered_db
 from pabehav.surrogates.block import Point
 from pabehav.surrogates.harmonics import ORDERS
-from pabehav.units import format_band, format_freq
+from pabehav.units import format_band, format_freq, format_span
 
 if TYPE_CHECKING:
     from pabehav.surrogates.model import Model
 
+LEAST_SUPPLY_SHARE = 0.75  # of the lowest measured voltage
 
-def check(model: "Model", point: Point) -> None:
+
+def check(model: "Model", point: Point, is_driven: bool = False) -> None:
     freq_hz, temp_c = point["freq_hz"], point["temp_c"]
     outside = ~in_band(np.ravel(freq_hz), model.freq_range_hz)
     if outside.any():
@@ -35,6 +37,15 @@ def check(model: "Model", point: Point) -> None:
         raise InputError("A bias is not a number. Give it in the data's unit, or leave it out.")
     if (bias := model.data.bias) and bias.is_supply and np.any(point.get(BIAS.name, 1) <= 0):
         raise InputError(f"The bias is the supply, {bias.name}, so it must be above 0 V.")
+    if bias and bias.is_supply and model.bias_axis and model.has_current and (is_driven or "pin_dbm" in point):
+        # Beyond the data the output soon holds, and a far lower supply could not deliver it.
+        least_v = LEAST_SUPPLY_SHARE * model.bias_axis.range[0]
+        if np.any(point[BIAS.name] < least_v):
+            raise InputError(
+                f"A supply of {point[BIAS.name].min():g} V is too far under the measured "
+                f"{format_span(model.bias_axis.range)} V to tell output and current under drive. "
+                f"Give a --bias of at least {least_v:g}, or add data at that supply."
+            )
 
 
 def passive(load: ArrayLike) -> Array:

@@ -189,3 +189,12 @@ def test_a_reflection_may_be_spelt_in_the_usual_ways(text):
 def test_a_supply_of_no_volts_is_refused(model):
     with pytest.raises(InputError, match="above 0 V"):
         model.predict(2.5e9, 25, 10, bias=0)
+
+
+def test_a_supply_far_under_the_data_is_refused_under_drive(model):
+    least_v = 0.75 * model.bias_axis.range[0]
+    for ask in (lambda bias: model.predict(2.5e9, 25, 10, bias=bias), lambda bias: model.figures(2.5e9, 25, bias=bias)):
+        with pytest.raises(InputError, match="too far under the measured"):
+            ask([least_v, 1])
+    assert np.isfinite(model.tabulate(2.5e9, 25, bias=1)["gain_db"])
+    assert model.tabulate(2.5e9, 25, 10, bias=least_v)["pdiss_w"] > 0
