@@ -18,6 +18,7 @@ from pabehav.verification.records import LineUp, SignalCurves
 from pabehav.verification.spec import SIDES, Condition, Limit, Side
 
 Verdict = Literal["pass", "marginal", "fail", "not checked"]
+Source = Literal["circuit", "models", "data"]
 WORST_FIRST = ("fail", "not checked", "marginal", "pass")
 HIGHEST = ("highest_pout_dbm", "assured_pout_dbm")
 ROUNDING = 1e-9  # a measured value that equals its limit meets it
@@ -74,6 +75,7 @@ class Outcome(Displayed):
     unit: str = ""  # the serial number of the worst
     by_unit: tuple["Outcome", ...] = ()
     cause: str = ""  # in a chain, if it does not pass: a sentence that names the part most to blame
+    source: Source = "circuit"  # of the figure
 
     @property
     def bound(self) -> float:
@@ -226,12 +228,21 @@ class Verification(Plotted):
         return [unit for unit in self.units if unit in failing]
 
     @property
+    def method(self) -> str:
+        """Where the figures came from, such as "simulated in ngspice"."""
+        sources = {outcome.source for outcome in self.outcomes if outcome.verdict != "not checked"}
+        ways = [f"simulated in {self.simulator}"] * ("circuit" in sources)
+        if others := [f"the {source}" for source in ("models", "data") if source in sources]:
+            ways.append(f"worked out from {' and '.join(others)}")
+        return " and partly ".join(ways) or "not checked"
+
+    @property
     def summary(self) -> str:
         verdicts = [outcome.verdict for outcome in self.outcomes]
         counts = ", ".join(f"{verdicts.count(name)} {name}" for name in get_args(Verdict) if name in verdicts)
         units = f" {len(self.units) - len(self.failing_units)} of {len(self.units)} units pass" * bool(self.units)
         units += f"; not {', '.join(self.failing_units)}." if self.failing_units else "." * bool(self.units)
-        return f"{'PASS' if self.ok else 'FAIL'}: {counts}. {self.design}, simulated in {self.simulator}.{units}"
+        return f"{'PASS' if self.ok else 'FAIL'}: {counts}. {self.design}, {self.method}.{units}"
 
     def to_json(self) -> str:
         record = {

@@ -20,7 +20,16 @@ from pabehav.verification.design import Design, load_design
 from pabehav.verification.large_signal import LargeSignal
 from pabehav.verification.noise import noise_sweep
 from pabehav.verification.notes import notes_on
-from pabehav.verification.results import NothingCheckedError, Outcome, Sweep, Verification, judge, unchecked, worst_of
+from pabehav.verification.results import (
+    NothingCheckedError,
+    Outcome,
+    Source,
+    Sweep,
+    Verification,
+    judge,
+    unchecked,
+    worst_of,
+)
 from pabehav.verification.small_signal import small_signal_sweep
 from pabehav.verification.spec import DELAY_FIGURES, Condition, Limit, read_spec
 from pabehav.verification.stages import stage_records
@@ -127,7 +136,13 @@ class _Sweeper:
             part.data.bias.label(part.bias) for part in design.exports if part.data.bias and part.bias is not None
         ]
         label = " / ".join(labels if len(set(labels)) > 1 else labels[:1])
-        return [replace(judge(limit, side, sweep, *faults[:1]), bias=bias, bias_label=label) for side in limit.bounds]
+        judged = [judge(limit, side, sweep, *faults[:1]) for side in limit.bounds]
+        return [replace(each, bias=bias, bias_label=label, source=self._source(limit)) for each in judged]
+
+    def _source(self, limit: Limit) -> Source:
+        if limit.figure.column or limit.name in DELAY_FIGURES:
+            return "models"
+        return "data" if self._is_from_data(limit) else "circuit"
 
     def _is_from_data(self, limit: Limit) -> bool:
         return limit.name == "mu" and self.design.netlist is None

@@ -59,6 +59,11 @@ def test_a_range_of_bias_is_swept_and_the_default_is_named(biased):
     limits = {"gain_db": {"min": 19.2, "max": 20.15}, "pout_dbm": {"min": 34, "pin_dbm": 20}}
     default, swept = judged(biased, limits, **AT), judged(biased, limits, **AT, bias=[24, 32])
     assert default.ok
+    assert "simulated in VACASK." in default.summary
+    current = {"idd_a": {"max": 1}}
+    assert judged(biased, current, **AT).method == "worked out from the models"
+    both = judged(biased, current | {"gain_db": {"min": 0}}, **AT)
+    assert both.method == "simulated in VACASK and partly worked out from the models"
     assert f"{biased} is at Vdd 28 V, its default" in " ".join(default.notes)
     low, high, pout = swept.outcomes
     assert (low.verdict, low.measured, low.place) == ("fail", pytest.approx(19.12), "25 C, 2 GHz, Vdd 24 V")
