@@ -64,7 +64,7 @@ def verify(
     from pabehav.serials import unit_folders
     from pabehav.verification.parts import is_export
     from pabehav.verification.results import NothingCheckedError
-    from pabehav.verification.tables import further_tables
+    from pabehav.verification.tables import highest_output_tables, line_up_tables
 
     prints_json = json_file == Path("-")
     json_file = None if prints_json else json_file
@@ -80,7 +80,7 @@ def verify(
         click.echo(result.to_json())
     else:
         echo_table(*verification_table(result))
-        for title, header, rows in further_tables(result):
+        for title, header, rows in (*highest_output_tables(result.outcomes), *line_up_tables(result.budget)):
             click.echo(f"\n{title}")
             echo_table(header, rows)
         click.echo("".join(f"\nNote: {note}" for note in result.notes))

@@ -1,7 +1,6 @@
 """Each limit of a specification, with the values that were swept against it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -21,7 +20,7 @@ from pabehav.report.plots import (
 from pabehav.report.summary import TextTable
 from pabehav.units import format_band, format_freq, format_span
 from pabehav.verification import Outcome, Verification
-from pabehav.verification.tables import further_tables
+from pabehav.verification.tables import highest_output_tables
 
 MOST_LIMITS, MOST_UNITS = 40, 10
 TITLES = ("Worst", "At", "Measured", "Margin", "Model error", "Step", "Verdict")
@@ -85,7 +84,7 @@ def _section(sides: list[Outcome], result: Verification) -> PlotGroup:
         plots += signal_plots.against_output(curves, limit.name, sides[0].bound)
         plots += signal_plots.at_one_level(curves, curves.temp_c)
         caption += " Against output, each temperature is at its worst carrier. The spectrum is at the worst point."
-    tables = list(further_tables(replace(result, outcomes=tuple(sides), budget=())))
+    tables = list(highest_output_tables(sides))
     tables += [table for side in sides for table in (*_stage_table(side), *_unit_table(side))]
     verdicts: list[tuple[str, str]] = [(side.verdict, limit_in_words(side)) for side in sides]
     causes = [cause_in_words(side) for side in sides if side.cause]

@@ -1,12 +1,10 @@
 """A chain's budget: each part's level and its shares of noise and IM3, cold, nominal and hot."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pabehav.report.plots import Plot, PlotGroup, PlotTrace
 from pabehav.verification import Verification
-from pabehav.verification.tables import further_tables
+from pabehav.verification.tables import line_up_tables
 
 # By the member of a row: the titles of its plot and of its axis.
 FIGURES = {
@@ -35,4 +33,4 @@ def line_up_section(result: Verification) -> PlotGroup:
         plots.append(Plot(title, "Part", y_title, traces, "parts"))
     names = "; ".join(f"{part.number} is {part.label}" for part in parts)
     caption = f"Worked out from the parts' models, into 50 ohm. Part {names}."
-    return PlotGroup("Line-up", caption, plots, tables=list(further_tables(replace(result, outcomes=()))))
+    return PlotGroup("Line-up", caption, plots, tables=list(line_up_tables(result.budget)))

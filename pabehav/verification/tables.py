@@ -1,13 +1,13 @@
 """The highest outputs and the line-up, as text that fits 100 columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 import numpy as np
 
 from pabehav.units import format_freq
 from pabehav.verification.records import BudgetRow, LineUp
-from pabehav.verification.results import Verification
+from pabehav.verification.results import Outcome
 
 # By the member of a row: its title, and its digits.
 COLUMNS = {
@@ -26,8 +26,8 @@ LONGEST_NAME = 15
 Table = tuple[str, list[str], list[list[str]]]  # a caption, the columns' titles, and the rows
 
 
-def further_tables(result: Verification) -> Iterator[Table]:
-    for outcome in result.outcomes:
+def highest_output_tables(outcomes: Iterable[Outcome]) -> Iterator[Table]:
+    for outcome in outcomes:
         if curves := outcome.sweep.signal:
             limit = outcome.limit
             load = f" into {limit.load_vswr:g}:1" * (limit.load_vswr > 1)
@@ -37,7 +37,10 @@ def further_tables(result: Verification) -> Iterator[Table]:
                 ["Temperature", "Meets the limit, dBm", "With the model's error and guard, dBm"],
                 [[f"{temp_c:.4g} C", *(_number(each, ".1f", "none") for each in own)] for temp_c, *own in rows],
             )
-    for line_up in result.budget:
+
+
+def line_up_tables(budget: Iterable[LineUp]) -> Iterator[Table]:
+    for line_up in budget:
         titles = ["Part", *(title for title, _ in COLUMNS.values())]
         yield _caption(line_up), titles, list(map(_cells, (*line_up.rows, line_up.total)))
 
