@@ -1,6 +1,6 @@
 """Modulated signals through amplifiers: waveforms, the stages that they pass, and their ACLR, EVM and droop."""
 
-from pabehav.signals.applying import apply, as_waveform, check_band, range_notes
+from pabehav.signals.applying import apply, as_waveform
 from pabehav.signals.built_in import built_in
 from pabehav.signals.spectra import Channel, Spectrum
 from pabehav.signals.stage import Curve, Stage, stage_of
@@ -17,8 +17,6 @@ __all__ = [
     "apply",
     "as_waveform",
     "built_in",
-    "check_band",
-    "range_notes",
     "stage_of",
     "transmit",
 ]

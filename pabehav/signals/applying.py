@@ -16,7 +16,7 @@ from pabehav.signals.spectra import Channel
 from pabehav.signals.stage import has_thermal_memory, stage_of
 from pabehav.signals.transmission import Transmission, transmit
 from pabehav.signals.waveform import Waveform
-from pabehav.surrogates import Model
+from pabehav.surrogates import Model, extrapolation
 from pabehav.units import format_band, format_bands, format_freq
 
 Source = Waveform | str | PathLike[str] | ArrayLike
@@ -96,13 +96,13 @@ def apply(
     if load is not None and abs(load) >= 1:
         raise InputError("That load takes no power. Give a --load with a reflection under 1.")
     signal = as_waveform(waveform, sample_rate_hz, bandwidth_hz=bandwidth_hz, spacing_hz=spacing_hz, burst=burst)
-    check_band(model, signal, freq_hz)
+    _check_band(model, signal, freq_hz)
     result = transmit(signal, [stage_of(model, freq_hz, temp_c, bias, load or 0j)], pin_dbm)
-    notes = range_notes(model, signal, freq_hz, temp_c, result.peak_pins_dbm[0], bias, load)
+    notes = _range_notes(model, signal, freq_hz, temp_c, result.peak_pins_dbm[0], bias, load)
     return replace(result, notes=(*notes, *_signal_notes(model, signal, result)))
 
 
-def check_band(model: Model, waveform: Waveform, freq_hz: float) -> None:
+def _check_band(model: Model, waveform: Waveform, freq_hz: float) -> None:
     band_hz = _band_hz(waveform, freq_hz)
     if np.ptp(model.freq_range_hz) and not in_band(band_hz, model.freq_range_hz).all():
         raise InputError(
@@ -111,7 +111,7 @@ def check_band(model: Model, waveform: Waveform, freq_hz: float) -> None:
         )
 
 
-def range_notes(
+def _range_notes(
     model: Model,
     waveform: Waveform,
     freq_hz: float,
@@ -126,24 +126,16 @@ def range_notes(
         yield "The model has one frequency, so it is applied without a slope across the signal's band."
     elif not any(in_band(band_hz, own_hz).all() for own_hz in model.bands_hz):
         yield f"The signal occupies {format_band(band_hz)}, and leaves the band, {format_bands(model.bands_hz)}."
-    if not model.temp_axis.covers(temp_c):
-        yield "{:g} C is outside the measured {:g} to {:g} C, and is extrapolated.".format(temp_c, *model.temp_range_c)
-    if bias is not None and model.bias_axis and not model.bias_axis.covers(bias):
-        yield "A bias of {:g} is outside the measured {:g} to {:g}, and is extrapolated.".format(
-            bias, *model.bias_axis.range
-        )
-    if model.sweep_range_hz is None:
-        yield "The model is linear only, so it does not compress, and ACLR and EVM say nothing of the part."
+    for note in extrapolation.notes(model, freq_hz, temp_c, is_driven=True, bias=bias, load=load or None):
+        yield extrapolation.as_sentence(note)
+    if model.linear_only:
+        yield "Without compression, ACLR and EVM say nothing of the part."
         return
-    if not in_band(freq_hz, model.sweep_range_hz):
-        yield f"The power sweep covers {format_band(model.sweep_range_hz)}, so compression here is extrapolated."
     if peak_pin_dbm > (top_dbm := float(model.top_pin_dbm(freq_hz, temp_c, bias=bias))) + TOP_SLACK_DB:
         yield (
             f"The peaks reach {peak_pin_dbm:.1f} dBm in, beyond the sweep's {top_dbm:.1f} dBm. "
             "There the output is taken to hold, which is extrapolated."
         )
-    if load and not model.is_pulled(load, freq_hz):
-        yield "No load-pull data covers this load, so the compression into it is extrapolated."
     if not model.has_am_pm:
         yield "The model has no phase under drive (AM/PM), so the part's ACLR and EVM may be worse."
     if model.from_datasheet:

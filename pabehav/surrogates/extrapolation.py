@@ -56,7 +56,11 @@ def notes(
 def warn(found: Iterable[str]) -> None:
     """For a method of the model to call: the warning names the line that called that."""
     for note in found:
-        warnings.warn(note[0].upper() + note[1:], ExtrapolationWarning, stacklevel=3)
+        warnings.warn(as_sentence(note), ExtrapolationWarning, stacklevel=3)
+
+
+def as_sentence(note: str) -> str:
+    return note[0].upper() + note[1:]
 
 
 def _leaves(axis: Axis, values: ArrayLike) -> bool:

@@ -125,8 +125,8 @@ def test_a_carrier_equals_predict_at_a_bias_and_into_a_pulled_load():
         assert result.pout_dbm == pytest.approx(wanted["pout_dbm"], abs=0.002)
         assert result.pae_pct == pytest.approx(wanted["pae_pct"], rel=0.002)
         assert abs(np.angle(result.samples / wanted["gain"])).max() < 1e-3
-    assert "load-pull" in " ".join(pulled.apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, load=0.9).notes)
-    assert "bias of 6" in " ".join(biased().apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, bias=6).notes)
+    assert "pulled region" in " ".join(pulled.apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, load=0.9).notes)
+    assert "Biases outside" in " ".join(biased().apply(np.ones(64), 2e9, 25, 0, sample_rate_hz=1e6, bias=6).notes)
 
 
 def test_a_sharp_edge_does_not_ring_through_the_top():
