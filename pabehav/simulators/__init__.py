@@ -1,6 +1,6 @@
 """One `measure(two_port, analysis)`, in ngspice or VACASK, and `play` for a waveform."""
 
-from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, SmallSignal, TwoTones, Waveform
+from pabehav.simulators.analyses import Analysis, Baseband, Drive, Noise, Playback, SmallSignal, TwoTones
 from pabehav.simulators.large_signal import ConvergenceError
 from pabehav.simulators.measuring import measure
 from pabehav.simulators.playing import play
@@ -15,10 +15,10 @@ __all__ = [
     "ConvergenceError",
     "Drive",
     "Noise",
+    "Playback",
     "SmallSignal",
     "TwoPort",
     "TwoTones",
-    "Waveform",
     "is_installed",
     "measure",
     "play",

@@ -89,7 +89,7 @@ class Baseband(AtPoints):
 
 
 @dataclass(frozen=True, eq=False)
-class Waveform(Analysis):
+class Playback(Analysis):
     """For `play`: the complex envelope of the incident wave, in peak volts across 50 ohm, on the carrier `freq_hz`.
 
     If `periodic`, the samples are one period of a band-limited signal, which runs until the output repeats and for at

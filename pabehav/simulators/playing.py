@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from pabehav.dataset import Array
 from pabehav.errors import InputError, SimulationError
-from pabehav.simulators.analyses import Waveform
+from pabehav.simulators.analyses import Playback
 from pabehav.simulators.bench import Bench, Termination, within_rim
 from pabehav.simulators.large_signal import first_settling_periods
 from pabehav.simulators.measuring import MAX_PERIODS, at_volts, check_conditions, checked_parts
@@ -29,7 +29,7 @@ SETTLED = 1e-3  # the change from one period to the next, over the output's rms
 FILTER_PERIODS, KAISER_BETA = 12, 9.0
 
 
-def play(two_port: TwoPort | Sequence[TwoPort], waveform: Waveform) -> Array:
+def play(two_port: TwoPort | Sequence[TwoPort], waveform: Playback) -> Array:
     """The envelope of the wave b2 that leaves a part or a cascade, in peak volts, at the instants of the samples."""
     is_baseband = (two_port if isinstance(two_port, TwoPort) else two_port[0]).pins == BASEBAND_PINS
     parts, volts = checked_parts(two_port, waveform, is_baseband), np.asarray(waveform.volts, complex)
@@ -62,7 +62,7 @@ def play(two_port: TwoPort | Sequence[TwoPort], waveform: Waveform) -> Array:
     )
 
 
-def _check(waveform: Waveform, volts: Array, is_baseband: bool) -> None:
+def _check(waveform: Playback, volts: Array, is_baseband: bool) -> None:
     check_conditions(np.asarray(waveform.temp_c), np.asarray(waveform.freq_hz), waveform)
     if not (volts.ndim == 1 and volts.size and np.isfinite(volts).all() and 0 < waveform.sample_rate_hz < np.inf):
         raise InputError("A waveform needs one row of finite samples, and a sample rate above 0 Hz.")
@@ -83,7 +83,7 @@ def _rms(volts: Array) -> float:
     return float(np.sqrt(np.mean(abs(volts) ** 2)))
 
 
-def _on_carrier(bench: Bench, waveform: Waveform, time_s: Array, volts: Array, read_s: Array) -> Array:
+def _on_carrier(bench: Bench, waveform: Playback, time_s: Array, volts: Array, read_s: Array) -> Array:
     """The incident wave is Re(x exp(j w t)), and the result is the low-pass of 2 b2 exp(-j w t)."""
     steps = waveform.steps_per_period
     period_s = unwarped_period_s(waveform.freq_hz, steps)
@@ -106,7 +106,7 @@ def _on_carrier(bench: Bench, waveform: Waveform, time_s: Array, volts: Array, r
     return np.asarray(np.interp(read_s, even_s, envelope))
 
 
-def _through_module(bench: Bench, waveform: Waveform, time_s: Array, volts: Array, read_s: Array) -> Array:
+def _through_module(bench: Bench, waveform: Playback, time_s: Array, volts: Array, read_s: Array) -> Array:
     """Each point of the source is a time step too, so nothing is interpolated."""
     step_s = 1 / (STEPS_PER_SAMPLE * waveform.sample_rate_hz)
     source = {"time_s": time_s, "volts": volts, "freq_hz": waveform.freq_hz}

@@ -53,7 +53,7 @@ class _Bench:
 
     def played(self, burst_s: float) -> Array:
         given = (self.temp_c, self.freq_hz, self.volts, len(self.volts) / burst_s)
-        return play(self.part, simulators.Waveform(*given, periodic=False, steps_per_period=QUICK_STEPS))
+        return play(self.part, simulators.Playback(*given, periodic=False, steps_per_period=QUICK_STEPS))
 
     def applied(self, stage: Stage, burst_s: float) -> Array:
         waveform = signals.Waveform(self.volts, len(self.volts) / burst_s, repeats=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.metrics import peak_volts
-from pabehav.simulators import Waveform, play
+from pabehav.simulators import Playback, play
 from tests.amplifiers.plain import CLASS_AB, FOLDER, SELF_HEATED, TWO_STAGE, Amplifier
 
 
@@ -42,7 +42,7 @@ class Response:
         return np.loadtxt(FOLDER / f"{self.name}.csv", delimiter=",", skiprows=1) @ [1, 1j]
 
     def played(self):
-        waveform = Waveform(self.temp_c, self.freq_hz, self.input, self.sample_rate_hz, periodic=not self.is_pulse)
+        waveform = Playback(self.temp_c, self.freq_hz, self.input, self.sample_rate_hz, periodic=not self.is_pulse)
         return play(self.amplifier.two_port, waveform)
 
     def store(self):

@@ -9,7 +9,7 @@ from pabehav.dataset import Dataset, SParameters
 from pabehav.exports import baseband
 from pabehav.exports.rendering import Templates
 from pabehav.metrics import db, from_db, peak_volts, power_dbm
-from pabehav.simulators import Baseband, TwoPort, Waveform, measure, play
+from pabehav.simulators import Baseband, Playback, TwoPort, measure, play
 from tests.amplifiers.waveforms import multisine
 from tests.exports import samples
 from tests.signals.amplifiers import biased, heated, with_supply
@@ -51,7 +51,7 @@ def test_its_bias_is_the_models(bias, tmp_path):
 @pytest.mark.parametrize("freq_hz", [1.1e9, 2.6e9])
 def test_its_slope_is_that_of_apply(freq_hz, tmp_path):
     volts = peak_volts(5) * multisine()
-    found = play(module(tmp_path, module_text(with_supply())), Waveform(60, freq_hz, volts, 320e6))
+    found = play(module(tmp_path, module_text(with_supply())), Playback(60, freq_hz, volts, 320e6))
     wanted, flat = (with_supply().apply(volts, freq_hz, 60, 5, sample_rate_hz=hz).samples for hz in (320e6, 320.0))
     assert np.linalg.norm(found - wanted) < 0.05 * np.linalg.norm(flat - wanted)
 
@@ -61,7 +61,7 @@ def test_its_heat_is_that_of_apply(model, has_bias, temp_c, tmp_path):
     """Two pulses, so that it cools too."""
     model, bias = (biased(), {"bias": 5.4}) if has_bias else (model, {})
     volts = np.repeat([0, 1.0, 0, 0.5j, 0], [10, 300, 60, 100, 10])
-    analysis = Waveform(temp_c, 2e9, volts, 2e6, periodic=False, parameters=bias)
+    analysis = Playback(temp_c, 2e9, volts, 2e6, periodic=False, parameters=bias)
     found = play(module(tmp_path, module_text(model)), analysis)
     pin_dbm, is_on = float(power_dbm(np.sqrt(np.mean(abs(volts) ** 2)))), volts != 0
     wanted, steady = (
@@ -76,6 +76,6 @@ def test_the_slope_of_a_band_far_narrower_than_its_carrier(tmp_path):
     s = samples.true_s(freq_hz, 25) * np.exp(-2j * np.pi * (freq_hz - 1e9) * delay_s)[:, None, None]
     model = samples.trained(Dataset((SParameters(25.0, freq_hz, s),)))
     tone = np.exp(2j * np.pi * np.arange(16) / 16)
-    found = play(module(tmp_path, module_text(model)), Waveform(25, 1e9, tone, 16e4))
+    found = play(module(tmp_path, module_text(model)), Playback(25, 1e9, tone, 16e4))
     np.testing.assert_allclose(found / tone, s[21, 1, 0], rtol=0.003)
     assert baseband.complex_delay_s(model, 1e9, 25) == pytest.approx(delay_s, rel=0.01)

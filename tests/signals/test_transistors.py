@@ -10,7 +10,7 @@ from pabehav.metrics import db
 from pabehav.signals import Channel, Spectrum
 from pabehav.signals.evm import waveform_evm_pct
 from pabehav.signals.heat import continued
-from pabehav.simulators import Baseband, Waveform, measure, play
+from pabehav.simulators import Baseband, Playback, measure, play
 from tests.amplifiers import MULTISINES, PULSES, RTH_C_PER_W, SELF_HEATED_CW, TAU_S
 from tests.signals.test_baseband import module, module_text
 from tests.simulators_available import needs_vacask
@@ -64,7 +64,7 @@ def pulse_errors_db(request, tmp_path):
             place = case.freq_hz, case.temp_c, case.pin_dbm + 10 * np.log10(np.mean(case.input != 0))
             found = self_heated().apply(case.input, *place, sample_rate_hz=case.sample_rate_hz).samples
         else:
-            waveform = Waveform(case.temp_c, case.freq_hz, case.input, case.sample_rate_hz, periodic=False)
+            waveform = Playback(case.temp_c, case.freq_hz, case.input, case.sample_rate_hz, periodic=False)
             found = play(module(tmp_path, module_text(self_heated())), waveform)
         droop_db = np.ptp(db(case.output[TOP]))
         assert droop_db > 0.09  # so a model without heat fails
