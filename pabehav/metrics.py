@@ -10,6 +10,8 @@ NOISE_REFERENCE_K = 290.0
 SATURATED_SLOPE = 0.1  # dB of output for each dB of input
 START_DB, START_DEG = 0.2, 0.3  # a curve that has moved less than this is still at its low-power end
 RELATIVE_PHASE_DEG = 2.0
+# Of each tone under P1dB, for an OIP3 from one-tone data. Further down, a measured sweep's IM3 is lost in its noise.
+TONE_BACK_OFF_DB = 10.0
 
 
 def db(value: ArrayLike) -> Array:

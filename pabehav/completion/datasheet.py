@@ -20,7 +20,6 @@ _WIDEST_ASSUMED_GAP_DB = 6.0
 _MIN_OIP3_DB = 3.0  # over P1dB; a cubic alone gives 10.6
 _FREQUENCIES = 25
 TYPICAL_TEMP_C = 25.0  # of a number that states no temperature
-TONE_BACK_OFF_DB = 10.0  # of each tone under P1dB, which puts the envelope's peak 4 dB under it
 _ENVELOPE_SAMPLES = 64
 
 
@@ -116,7 +115,7 @@ def implied_oip3_dbm(curve: PowerSweep) -> float:
     third-order product is the part of x g(|x|^2) at 3 t, and OIP3 = tone + (tone - IM3) / 2, in dBm at the output.
     """
     linear_dbm = curve.pin_dbm + metrics.small_signal_gain_db(curve)
-    tone_dbm = np.fmin(metrics.p1db_dbm(curve), curve.pout_dbm.max()) - TONE_BACK_OFF_DB
+    tone_dbm = np.fmin(metrics.p1db_dbm(curve), curve.pout_dbm.max()) - metrics.TONE_BACK_OFF_DB
     if linear_dbm[0] > tone_dbm:
         return np.nan
     am_pm_deg = 0.0 if curve.phase_deg is None else metrics.am_pm_deg(curve.pin_dbm, curve.phase_deg)
@@ -143,8 +142,8 @@ def _comparison(sweep: PowerSweep, sheet: Datasheet) -> str:
     curve, implied_dbm, oip3_dbm = max(pairs, key=lambda pair: abs(pair[1] - pair[2]))
     return (
         f"Where they differ most, at {format_freq(curve.freq_hz[0])} and {curve.temp_c[0]:g} C, the sweep's curve "
-        f"implies {implied_dbm:.1f} dBm ({implied_dbm - oip3_dbm:+.1f} dB), with tones {TONE_BACK_OFF_DB:g} dB under "
-        "P1dB."
+        f"implies {implied_dbm:.1f} dBm ({implied_dbm - oip3_dbm:+.1f} dB), with tones "
+        f"{metrics.TONE_BACK_OFF_DB:g} dB under P1dB."
     )
 
 

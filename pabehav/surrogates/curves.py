@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pabehav.dataset import Array, PowerSweep
-from pabehav.metrics import from_db, low_power_value, phase_is_relative, wrap_deg
+from pabehav.metrics import from_db, phase_is_relative, wrap_deg
 from pabehav.surrogates.harmonics import ORDERS
 from pabehav.surrogates.small_signal import SmallSignal, as_pairs
 from pabehav.surrogates.table import bin_means
@@ -21,7 +21,6 @@ from pabehav.sweep_start import gain_gap_db, other_gap, starts_flat
 
 FINEST_STEP_DB = 0.45  # closer points are averaged
 SETTLED = {"s21": 1.0, "s11": 0.01, "s22": 0.01}  # still the low-power end, in degrees and as a reflection
-DATASHEET_SETTLED_DB = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,7 @@ def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Dr
     starts = sweep.take(np.array([rows[0] for rows in all_rows]))
     linear = small_signal.evaluate({"freq_hz": starts.freq_hz, **starts.conditions})
     if sweep.from_datasheet:  # it states outputs only, and they must not inherit the misfit of the gain
-        gains_db = [low_power_value(curve.pin_dbm, curve.gain_db, DATASHEET_SETTLED_DB) for curve in sweep.curves()]
-        linear["gain_db"] = np.array(gains_db)
+        linear["gain_db"] = np.array(list(map(_gain_at_no_drive_db, sweep.curves())))
 
     curves: dict[str, list[DriveCurve]] = {}
     shifts_db = np.zeros(len(all_rows))
@@ -70,6 +68,12 @@ def curves_of(sweep: PowerSweep, small_signal: SmallSignal) -> dict[str, list[Dr
             curve = DriveCurve(conditions, starts.freq_hz[index], top_pin_dbm, uncompressed_dbm, change, gap)
             curves.setdefault(name, []).append(curve)
     return curves
+
+
+def _gain_at_no_drive_db(curve: PowerSweep) -> float:
+    """Of a curve without noise: the line in watts through its first two points. A thousandth of a dB moves OIP3."""
+    rise = 10 ** ((curve.pin_dbm[1] - curve.pin_dbm[0]) / 10) - 1
+    return float(curve.gain_db[0] - (curve.gain_db[1] - curve.gain_db[0]) / rise)
 
 
 def _measured_and_modelled(sweep: PowerSweep, linear: dict[str, Array]) -> Iterator[tuple[str, Array, Array]]:
@@ -106,7 +110,7 @@ def _change_and_gap(name: str, sweep: PowerSweep, rows: Array, offsets: Array) -
         offsets[:, 1:] = np.unwrap(wrap_deg(offsets[:, 1:]), period=360, axis=0)
     cells = np.rint((sweep.pin_dbm[rows] - sweep.pin_dbm[rows[-1]]) / FINEST_STEP_DB)
     pin_dbm, gain_db, offsets = bin_means(cells, sweep.pin_dbm[rows], sweep.gain_db[rows], offsets)
-    if name not in SETTLED:
+    if name not in SETTLED or sweep.from_datasheet:
         return pin_dbm, offsets, np.zeros(offsets.shape[1])
     is_flat = starts_flat(pin_dbm, gain_db)
     gap = np.array([other_gap(pin_dbm, column, SETTLED[name], is_flat) for column in offsets.T])

@@ -12,9 +12,6 @@ if TYPE_CHECKING:
     from pabehav.surrogates.model import Model
 
 UNDER_TOP_DB = np.linspace(-70, 0, 351)  # the drives, against the one at which the data ends
-# Of each tone under P1dB. Further down, a measured sweep's IM3 is lost in its noise. A stated OIP3 is an asymptote, so
-# there the tones lie near the start of the curve that was made from it.
-TONE_BACK_OFF_DB, STATED_TONE_BACK_OFF_DB = 10.0, 20.0
 ENVELOPE_ANGLES = (np.arange(16) + 0.5) * np.pi / 32  # a quarter of a beat, which is symmetric
 POINTS_AT_ONCE = 500
 
@@ -43,8 +40,7 @@ def _of_points(model: "Model", point: dict[str, Any]) -> dict[str, Array]:
     gain_db, highest_dbm = swept["pout_dbm"][:, 0] - pin_dbm[:, 0], swept["pout_dbm"].max(axis=1)
     p1db_dbm = np.array(list(map(metrics.p1db_dbm, curves)))
     input_p1db_dbm = p1db_dbm - (gain_db - 1)
-    back_off_db = STATED_TONE_BACK_OFF_DB if model.from_datasheet else TONE_BACK_OFF_DB
-    tone_pin_dbm = np.fmin(p1db_dbm, highest_dbm) - back_off_db - gain_db
+    tone_pin_dbm = np.fmin(p1db_dbm, highest_dbm) - metrics.TONE_BACK_OFF_DB - gain_db
     found = {
         "gain_db": gain_db,
         "p1db_dbm": p1db_dbm,

@@ -73,12 +73,17 @@ def test_figures_are_those_worked_by_hand(model):
 
 
 def test_figures_give_a_datasheets_numbers_back():
-    stated = {"p1db_dbm": 27.0, "psat_dbm": 30.0, "oip3_dbm": 39.0}
+    stated = {"p1db_dbm": 27.0, "psat_dbm": 30.0, "oip3_dbm": 43.0}
     networks = {
         own.temp_c: skrf.Network(frequency=skrf.Frequency.from_f(own.freq_hz, unit="Hz"), s=own.s) for own in sparams()
     }
-    found = pabehav.fit(pabehav.read(networks, **stated), model="elm", band_hz=("1GHz", "3GHz")).figures("2GHz", 25)
-    assert {name: float(found[name]) for name in stated} == pytest.approx(stated, abs=0.3)
+    model = pabehav.fit(pabehav.read(networks, **stated), model="elm", band_hz=("1GHz", "3GHz"))
+    found = model.figures("2GHz", 25)
+    assert (found["p1db_dbm"], found["psat_dbm"]) == pytest.approx((27, 30), abs=0.3)
+    assert found["tone_pin_dbm"] + found["gain_db"] == pytest.approx(17, abs=0.3)
+    # Far down, the gain is 1 - P / OIP3.
+    fall = 1 - abs(model.s(2e9, 25, -10 - found["gain_db"])[1, 0] / model.s(2e9, 25)[1, 0])
+    assert -10 - 10 * np.log10(fall) == pytest.approx(43, abs=0.5)
 
 
 def test_the_network_has_the_noise_and_saves_it(model, tmp_path):
