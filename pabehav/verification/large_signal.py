@@ -31,7 +31,7 @@ from pabehav.verification.spec import HARMONICS, SIDES, Limit
 from pabehav.verification.stages import stage_records
 from pabehav.verification.survey import Point, Survey, loads_of
 
-OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/verify.md
+OIP3_ERROR_DB = 1.5  # no model is trained on two tones; see docs/model-error.md
 LEAST_ERRORS = {"oip3_dbm": OIP3_ERROR_DB, "am_pm_deg": 0.1}
 CLOSE_TONES = 0.01  # of the frequency: the widest spacing for which that allowance holds
 OIP3_BACK_OFF_DB = 35.0  # of each tone under a stated OIP3, to compare with it

@@ -1,7 +1,7 @@
 """The distortion of a signal that a stage's one-tone data does not show, as amplitudes that are added in phase.
 
 What is not known at all is taken as a gain that changes with the output's amplitude, as that of class AB does, or with
-its power, as one that follows the supply does. The constants cover our transistor circuits: see docs/verify.md.
+its power, as one that follows the supply does. The constants cover our transistor circuits: docs/model-error.md.
 """
 
 from collections.abc import Sequence

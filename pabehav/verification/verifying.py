@@ -58,7 +58,7 @@ def verify(
 
     Args:
         parts: An export's folder, or a list of folders and Touchstone files.
-        spec: A TOML file, or a dict of the same content. docs/verify.md lists the limits and their units.
+        spec: A TOML file, or a dict of the same content. docs/specification.md lists the limits.
         netlist: A file that defines the design as a subcircuit.
         subckt: Which one, if it defines several.
         simulator: "vacask" or "ngspice".
