@@ -44,12 +44,7 @@ class Size:
 
 
 LARGE_SIZES = (Size(24, 6, 2, 6, 2, 2, price=1.0), Size(28, 8, 6, 8, 4, 4, price=2.2))
-PLAIN_SIZES = (
-    Size(12, 4, 0, 0, 0, 0, price=0.0),
-    Size(16, 4, 2, 0, 0, 0, price=0.25),
-    Size(20, 6, 0, 0, 0, 0, price=0.15),
-    *LARGE_SIZES,
-)
+PLAIN_SIZES = (Size(12, 4, 0, 0, 0, 0, price=0.0), Size(16, 4, 2, 0, 0, 0, price=0.2), *LARGE_SIZES)
 RICH_SIZES = (Size(24, 6, 0, 6, 2, 2, price=0.9), *LARGE_SIZES)  # with loads or harmonics
 
 

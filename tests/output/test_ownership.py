@@ -176,13 +176,13 @@ def test_an_export_of_the_first_release_has_no_fingerprints_and_is_replaced(work
 def test_of_two_exports_at_once_the_slower_says_so_and_writes_nothing(work, monkeypatch, is_first_export):
     if not is_first_export:
         write(work / "out")
-    validate = pipeline.validate
+    validate = pipeline._validate_one
 
     def overtaken(*arguments, **options):
         write(work / "out", temps_c=[10])
         return validate(*arguments, **options)
 
-    monkeypatch.setattr(pipeline, "validate", overtaken)
+    monkeypatch.setattr(pipeline, "_validate_one", overtaken)
     with pytest.raises(InputError, match="Another command wrote to out"):
         pabehav.export(samples.linear()[0], "out", formats="touchstone", temps_c=[50])
     assert exports.Manifest.load("out").paths("touchstone") == ["touchstone/pa_p10C.s2p"]
