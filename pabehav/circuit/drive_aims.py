@@ -8,7 +8,7 @@ from scipy.interpolate import make_interp_spline
 from pabehav.circuit.compression import BACK, CURRENT, EVEN, ODD
 from pabehav.circuit.descent import Aim
 from pabehav.circuit.describing import LIMITER, Sines
-from pabehav.circuit.drive_samples import AT_50_OHM, OUT_OF_BAND_SLACK, SWEPT, UNSWEPT_SLACK, DriveSamples
+from pabehav.circuit.drive_samples import AT_50_OHM, OUT_OF_BAND_SLACK, OVERDRIVE_DB, SWEPT, UNSWEPT_SLACK, DriveSamples
 from pabehav.dataset import Array
 from pabehav.surrogates import Model
 
@@ -17,7 +17,8 @@ RECTANGULAR = np.array([[1], [-1j]])  # the scales that give the real and the im
 
 # Tolerances, as the (least, growth, most) of `_tolerances`: of the relative magnitude, and of phase in radians.
 MAGNITUDE_TOLERANCE, PHASE_TOLERANCE = (0.005, 0.045, 0.025), (0.013, 0.02, 0.035)
-OVERDRIVE_TOLERANCE, LOOSEST = 0.12, 0.4
+OVERDRIVE_TOLERANCE = np.minimum(0.02 + 0.008 * OVERDRIVE_DB, 0.12)  # Psat is read just past the top
+LOOSEST = 0.4
 UNKNOWN_PHASE_SLACK = 2.0
 # Causality may not allow the swept AM/PM at other frequencies too. There the tolerances grow by these times it.
 MAGNITUDE_PER_AM_PM, PHASE_PER_AM_PM = 1 / 3, 1.5

@@ -65,7 +65,3 @@ class FittedParts:
     def undelayed_s(self, freq_hz: Array, temp_c: ArrayLike, **others: ArrayLike) -> Array:
         """Without the delay that the circuit adds to transmission, and so comparable with the model."""
         return self.s(freq_hz, temp_c, **others) / transmission_factor(freq_hz, self.linear.delay_s)
-
-    def undelayed_gain(self, freq_hz: Array, temp_c: ArrayLike, pin_dbm: ArrayLike, **others: Any) -> Array:
-        delay = transmission_factor(freq_hz, self.linear.delay_s)[..., 1, 0]
-        return self.gain(freq_hz, temp_c, pin_dbm, **others) / delay

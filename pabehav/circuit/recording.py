@@ -19,6 +19,7 @@ from pabehav.rational.nearest import MUCH, Nearest
 from pabehav.surrogates import Model
 
 MOST_KEPT = 200  # points of one S-parameter at one temperature, or of the sweep
+DEEPEST_PROBED_DB = 9.0  # of compression, that the probes are backed off from
 MOST_SEARCHED = 20_000  # points of the sweep
 DRIVEN_CURVES = 730  # over frequency and conditions, on which the errors under drive are found
 DRIVE_LIMITS = {
@@ -207,11 +208,13 @@ def _driven_hz(circuit: FittedParts, count: int) -> Array:
 
 
 def _drive_probes(circuit: FittedParts) -> PowerSweep:
-    """Few, because each costs a transient, and short of the top, where harmonic balance is least exact."""
+    """Few, because each costs a transient, and short of deep compression, where a simulator is least exact."""
     at = {"freq_hz": _driven_hz(circuit, 4)}
     for shift, axis in enumerate(circuit.model.axes):
         at[axis.name] = np.linspace(*axis.range, 4)[np.roll([0, 3, 1, 2], shift)]
-    at["pin_dbm"] = circuit.model.top_pin_dbm(**at) - np.array([8.0, 5.0, 11.0, 6.0])
+    top_dbm = circuit.model.top_pin_dbm(**at)
+    compression_db = db(circuit.s(**at)[:, 1, 0] / circuit.evaluate(**at, pin_dbm=top_dbm)["gain"])
+    at["pin_dbm"] = top_dbm - np.maximum(compression_db - DEEPEST_PROBED_DB, 0) - np.array([8.0, 5.0, 11.0, 6.0])
     return evaluated(circuit.evaluate, PowerSweep, at)
 
 

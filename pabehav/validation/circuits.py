@@ -190,7 +190,9 @@ def _against_probes(harness: Harness, probes: Dataset) -> tuple[Check, ...]:
         return checks
     # Run as transients, which have none of harmonic balance's aliasing.
     own = harness.over_frequency(Dataset(noise=noise))
-    own = replace(own, sweep=sweep and harness.driven(sweep, partial(Drive, harmonics=None)))
+    own = replace(
+        own, sweep=sweep and harness.driven(sweep, partial(Drive, harmonics=None, steps_per_period=FINE_STEPS))
+    )
     return checks + judge("circuit", differences(own, Dataset(sweep=sweep, noise=noise)), EXACT)
 
 
