@@ -22,6 +22,7 @@ from pabehav.verification.parts import Export
 
 SEARCH_STEPS_DB = np.array([-1.0, 0.0, 1.0])
 SEARCH_ROUNDS = 60
+SATURATED_HARMONICS = 19  # with the usual 11, harmonic balance is 0.1 dB off at 17 dB of compression
 STEPS_PER_PERIOD = 32  # exports are smooth: twice as many move the output by under 0.01 dB
 
 
@@ -48,7 +49,7 @@ class DrivenDesign:
     def psat_dbm(self, top_dbm: float) -> float:
         """The highest output up to the drive at which the data ends."""
         pins_dbm = round(top_dbm, 2) - BELOW_TOP_DB
-        return float((pins_dbm + metrics.db(self.gains(pins_dbm))).max())
+        return float((pins_dbm + metrics.db(self.gains(pins_dbm, harmonics=SATURATED_HARMONICS))).max())
 
     def still_rises(self, top_dbm: float) -> bool:
         below_dbm, last_dbm = round(top_dbm, 2) - BELOW_TOP_DB[-2:]
@@ -68,14 +69,15 @@ class DrivenDesign:
         assert tones
         return float(metrics.oip3_dbm(tones.pout_dbm, tones.im3_dbm)[0])
 
-    def gains(self, pins_dbm: Sequence[float] | Array) -> Array:
+    def gains(self, pins_dbm: Sequence[float] | Array, **settings: Any) -> Array:
         """The size is that of the power delivered to the load."""
         if missing := sorted(set(pins_dbm) - set(self._gains)):
-            self._gains.update(zip(missing, metrics.complex_gain(self.swept(missing)), strict=True))
+            self._gains.update(zip(missing, metrics.complex_gain(self.swept(missing, **settings)), strict=True))
         return np.array([self._gains[pin_dbm] for pin_dbm in pins_dbm])
 
-    def swept(self, pins_dbm: Sequence[float], harmonics: int = 1) -> PowerSweep:
-        settings: dict[str, Any] = {"load": self.load or None, "recorded_harmonics": harmonics}
+    def swept(self, pins_dbm: Sequence[float], **settings: Any) -> PowerSweep:
+        """`settings` are those of `Drive`."""
+        settings["load"] = self.load or None
         data = measure(
             self._two_ports, Drive(self.temp_c, self.freq_hz, pins_dbm, steps_per_period=STEPS_PER_PERIOD, **settings)
         )

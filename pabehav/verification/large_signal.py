@@ -131,7 +131,9 @@ class LargeSignal:
         points = list(dict.fromkeys(point for own in _points(rows, columns[:, rows][..., freqs]) for point in own))
         order = HARMONICS.get(limit.name, 1)
         sweeps = in_parallel(
-            lambda at: self._curve(survey, at).swept([survey.drive_dbm[at]], order), points, limit.figure.title
+            lambda at: self._curve(survey, at).swept([survey.drive_dbm[at]], recorded_harmonics=order),
+            points,
+            limit.figure.title,
         )
         at = tuple(np.transpose(points))
         level_db = abs([sweep.pout_dbm[0] for sweep in sweeps] - survey.state.pout_dbm[0][at]).max()
