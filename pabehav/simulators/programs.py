@@ -13,6 +13,18 @@ from pabehav.errors import SimulatorMissingError
 
 
 @dataclass(frozen=True)
+class SupplyPin:
+    """How a netlist places a part with a supply pin."""
+
+    instance: str  # the pattern of a line that places `{master}` with four nodes
+    unfed: str  # the same without the fourth
+    meter: str  # lines that draw a current from that node, and show its voltage
+
+
+_NODES = r"(?P<ports>\S+\s+\S+)\s+(?P<ref>\S+)\s+(?P<vdd>[^\s)]+)"
+
+
+@dataclass(frozen=True)
 class Simulator:
     name: str
     title: str
@@ -29,6 +41,7 @@ class Simulator:
     subcircuit: str  # matches a definition, with its name and its pins as groups
     own_commands: str  # matches what a complete deck says of its own simulation, which would override ours
     own_initial_state: str  # matches a part that would not start from the state that we give; group 1 stays
+    supply_pin: SupplyPin
     needs_models: bool  # every kind of part must be loaded, and have a model
     has_harmonic_balance: bool
     load_source: str  # the name of the bench's source behind the load
@@ -82,6 +95,12 @@ VERILOG_A_SIMULATOR = Simulator(
     subcircuit=r"(?m)^[ \t]*subckt\s+(\w+)\s*\(([^)]*)\)",
     own_commands=r"(?m)^[ \t]*control\b(?s:.*?)^[ \t]*endc\b.*",
     own_initial_state=r"((?!))",  # which never matches
+    supply_pin=SupplyPin(
+        rf"\s*(?P<name>\w+)\s*\(\s*{_NODES}\s*\)\s*(?P<master>{{master}})(?P<rest>\s.*|)",
+        "{name} ({ports} {ref}) {master}{rest}",
+        "model pin_i_{name} isource\nmodel pin_e_{name} vcvs\nipin_{name} ({vdd} {ref}) pin_i_{name} dc={idd_a}\n"
+        "epin_{name} (pin_volts_{name} 0 {vdd} {ref}) pin_e_{name} gain=1",
+    ),
     needs_models=True,
     has_harmonic_balance=True,
     load_source="bench_vout",
@@ -112,6 +131,11 @@ SPICE_SIMULATOR = Simulator(
     r"|end|title|temp|op|ac|dc|sp|tran|noise|save|probe|print|plot|four|meas|measure)\b.*(?:\n[ \t]*\+.*)*"
     r"|\bsavecurrents\b",  # an option that leaves an AC sweep unwritten
     own_initial_state=r"(?im)^([ \t]*c.*?(?:\n[ \t]*\+.*?)*?)\bic[ \t]*=[ \t]*(\{.*?\}|'.*?'|\S+)",  # a capacitor's ic=
+    supply_pin=SupplyPin(
+        rf"\s*(?P<name>x\S*)\s+{_NODES}\s+(?P<master>{{master}})(?P<rest>\s.*|)",
+        "{name} {ports} {ref} {pa}{rest}",
+        "ipin_{name} {vdd} {ref} dc {idd_a}\nepin_{name} pin_volts_{name} 0 {vdd} {ref} 1",
+    ),
     needs_models=False,
     has_harmonic_balance=False,
     load_source="vbench_out",

@@ -23,29 +23,6 @@ from pabehav.verification.parts import Export
 STIFF = 0.005  # of the voltage, between no drive and full drive: 0.04 dB of saturated power
 SAME_VOLTS = 0.02  # likewise from the one voltage of an export's data
 GRID_POINTS = 5
-
-
-@dataclass(frozen=True)
-class Dialect:
-    instance: str  # the pattern of a line that places `{master}` with four nodes
-    unfed: str  # the same without the fourth
-    meter: str  # lines that draw a current from that node, and show its voltage
-
-
-_NODES = r"(?P<ports>\S+\s+\S+)\s+(?P<ref>\S+)\s+(?P<vdd>[^\s)]+)"
-DIALECTS = {
-    "ngspice": Dialect(
-        rf"\s*(?P<name>x\S*)\s+{_NODES}\s+(?P<master>{{master}})(?P<rest>\s.*|)",
-        "{name} {ports} {ref} {pa}{rest}",
-        "ipin_{name} {vdd} {ref} dc {idd_a}\nepin_{name} pin_volts_{name} 0 {vdd} {ref} 1",
-    ),
-    "vacask": Dialect(
-        rf"\s*(?P<name>\w+)\s*\(\s*{_NODES}\s*\)\s*(?P<master>{{master}})(?P<rest>\s.*|)",
-        "{name} ({ports} {ref}) {master}{rest}",
-        "model pin_i_{name} isource\nmodel pin_e_{name} vcvs\nipin_{name} ({vdd} {ref}) pin_i_{name} dc={idd_a}\n"
-        "epin_{name} (pin_volts_{name} 0 {vdd} {ref}) pin_e_{name} gain=1",
-    ),
-}
 _STATEMENT = re.compile(r"^.+(\n\+.*)*", re.M)
 
 
@@ -57,7 +34,7 @@ class SupplyPins:
 
     @classmethod
     def of(cls, netlist: TwoPort, manifests: Mapping[Path, Manifest]) -> Self:
-        dialect, lines = DIALECTS[netlist.simulator], {}
+        dialect, lines = netlist.program.supply_pin, {}
         for folder, manifest in manifests.items():
             name, text = manifest.name, netlist.netlist
             masters = "|".join(map(re.escape, masters_of(dc_name(name), text)))
@@ -94,7 +71,7 @@ class SupplyPins:
             if statement in self.lines:
                 name, parts = self.lines[statement]
                 idd_a = _current_span_a(exports[name])[at_full_drive]
-                statements[at] += "\n" + DIALECTS[rest.simulator].meter.format(idd_a=idd_a, **parts)
+                statements[at] += "\n" + rest.program.supply_pin.meter.format(idd_a=idd_a, **parts)
         return run_bench(Bench([replace(rest, netlist="\n".join(statements))]), "unknowns", temp_c).results["unknowns"]
 
 

@@ -49,14 +49,14 @@ def predict(folder, *options):
 
 def test_predict_works_through_a_large_grid_in_blocks(tmp_path, monkeypatch):
     grid = ("--freq", "1GHz:3GHz:500MHz", "--temp", "0,25,85", "--pin", "-10,0")
-    whole, sizes, original = predict(tmp_path, *grid), [], Model.predict
+    whole, sizes, original = predict(tmp_path, *grid), [], Model.tabulate
 
-    def counted(*arguments):
-        columns = original(*arguments)
+    def counted(*arguments, **others):
+        columns = original(*arguments, **others)
         sizes.append(columns["temp_c"].size)
         return columns
 
-    monkeypatch.setattr(Model, "predict", counted)
+    monkeypatch.setattr(Model, "tabulate", counted)
     monkeypatch.setattr(sys.modules["pabehav.cli.predict"], "ROWS_AT_ONCE", 8)
     tables = [np.loadtxt(run.stdout.splitlines()[1:], delimiter=",") for run in (whole, predict(tmp_path, *grid))]
     np.testing.assert_allclose(*tables)
@@ -66,6 +66,6 @@ def test_predict_works_through_a_large_grid_in_blocks(tmp_path, monkeypatch):
 def test_a_predict_that_is_too_large_ends_with_a_message(tmp_path, monkeypatch):
     result = predict(tmp_path, "--freq", "1GHz:3GHz:100kHz", "--temp", "0:85:0.01")
     assert (result.exit_code, result.stdout, "Use larger steps" in result.stderr) == (2, "", True)
-    monkeypatch.setattr(Model, "predict", lambda *_: np.empty(2**58))
+    monkeypatch.setattr(Model, "tabulate", lambda *_, **__: np.empty(2**58))
     result = predict(tmp_path, "--freq", "2GHz", "--temp", "25")
     assert (result.exit_code, result.stdout, "not enough memory" in result.stderr) == (2, "", True)
