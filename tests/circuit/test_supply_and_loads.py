@@ -8,6 +8,8 @@ import pytest
 import pabehav
 from pabehav.metrics import from_db, wrap_deg
 from pabehav.simulators import Drive, SmallSignal, TwoPort, large_signal, measure, supplied
+from pabehav.simulators.bench import Bench
+from pabehav.simulators.running import run_bench
 from tests.amplifiers import CLASS_AB_SUPPLY, TWO_STAGE_LOADS, TWO_STAGE_SUPPLY
 from tests.circuit.benches import circuit_of, spurs_dbc, two_port, written
 from tests.simulators_available import each_simulator, needs_ngspice, needs_vacask
@@ -108,6 +110,12 @@ def test_drive_pulls_the_pin_down_behind_a_bias_tee(sets, tmp_path, simulator):
     wanted = circuit.model.evaluate(2.5e9, 25, 26, bias=32 - 6 * own.idd_a[0])
     assert own.pout_dbm[0] == pytest.approx(wanted["pout_dbm"], abs=0.3)
     assert own.idd_a[0] == pytest.approx(wanted["idd_a"], rel=0.04)
+
+
+@pytest.mark.parametrize(("vdd_v", "is_told"), [(26, False), (40, True)])
+def test_only_a_supply_outside_the_data_is_reported(sets, tmp_path, vdd_v, is_told):
+    part = supplied(two_port(sets("class_ab_supply")[0], "vacask", tmp_path, supply_pin=True), vdd_v)
+    assert ("outside the measured range" in run_bench(Bench([part]), "bench", 25).errors) == is_told
 
 
 def test_harmonics_that_were_not_measured_are_no_stronger_than_the_transistors(reference_export, reference_pa):
