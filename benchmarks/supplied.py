@@ -28,7 +28,12 @@ def rows() -> Iterator[Row]:
             load = truth.load if check.load_pull else None
             part = two_port(synthesize(model), simulator, folder, supply_pin=True)
             drive = Drive(
-                truth.temp_c, truth.freq_hz, truth.pin_dbm, vdd_v=truth.vdd_v, load=load, recorded_harmonics=3
+                truth.temp_c,
+                truth.freq_hz,
+                truth.pin_dbm,
+                vdd_v=truth.vdd_v,
+                load=load,
+                recorded_harmonics=max(model.harmonics, default=1),
             )
             found = measure(part, drive)
             yield _model_row(label, model, truth)

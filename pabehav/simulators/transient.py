@@ -13,7 +13,7 @@ from pabehav.simulators.running import Vectors, run_bench
 
 SETTLED = 5e-4  # the change of a tone, relative to itself, over the second half of the settling time
 SETTLED_PRODUCT = 1e-2  # likewise, of a harmonic or IM3
-IM3_FLOOR, HARMONIC_FLOOR = 1e-6, 1e-5  # a change that is always allowed, relative to the output's first tone
+IM3_FLOOR, HARMONIC_FLOOR = 1e-6, 2e-4  # a change that is always allowed, relative to the output's first tone
 CURRENT_FLOOR = 1e-7  # likewise, in amperes for a volt of the incident wave
 MARGIN_STEPS = 4  # kept either side of what is read, for the splines
 
