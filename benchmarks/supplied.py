@@ -49,12 +49,9 @@ def _sets(folder: Path) -> Iterator[tuple[str, Dataset, Dataset, str]]:
     for name in ("supply", "load-pull"):
         train, check = (pabehav.read(SUPPLIED_PA / name / role) for role in ("train", "check"))
         yield f"reference-pa/{name}", train, check, "vacask"
-    grid = {"freq_hz": np.linspace(0.5e9, 1.5e9, 51), "sweep_freq_hz": [0.8e9, 0.9e9, 1e9]}
-    for role, temps_c, pin_dbm, supply in (
-        ("train", [-40, 25, 85], np.arange(-10, 21, 2), "vcc=4.5:5.5:0.5"),
-        ("check", [0, 55], np.arange(-9, 20, 4), "vcc=4.75,5.25"),
-    ):
-        pabehav.capture(BJT, folder / role, **grid, temps_c=temps_c, pin_dbm=pin_dbm, supply=supply)
+    grid = {"freq_hz": "100MHz:3GHz:20MHz", "sweep_freq_hz": "800MHz:1GHz:100MHz", "pin_dbm": np.arange(-10, 21, 2)}
+    for role, temps_c, supply in (("train", [-40, 25, 85], "vcc=4.5:5.5:0.5"), ("check", [0, 55], "vcc=4.75,5.25")):
+        pabehav.capture(BJT, folder / role, **grid, temps_c=temps_c, supply=supply)
     yield "BJT amplifier", pabehav.read(folder / "train"), pabehav.read(folder / "check"), "ngspice"
 
 
