@@ -21,7 +21,7 @@ from pabehav.axes import Conditions
 from pabehav.circuit.describing import LIMITER, Sines, activation
 from pabehav.circuit.drift import DriftBasis
 from pabehav.dataset import Array
-from pabehav.rational.poles import basis
+from pabehav.rational.poles import basis, real_rows
 
 # The banks of filters: H, K, G, E, B and d.
 DRIVE, LOAD, ODD, EVEN, BACK, CURRENT = "drive", "load", "odd", "even", "back", "current"
@@ -62,7 +62,7 @@ class RollOff:
         """Of `basis` with its pole."""
         freq_hz = abs(self.pole_hz) * np.arange(3)
         rows, wanted = basis(freq_hz, np.array([self.pole_hz])), self(freq_hz)
-        return np.linalg.lstsq(np.r_[rows.real, rows.imag], np.r_[wanted.real, wanted.imag])[0]
+        return np.linalg.lstsq(real_rows(rows), real_rows(wanted))[0]
 
 
 @dataclass(frozen=True)

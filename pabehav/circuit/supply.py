@@ -9,9 +9,9 @@ from pabehav.circuit.drift import DriftBasis
 from pabehav.circuit.sampling import widened
 from pabehav.dataset import Array
 from pabehav.surrogates import Model
+from pabehav.surrogates.prediction import LEAST_SUPPLY_SHARE
 
 MOST_DEGREE, CLOSE_ENOUGH = 4, 0.002  # of the quiescent current's polynomial; the second is relative
-ON_SHARE = 0.75  # of the lowest supply voltage in the data
 SMOOTHING_RATIO = 4  # the band's lowest frequency over the corner of the current's low-pass
 
 
@@ -44,5 +44,5 @@ def fit_supply(model: Model) -> SupplyCircuit:
     low_hz, high_hz = widened(model.sweep_range_hz or model.band_hz)
     is_bias = model.data.bias is not None and model.data.bias.is_supply
     return SupplyCircuit(
-        drift, coefficients_a, ON_SHARE * lowest_v, is_bias, max(low_hz, high_hz / 100) / SMOOTHING_RATIO
+        drift, coefficients_a, LEAST_SUPPLY_SHARE * lowest_v, is_bias, max(low_hz, high_hz / 100) / SMOOTHING_RATIO
     )

@@ -18,7 +18,7 @@ from pabehav.units import format_band, format_freq, format_span
 if TYPE_CHECKING:
     from pabehav.surrogates.model import Model
 
-LEAST_SUPPLY_SHARE = 0.75  # of the lowest measured voltage
+LEAST_SUPPLY_SHARE = 0.75  # of the lowest measured voltage. Under it, the circuit with a supply pin fades out.
 
 
 def check(model: "Model", point: Point, is_driven: bool = False) -> None:
